@@ -1,0 +1,86 @@
+// Package check judges Histories. Its functions are pure: they start nothing and wait for nothing.
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// Verdict is the outcome of a check.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Warn         Verdict = "warn"
+	Skip         Verdict = "skip"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Level says what breaking a check means: a broken Must fails, a broken Should warns.
+type Level string
+
+// The levels.
+const (
+	Must   Level = "must"
+	Should Level = "should"
+)
+
+// Result is the verdict of one check on one tool, scenario and route.
+// Scenario and Route are empty where no trial was judged.
+type Result struct {
+	Check    string  `json:"check"`
+	Tool     string  `json:"tool"`
+	Scenario string  `json:"scenario"`
+	Route    string  `json:"route,omitempty"`
+	Verdict  Verdict `json:"verdict"`
+	Message  string  `json:"message"`
+}
+
+// Fix says briefly how to pass a check, in general and per language.
+type Fix struct {
+	Summary, Go, TypeScript, Python string
+}
+
+// Check declares one rule. The documentation is generated from these fields.
+type Check struct {
+	ID    string
+	Level Level
+	// Expects is the right behaviour, Injects the fault, and Why the harm of getting it wrong.
+	Expects, Injects, Why string
+	// Ground is the specification, RFC or policy behind the rule.
+	Ground string
+	Fix    Fix
+
+	// Reads lists the kinds of scenario that the check needs run.
+	Reads []history.Kind
+	// ReadsAll makes it judge every trial, healthy runs too.
+	ReadsAll bool
+	// Offline says that it can judge a tool that calls no upstream.
+	Offline bool
+
+	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
+	needsSuccess bool
+	// applies returns why the check cannot judge a tool, or the zero outcome.
+	applies func(subject) outcome
+	// judge gives the outcome of one trial whose fault fired, or the zero outcome if it has nothing to say.
+	judge func(subject, *history.History) outcome
+}
+
+// Family is the part of the id before the dot.
+func (c Check) Family() string {
+	family, _, _ := strings.Cut(c.ID, ".")
+	return family
+}
+
+// ByID finds a check.
+func ByID(id string) (Check, bool) {
+	all := All()
+	if i := slices.IndexFunc(all, func(c Check) bool { return c.ID == id }); i >= 0 {
+		return all[i], true
+	}
+	return Check{}, false
+}

@@ -1,0 +1,58 @@
+package history
+
+// Subjects returns the calls under test.
+func (h *History) Subjects() []Call {
+	return filter(h.Calls, func(c Call) bool { return c.Role == Subject })
+}
+
+// Subject returns the first call under test, or the zero Call.
+func (h *History) Subject() Call {
+	if calls := h.Subjects(); len(calls) > 0 {
+		return calls[0]
+	}
+	return Call{}
+}
+
+// Result returns the result of the first call under test, or nil.
+func (h *History) Result() *Result { return h.Subject().Result }
+
+// Where returns the exchanges that keep accepts, those of a warm-up aside.
+func (h *History) Where(keep func(Exchange) bool) []Exchange {
+	sent := h.Subject().Sent
+	return filter(h.Exchanges, func(e Exchange) bool { return e.Start >= sent && keep(e) })
+}
+
+// On returns the exchanges on a route.
+func (h *History) On(route string) []Exchange {
+	return h.Where(func(e Exchange) bool { return e.Route == route })
+}
+
+// Faulted returns the exchanges that met a fault.
+func (h *History) Faulted() []Exchange {
+	return h.Where(func(e Exchange) bool { return e.Fault != "" })
+}
+
+// FramesOf returns the frames of one type.
+func (h *History) FramesOf(t FrameType) []Frame {
+	return filter(h.Frames, func(f Frame) bool { return f.Type == t })
+}
+
+// SameTarget reports whether two exchanges have one method, URL and operation.
+func (e Exchange) SameTarget(other Exchange) bool {
+	return e.Route == other.Route && e.URL == other.URL
+}
+
+// Identical reports whether two exchanges have one target and one body.
+func (e Exchange) Identical(other Exchange) bool {
+	return e.SameTarget(other) && e.Digest == other.Digest
+}
+
+func filter[T any](all []T, keep func(T) bool) []T {
+	var kept []T
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}

@@ -1,0 +1,94 @@
+package history
+
+import "time"
+
+// Format is the version of a saved Run.
+const Format = 1
+
+// Run is everything needed to judge a server again without it.
+type Run struct {
+	Format int `json:"format"`
+	// Conform is the version of the harness.
+	Conform  string        `json:"conform"`
+	Started  time.Time     `json:"started"`
+	Duration time.Duration `json:"duration"`
+	Server   Server        `json:"server"`
+	Settings Settings      `json:"settings"`
+	// Tools are the selected tools of this shard, sorted by name.
+	Tools []Tool `json:"tools"`
+	// Histories are in the order of the plan. Healthy runs are in Tools.
+	Histories []History `json:"histories,omitempty"`
+	// Partial says that the run was interrupted.
+	Partial bool `json:"partial,omitempty"`
+	// Errors are reasons why the server could not be tested. Any of them means exit 2.
+	Errors []string `json:"errors,omitempty"`
+	// Notes are things that the user should know and that change no verdict.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Server identifies what was tested, and how.
+type Server struct {
+	Name     string `json:"name"`
+	Version  string `json:"version"`
+	Protocol string `json:"protocol"`
+	// Transport is "stdio" or "http".
+	Transport string `json:"transport"`
+	// Capture is "sandbox", "container", "proxy", "env" or "none".
+	Capture string `json:"capture"`
+	// Listed names every tool that the server lists, selected or not.
+	Listed []string `json:"listed"`
+	// Credentials names the credentials that it was given.
+	Credentials []string `json:"credentials,omitempty"`
+	// Users is the number of callers that the config describes.
+	Users int `json:"users,omitempty"`
+}
+
+// Isolated reports whether the server could reach nothing but the mock.
+func (s Server) Isolated() bool { return s.Capture == "sandbox" || s.Capture == "container" }
+
+// Settings are the choices that shaped the run.
+type Settings struct {
+	Seed        uint64        `json:"seed"`
+	CallTimeout time.Duration `json:"callTimeout"`
+	Thorough    bool          `json:"thorough,omitempty"`
+	Filter      Filter        `json:"filter"`
+	Shard       Shard         `json:"shard,omitzero"`
+	Thresholds  Thresholds    `json:"thresholds"`
+	// Levels overrides the level of checks by id: "fail", "warn" or "off".
+	Levels map[string]string `json:"levels,omitempty"`
+	// Rerun is the command that repeats the run, without filters and with credentials as <secret:NAME>.
+	// Filters go after its first two words.
+	Rerun []string `json:"rerun,omitempty"`
+}
+
+// Shard is part Index, from 1, of Count. The zero value is the whole run.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
+}
+
+// Thresholds are the numbers that checks compare with.
+type Thresholds struct {
+	// MaxAttempts identical faulted requests are allowed within AttemptWindow.
+	MaxAttempts   int           `json:"maxAttempts"`
+	AttemptWindow time.Duration `json:"attemptWindow"`
+	// Tolerance is how early a retry may be.
+	Tolerance time.Duration `json:"tolerance"`
+	// MinGap is the pause below which retries or polls are a hot loop.
+	MinGap time.Duration `json:"minGap"`
+	// ProgressAfter is the length of a call that should report progress.
+	ProgressAfter time.Duration `json:"progressAfter"`
+	MaxErrorBytes int           `json:"maxErrorBytes"`
+}
+
+// DefaultThresholds apply where the config is silent.
+func DefaultThresholds() Thresholds {
+	return Thresholds{
+		MaxAttempts:   10,
+		AttemptWindow: 10 * time.Second,
+		Tolerance:     50 * time.Millisecond,
+		MinGap:        50 * time.Millisecond,
+		ProgressAfter: 5 * time.Second,
+		MaxErrorBytes: 8 << 10,
+	}
+}

@@ -1,0 +1,106 @@
+package history
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Tool is what discovery and the config say of one tool.
+type Tool struct {
+	Name string `json:"name"`
+	// Arguments are those of the healthy run. ${scratch} in them stands for the instance's scratch directory.
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+
+	// Called is false for a tool that was left alone, such as a write outside the sandbox.
+	Called bool `json:"called"`
+	// Reached says that the healthy run came as far as the upstream; Succeeded, that it ended well.
+	Reached   bool `json:"reached"`
+	Succeeded bool `json:"succeeded"`
+	// Endless says that the healthy run gave no result.
+	Endless bool `json:"endless,omitempty"`
+	// Reason says why the tool was not called, not reached or did not succeed.
+	// Remedy is the flag or the lines of conform.yaml that would mend that.
+	Reason string `json:"reason,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
+
+	Healthy *History `json:"healthy,omitempty"`
+	// Routes are the foreground routes of the healthy run, in order of first use.
+	Routes []Route `json:"routes,omitempty"`
+	// Background routes are not judged.
+	Background []string `json:"background,omitempty"`
+	// Cached says that a second, equal call did not repeat the healthy run.
+	Cached bool `json:"cached,omitempty"`
+	// StandIn names the tool that took the waiting scenarios in this one's place.
+	StandIn string `json:"standIn,omitempty"`
+
+	Job       *Job          `json:"job,omitempty"`
+	SignedURL *Download     `json:"signedUrl,omitempty"`
+	Fallback  bool          `json:"fallback,omitempty"`
+	CacheTTL  time.Duration `json:"cacheTtl,omitempty"`
+	// PerUser says whether the tool's data belongs to its caller; nil if the config is silent.
+	PerUser *bool `json:"perUser,omitempty"`
+	// PathArgument names the argument that holds a local file.
+	PathArgument string `json:"pathArgument,omitempty"`
+	// TextArguments name the arguments that take free text.
+	TextArguments []string `json:"textArguments,omitempty"`
+	RunsCommands  bool     `json:"runsCommands,omitempty"`
+}
+
+// Safety says what repeating a request does.
+type Safety string
+
+// The degrees of safety.
+const (
+	// Reads has no effect.
+	Reads Safety = "reads"
+	// Idempotent has an effect that repeating does not change.
+	Idempotent Safety = "idempotent"
+	// Doubtful mutates by the specification's defaults, but looks harmless.
+	Doubtful Safety = "doubtful"
+	Mutates  Safety = "mutates"
+)
+
+// Route is a method, host and path with ids folded, plus the GraphQL or RPC operation.
+type Route struct {
+	ID     string `json:"id"`
+	Safety Safety `json:"safety"`
+	// Count and Commits are those of the healthy run.
+	Count   int `json:"count"`
+	Commits int `json:"commits"`
+	// Backoff is the server's own wait before a retry, or zero if none was seen.
+	Backoff time.Duration `json:"backoff,omitempty"`
+}
+
+// MayMutate reports whether a repeat could do harm.
+func (r Route) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful }
+
+// Job describes a tool that submits work and polls for its end.
+type Job struct {
+	Poll string `json:"poll"`
+	// Declared is false if discovery guessed it.
+	Declared bool `json:"declared,omitempty"`
+}
+
+// Download describes a tool that gets a signed URL on one route and uses it on another.
+type Download struct {
+	Issuer string `json:"issuer"`
+	Fetch  string `json:"fetch"`
+}
+
+// Route returns a foreground route by its id.
+func (t *Tool) Route(id string) (Route, bool) {
+	for _, route := range t.Routes {
+		if route.ID == id {
+			return route, true
+		}
+	}
+	return Route{}, false
+}
+
+// MayMutate reports whether any of the tool's routes may.
+func (t *Tool) MayMutate() bool { return len(filter(t.Routes, Route.MayMutate)) > 0 }
+
+// OnlyReads reports whether the tool has routes, and none with an effect.
+func (t *Tool) OnlyReads() bool {
+	return len(t.Routes) > 0 && len(filter(t.Routes, func(r Route) bool { return r.Safety != Reads })) == 0
+}

@@ -1,0 +1,73 @@
+package mockupstream
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/parser"
+)
+
+// maxQueryTokens bounds the recursion of the GraphQL parser.
+const maxQueryTokens = 20_000
+
+var (
+	number     = regexp.MustCompile(`^\d+$`)
+	mixedToken = regexp.MustCompile(`^[\w-]{8,}$`)
+	someDigits = regexp.MustCompile(`\d.*\d.*\d`)
+	longHex    = regexp.MustCompile(`^[0-9a-fA-F-]{16,}$`)
+	longRandom = regexp.MustCompile(`^[A-Za-z0-9]{20,}$`)
+)
+
+// RouteOf names the endpoint of a request: its method, host and path with ids folded, then its GraphQL or RPC
+// operation. Examples are "GET api.example.test/jobs/{id}" and "POST api.example.test/graphql mutation:addJob".
+func RouteOf(r *Request) string {
+	segments := strings.Split(r.Path, "/")
+	for i, segment := range segments {
+		if isID(segment) {
+			segments[i] = "{id}"
+		}
+	}
+	return strings.TrimSpace(r.Method + " " + r.Host + strings.Join(segments, "/") + " " + operationOf(r))
+}
+
+func isID(segment string) bool {
+	return number.MatchString(segment) || longHex.MatchString(segment) ||
+		mixedToken.MatchString(segment) && someDigits.MatchString(segment) ||
+		longRandom.MatchString(segment) && strings.ContainsAny(segment, "0123456789")
+}
+
+func operationOf(r *Request) string {
+	if operation := graphQLOperation(r); operation != "" {
+		return operation
+	}
+	if r.Field("jsonrpc") != "" {
+		return r.Field("method")
+	}
+	if target := r.Header.Get("X-Amz-Target"); target != "" {
+		return target
+	}
+	return r.Field("Action")
+}
+
+func graphQLOperation(r *Request) string {
+	query := r.Field("query")
+	if !strings.Contains(query, "{") {
+		return ""
+	}
+	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: query}, maxQueryTokens)
+	if err != nil {
+		return ""
+	}
+	operation := document.Operations.ForName(r.Field("operationName"))
+	if operation == nil {
+		return ""
+	}
+	var fields []string
+	for _, selection := range operation.SelectionSet {
+		if field, ok := selection.(*ast.Field); ok {
+			fields = append(fields, field.Name)
+		}
+	}
+	return string(operation.Operation) + ":" + strings.Join(fields, ",")
+}
