@@ -1,0 +1,128 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/report"
+)
+
+// gateFlags are the flags of every command that ends in a verdict.
+type gateFlags struct {
+	out          string
+	failOn       string
+	baselinePath string
+	update       bool
+	verbose      bool
+
+	accepted *baseline.File
+}
+
+var failOnChoices = []string{string(check.Fail), string(check.Warn), string(check.Inconclusive)}
+
+func (g *gateFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&g.out, "out", "", "write report.html, report.json, junit.xml, summary.md and the saved run to `DIR`")
+	flags.StringVar(&g.failOn, "fail-on", string(check.Fail), "the mildest `VERDICT` that fails the gate: fail, warn or inconclusive")
+	flags.StringVar(&g.baselinePath, "baseline", "", "accept the known findings listed in `FILE`")
+	flags.BoolVar(&g.update, "update-baseline", false, "write what fails the gate today to the --baseline file")
+	flags.BoolVarP(&g.verbose, "verbose", "v", false, "show every finding in full")
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnChoices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// prepare finds the mistakes that would otherwise show only after the run.
+// It returns globs of the tools that must get every waiting scenario.
+func (g *gateFlags) prepare() (baselineTools []string, err error) {
+	if !slices.Contains(failOnChoices, g.failOn) {
+		return nil, fmt.Errorf("--fail-on %q: use fail, warn or inconclusive", g.failOn)
+	}
+	if g.update && g.baselinePath == "" {
+		return nil, errors.New("--update-baseline needs the file to write: add --baseline conform-baseline.json")
+	}
+	if g.baselinePath != "" {
+		g.accepted, err = baseline.Load(g.baselinePath)
+		switch missing := errors.Is(err, fs.ErrNotExist); {
+		case missing && g.update:
+			g.accepted = &baseline.File{}
+		case missing:
+			return nil, fmt.Errorf("--baseline: %s does not exist; add --update-baseline to write it", g.baselinePath)
+		case err != nil:
+			return nil, fmt.Errorf("--baseline: %w", err)
+		}
+		baselineTools = g.accepted.Tools()
+	}
+	if g.update {
+		if err := report.Prepare(filepath.Dir(g.baselinePath)); err != nil {
+			return nil, fmt.Errorf("--baseline %s cannot be written: %w", g.baselinePath, err)
+		}
+		// Later runs send every scenario to the tools of the baseline, so it must hold what those find.
+		baselineTools = []string{"*"}
+	}
+	if g.out != "" {
+		if err := report.Prepare(g.out); err != nil {
+			return nil, fmt.Errorf("--out %s cannot be written: %w", g.out, err)
+		}
+	}
+	return baselineTools, nil
+}
+
+// conclude judges a run, writes and prints its reports, and returns its exit code.
+func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
+	// A reader that has gone, such as head, must not replace the gate's exit code with a signal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	stdout := cmd.OutOrStdout()
+	terminal := terminalOf(stdout)
+	terminal.Verbose = g.verbose
+
+	results := check.Judge(run)
+	gate := report.Gate{FailOn: check.Verdict(g.failOn), Baseline: g.accepted}
+	verdict := report.New(run, results, gate)
+	if g.update && len(verdict.Errors) > 0 {
+		verdict.Errors = append(verdict.Errors, "The baseline was left as it was, since the run is not complete.")
+	} else if g.update {
+		gate.Baseline = g.accepted.Updated(run, results, gate.FailOn)
+		if err := gate.Baseline.Save(g.baselinePath); err != nil {
+			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The baseline could not be written: %v", err))
+		} else {
+			verdict = report.New(run, results, gate)
+			terminal.Footer = append(terminal.Footer, fmt.Sprintf("Baseline written: %s (entries: %d, before: %d)",
+				g.baselinePath, len(gate.Baseline.Findings), len(g.accepted.Findings)))
+		}
+	}
+	if g.out != "" {
+		if err := verdict.Write(g.out); err != nil {
+			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The reports could not be written: %v", err))
+		} else {
+			terminal.Footer = append(terminal.Footer, "Report: "+filepath.Join(g.out, report.HTMLFile))
+		}
+	}
+	_ = verdict.Print(stdout, terminal) // the files and the exit code stand without a reader
+	if code := verdict.ExitCode(); code != 0 {
+		return exitCode(code)
+	}
+	return nil
+}
+
+func terminalOf(w io.Writer) report.Terminal {
+	file, isFile := w.(*os.File)
+	if !isFile || !term.IsTerminal(int(file.Fd())) {
+		return report.Terminal{}
+	}
+	width, _, _ := term.GetSize(int(file.Fd())) // 0, which is no wrapping, if unknown
+	return report.Terminal{Color: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb", Width: width}
+}

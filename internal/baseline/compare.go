@@ -1,0 +1,160 @@
+package baseline
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// Severity orders the verdicts that can fail a gate. It is 0 for a pass or a skip.
+func Severity(verdict check.Verdict) int {
+	return 1 + slices.Index([]check.Verdict{check.Inconclusive, check.Warn, check.Fail}, verdict)
+}
+
+// Accepts returns the entry that covers a result. An accepted warning does not cover a failure.
+func (f *File) Accepts(result check.Result) (Entry, bool) {
+	if severity := Severity(result.Verdict); severity > 0 {
+		for _, entry := range f.Findings {
+			if entry.key() == (key{result.Check, result.Tool}) {
+				return entry, severity <= Severity(entry.Verdict)
+			}
+		}
+	}
+	return Entry{}, false
+}
+
+// Drift is a line of the baseline that is no longer true. Check is empty for a tool that is no longer reached.
+type Drift struct {
+	Check   string `json:"check,omitempty"`
+	Tool    string `json:"tool"`
+	Message string `json:"message"`
+}
+
+// Drift lists what a complete run contradicts. What the run could not see is left alone.
+func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
+	seen := observe(run, results)
+	var drift []Drift
+	for _, entry := range f.Findings {
+		if why := seen.stale(entry); why != "" {
+			drift = append(drift, Drift{Check: entry.Check, Tool: entry.Tool, Message: why})
+		}
+	}
+	for _, tool := range f.Reached {
+		if why := seen.lost(tool); why != "" {
+			drift = append(drift, Drift{Tool: tool, Message: why})
+		}
+	}
+	return drift
+}
+
+// Updated returns the baseline under which a complete run passes a gate that fails on failOn.
+// Entries keep their reasons, and those that the run could not see stay as they are.
+func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Verdict) *File {
+	seen := observe(run, results)
+	entries, reasons := map[key]Entry{}, map[key]string{}
+	for _, entry := range f.Findings {
+		reasons[entry.key()] = entry.Reason
+		if seen.stale(entry) == "" {
+			entries[entry.key()] = entry
+		}
+	}
+	for _, result := range results {
+		at := key{result.Check, result.Tool}
+		if severity := Severity(result.Verdict); severity >= Severity(failOn) && severity > Severity(entries[at].Verdict) {
+			entries[at] = Entry{Check: result.Check, Tool: result.Tool, Verdict: result.Verdict, Reason: reasons[at]}
+		}
+	}
+
+	reached := slices.DeleteFunc(slices.Clone(f.Reached), func(tool string) bool { return seen.lost(tool) != "" })
+	for _, tool := range run.Tools {
+		if tool.Reached {
+			reached = append(reached, tool.Name)
+		}
+	}
+	slices.Sort(reached)
+	return &File{
+		Format:  Format,
+		Reached: slices.Compact(reached),
+		Findings: slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
+			return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Tool, b.Tool))
+		}),
+	}
+}
+
+// observed is a run, indexed.
+type observed struct {
+	*history.Run
+	tools   map[string]history.Tool
+	results map[key][]check.Result
+}
+
+func observe(run *history.Run, results []check.Result) observed {
+	seen := observed{Run: run, tools: map[string]history.Tool{}, results: map[key][]check.Result{}}
+	for _, tool := range run.Tools {
+		seen.tools[tool.Name] = tool
+	}
+	for _, result := range results {
+		at := key{result.Check, result.Tool}
+		seen.results[at] = append(seen.results[at], result)
+	}
+	return seen
+}
+
+func (o observed) sharded() bool { return o.Settings.Shard.Count > 1 }
+
+// stale says why an entry should go, or nothing if the run does not show that it should.
+func (o observed) stale(entry Entry) string {
+	filter := o.Settings.Filter
+	if o.sharded() || !filter.Tool(entry.Tool) || !filter.Check(entry.Check) {
+		return ""
+	}
+	if _, known := check.ByID(entry.Check); !known {
+		return "There is no such check."
+	}
+	if !slices.Contains(o.Server.Listed, entry.Tool) {
+		return "The server no longer lists this tool."
+	}
+	if len(filter.Scenarios) > 0 || o.sampledAway(entry) {
+		return ""
+	}
+	verdicts := map[check.Verdict]bool{}
+	for _, result := range o.results[entry.key()] {
+		if Severity(result.Verdict) >= Severity(entry.Verdict) {
+			return ""
+		}
+		verdicts[result.Verdict] = true
+	}
+	switch {
+	case verdicts[check.Inconclusive]: // the finding may be in the trial that could not be judged
+		return ""
+	case verdicts[check.Warn]:
+		return "It no longer fails, and only warns."
+	case verdicts[check.Pass]:
+		return "It passes now."
+	}
+	return ""
+}
+
+// sampledAway reports whether the tool's stand-in has such a finding in a scenario that the tool was spared.
+func (o observed) sampledAway(entry Entry) bool {
+	standIn := o.tools[entry.Tool].StandIn
+	return standIn != "" && slices.ContainsFunc(o.results[key{entry.Check, standIn}], func(theirs check.Result) bool {
+		return Severity(theirs.Verdict) > 0 && !slices.ContainsFunc(o.results[entry.key()], func(ours check.Result) bool {
+			return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip
+		})
+	})
+}
+
+// lost says why a tool that used to be reached is not, or nothing if it is, or is outside the run.
+func (o observed) lost(name string) string {
+	if tool, selected := o.tools[name]; selected && !tool.Reached {
+		return "It used to reach the upstream and no longer does, so its faults go untested."
+	}
+	if !o.sharded() && o.Settings.Filter.Tool(name) && !slices.Contains(o.Server.Listed, name) {
+		return "It used to reach the upstream, and the server no longer lists it."
+	}
+	return ""
+}

@@ -1,0 +1,70 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+)
+
+// The files of a report's directory.
+const (
+	runFile      = "histories.jsonl"
+	jsonFile     = "report.json"
+	junitFile    = "junit.xml"
+	markdownFile = "summary.md"
+	// HTMLFile is the one for a person to open.
+	HTMLFile = "report.html"
+)
+
+// Prepare makes a directory, and proves that files can be made in it.
+func Prepare(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	probe, err := renameio.TempFile(dir, filepath.Join(dir, jsonFile))
+	if err != nil {
+		return err
+	}
+	return probe.Cleanup()
+}
+
+// Write puts the saved run and every report in a directory. No file is replaced until all have been written.
+func (r *Report) Write(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	var written []*renameio.PendingFile
+	for _, file := range []struct {
+		name  string
+		write func(io.Writer) error
+	}{
+		{runFile, func(w io.Writer) error { return writeRun(w, r.Run) }},
+		{jsonFile, r.writeJSON},
+	} {
+		pending, err := renameio.NewPendingFile(filepath.Join(dir, file.name), renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
+		if err != nil {
+			return err
+		}
+		defer func() { _ = pending.Cleanup() }()
+		buffered := bufio.NewWriter(pending)
+		if err = file.write(buffered); err == nil {
+			err = buffered.Flush()
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.name, err)
+		}
+		written = append(written, pending)
+	}
+	for _, pending := range written {
+		if err := pending.CloseAtomicallyReplace(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const pictureEvents = 40

@@ -1,0 +1,219 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// event is one step of a trial, in printable text. Its time counts from the first call under test.
+type event struct {
+	At   time.Duration
+	Kind eventKind
+	Text string
+
+	// Outcome is what the upstream did with a request, at the time Replied.
+	Outcome            string
+	Replied            time.Duration
+	Committed, Faulted bool
+	// NotBefore ends the wait that the reply asked for. Early marks a request that was sent within such a wait.
+	NotBefore time.Duration
+	Early     bool
+}
+
+type eventKind string
+
+const (
+	callEvent     eventKind = "call"
+	cancelEvent   eventKind = "cancel"
+	requestEvent  eventKind = "request"
+	progressEvent eventKind = "progress"
+	successEvent  eventKind = "success"
+	errorEvent    eventKind = "error"
+	// serverEvent is anything else that the server did: stray output, an exit.
+	serverEvent eventKind = "server"
+	endEvent    eventKind = "end"
+	// gapEvent stands for events that were left out.
+	gapEvent eventKind = "gap"
+)
+
+func timeline(h *history.History, tolerance time.Duration) []event {
+	if h == nil {
+		return nil
+	}
+	events := slices.Concat(callEvents(h), requestEvents(h, tolerance), frameEvents(h))
+	for _, refusal := range h.Refusals {
+		events = append(events, event{At: refusal.At, Kind: requestEvent, Text: fmt.Sprintf("connect to port %d", refusal.Port),
+			Outcome: "refused", Replied: refusal.At, Faulted: true})
+	}
+	if h.Exit != "" {
+		events = append(events, event{At: h.Ended, Kind: serverEvent, Text: "ended: " + excerpt(h.Exit)})
+	} else if len(h.Subjects()) > 0 && h.Result() == nil {
+		events = append(events, event{At: h.Ended, Kind: endEvent, Text: "stopped watching, with no result"})
+	}
+
+	origin := h.Subject().Sent
+	events = where(events, func(e event) bool { return e.At >= origin })
+	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.At, b.At) })
+	for i := range events {
+		e := &events[i]
+		e.At, e.Replied, e.NotBefore = e.At-origin, max(e.Replied, e.At)-origin, max(e.NotBefore-origin, 0)
+	}
+	return events
+}
+
+func callEvents(h *history.History) []event {
+	var events []event
+	for _, call := range h.Calls {
+		if call.Role == history.Warmup {
+			continue
+		}
+		request := "tools/call " + name(h.Tool)
+		if call.Role == history.Bystander {
+			request = "tools/list"
+		}
+		events = append(events, event{At: call.Sent, Kind: callEvent, Text: request})
+		if call.Cancelled > 0 {
+			events = append(events, event{At: call.Cancelled, Kind: cancelEvent, Text: "cancel"})
+		}
+		if call.Result != nil {
+			events = append(events, resultEvent(call))
+		}
+	}
+	return events
+}
+
+func resultEvent(call history.Call) event {
+	result := call.Result
+	e := event{At: result.At, Kind: successEvent, Text: "success"}
+	switch {
+	case result.RPCError:
+		e.Kind, e.Text = errorEvent, fmt.Sprintf("JSON-RPC error %d", result.RPCCode)
+	case result.IsError:
+		e.Kind, e.Text = errorEvent, "error"
+	case result.Unfinished != "":
+		e.Text = excerpt(result.Unfinished)
+	case call.Role == history.Bystander:
+		e.Text = "the list of tools"
+		return e
+	}
+	if text := excerpt(result.Text); text != "" {
+		e.Text += ": " + text
+	}
+	return e
+}
+
+func requestEvents(h *history.History, tolerance time.Duration) []event {
+	var events []event
+	committed := map[string]bool{}
+	waits := map[[2]string]history.Exchange{}
+	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
+		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
+			Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
+		target := [2]string{x.Route, x.URL}
+		e.Outcome = outcomeOf(x, committed[x.Route])
+		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {
+			e.Early, e.Outcome = true, span(wait.NotBefore-x.Start)+" early, "+e.Outcome
+		}
+		if x.NotBefore > 0 {
+			waits[target] = x
+		}
+		committed[x.Route] = committed[x.Route] || x.Committed
+		events = append(events, e)
+	}
+	return events
+}
+
+func outcomeOf(x history.Exchange, committedBefore bool) string {
+	reply := excerpt(x.Fault)
+	switch {
+	case reply != "":
+	case x.Status != 0:
+		reply = fmt.Sprint(x.Status)
+	default:
+		reply = "no reply"
+	}
+	if x.RetryAfter != "" && !strings.Contains(reply, "Retry-After") {
+		reply += ", Retry-After: " + excerpt(x.RetryAfter)
+	}
+	key := "no idempotency key"
+	if x.Key != "" {
+		key = "key " + clip(oneLine(x.Key), 12)
+	}
+	switch {
+	case x.Committed && committedBefore:
+		return "committed again, " + key + ", then " + reply
+	case x.Committed && x.Key != "":
+		return "committed, " + key + ", then " + reply
+	case x.Committed:
+		return "committed, then " + reply
+	case x.Key != "":
+		return key + ", " + reply
+	}
+	return reply
+}
+
+func frameEvents(h *history.History) []event {
+	var events []event
+	for _, frame := range h.Frames {
+		e := event{At: frame.At, Kind: serverEvent}
+		switch {
+		case frame.Type == history.Progress:
+			e.Kind, e.Text = progressEvent, fmt.Sprintf("progress %g, token %s", frame.Progress, clip(oneLine(cmp.Or(frame.Token, "missing")), 24))
+		case frame.Type == history.Stray:
+			e.Text = "wrote on stdout: " + excerpt(frame.Raw)
+		case frame.Repeat:
+			e.Text = "answered request " + excerpt(frame.ID) + " again"
+		case len(frame.Secrets) > 0:
+			e.Text = fmt.Sprintf("put %s in a %s", list(frame.Secrets, 3), excerpt(string(frame.Type)))
+		default:
+			continue
+		}
+		events = append(events, e)
+	}
+	return events
+}
+
+// shorten keeps at most limit events. The start and the end stay, and each kind of thing that happened is kept
+// once before any is kept twice, so a second commit or a cancellation is not lost among hundreds of polls.
+func shorten(events []event, limit int) []event {
+	if len(events) <= limit {
+		return events
+	}
+	type sort struct {
+		kind                      eventKind
+		committed, faulted, early bool
+	}
+	order := make([]int, len(events))
+	repeats := make([]int, len(events))
+	seen := map[sort]int{}
+	for i, e := range events {
+		s := sort{e.Kind, e.Committed, e.Faulted, e.Early}
+		order[i], repeats[i] = i, seen[s]
+		seen[s]++
+		// What comes first after a result or a cancellation is what the checks on those two are about.
+		if e.Kind == cancelEvent || e.Kind == successEvent || e.Kind == errorEvent {
+			clear(seen)
+		}
+	}
+	repeats[len(events)-1] = -1
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(repeats[a], repeats[b]) })
+	order = order[:limit]
+	slices.Sort(order)
+
+	var kept []event
+	next := 0
+	for _, i := range order {
+		if i == next+1 { // as short as saying that it was left out
+			kept = append(kept, events[next])
+		} else if i > next {
+			kept = append(kept, event{At: events[next].At, Kind: gapEvent, Text: fmt.Sprintf("... %d more events", i-next)})
+		}
+		kept, next = append(kept, events[i]), i+1
+	}
+	return kept
+}
