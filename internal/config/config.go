@@ -43,6 +43,12 @@ type Server struct {
 	Secrets []string
 	// Users holds the headers of two callers.
 	Users []map[string]string
+	// Credentials holds, by name, the values that ${VAR} took from variables that are credentials.
+	// They may have landed under any name, such as inside a URL.
+	Credentials map[string]string
+
+	// dirImplied says that Dir is only the directory of the file that gave Command.
+	dirImplied bool
 }
 
 // Upstream describes the API behind the server. A route pattern is a glob over "METHOD host/path operation"

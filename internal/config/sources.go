@@ -1,0 +1,112 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"strings"
+)
+
+// Sources are the places that can describe a server, from the weakest to the strongest.
+type Sources struct {
+	// File is the config. If it is empty, ./conform.yaml is read if there is one, unless NoFile is set.
+	File   string
+	NoFile bool
+	// ClientFile is the JSON of an MCP client, and ServerName picks one of its servers.
+	ClientFile, ServerName string
+	EnvFile                string
+	// Given holds what flags say: Command, URL, Image, Env and Headers.
+	Given Server
+}
+
+// Load lays the sources over each other. In the files, ${VAR} sees Given.Env, then EnvFile, then lookupEnv.
+func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
+	given := s.Given
+	if s.EnvFile != "" {
+		file, err := loadEnvFile(s.EnvFile, layer(given.Env, lookupEnv))
+		if err != nil {
+			return nil, err
+		}
+		given.Env, given.Credentials = merge(file.Env, given.Env), file.Credentials
+	}
+	lookupEnv = layer(given.Env, lookupEnv)
+
+	config, err := s.loadFile(lookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	server := &config.Server
+	if s.ClientFile != "" {
+		client, err := loadClientFile(s.ClientFile, s.ServerName, given, lookupEnv)
+		if err != nil {
+			return nil, err
+		}
+		server.Command, server.URL, server.Image = client.Command, client.URL, ""
+		server.Dir, server.dirImplied = client.Dir, client.dirImplied
+		server.addValues(client)
+	}
+	server.addValues(given)
+	server.redirect(given)
+	return config, nil
+}
+
+func (s Sources) loadFile(lookupEnv Lookup) (*Config, error) {
+	if s.File != "" {
+		return loadWith(s.File, lookupEnv)
+	}
+	if s.NoFile {
+		return Default(), nil
+	}
+	path, err := Find()
+	if path == "" {
+		return Default(), err
+	}
+	return loadWith(path, lookupEnv)
+}
+
+// Find returns the name of the config in the current directory, or "" if there is none.
+func Find() (string, error) {
+	if _, err := os.Lstat(FileName); !errors.Is(err, fs.ErrNotExist) {
+		return FileName, nil
+	}
+	if _, err := os.Stat("conform.yml"); err == nil {
+		return "", errors.New("conform.yml is not read by default; rename it to conform.yaml, or pass --config conform.yml")
+	}
+	return "", nil
+}
+
+func (s *Server) addValues(over Server) {
+	maps.DeleteFunc(s.Headers, func(name, _ string) bool { return hasFolded(over.Headers, name) })
+	s.Headers = merge(s.Headers, over.Headers)
+	s.Env = merge(s.Env, over.Env)
+	s.Credentials = merge(s.Credentials, over.Credentials)
+}
+
+// redirect applies the flags that say which server is meant, and drops what described another one.
+func (s *Server) redirect(given Server) {
+	launches := len(s.Command) > 0 || s.Image != ""
+	relaunches := len(given.Command) > 0 || given.Image != ""
+	if given.Image != "" {
+		if s.Image == "" {
+			s.Command, s.Dir = nil, ""
+		}
+		s.Image = given.Image
+	}
+	if len(given.Command) > 0 {
+		// It was typed in the current directory, and runs there unless a file named another.
+		s.Command = given.Command
+		if s.dirImplied {
+			s.Dir = ""
+		}
+	}
+	switch {
+	case given.URL == "" && relaunches && !launches:
+		s.URL = "" // that of a server which was running already
+	case given.URL != "" && !relaunches && s.URL == "" && !strings.Contains(given.URL, "${port}"):
+		s.Command, s.Image, s.Dir = nil, "", "" // those of a stdio server
+	}
+	if given.URL != "" {
+		s.URL = given.URL
+	}
+}

@@ -1,0 +1,58 @@
+package config
+
+import "strings"
+
+func (n node) tools() map[string]Tool {
+	tools := map[string]Tool{}
+	for _, entry := range n.entries() {
+		tools[entry.name] = entry.value.tool()
+	}
+	return tools
+}
+
+func (n node) tool() Tool {
+	var tool Tool
+	n.read(fields{
+		"arguments":     set(&tool.Arguments, node.arguments),
+		"skip":          set(&tool.Skip, node.skipReason),
+		"effect":        func(n node) { tool.Effect = Effect(n.choice(string(Reads), string(Mutates))) },
+		"key":           set(&tool.Key, node.text),
+		"fallback":      set(&tool.Fallback, node.boolean),
+		"cache_ttl":     set(&tool.CacheTTL, node.positiveDuration),
+		"per_user":      func(n node) { tool.PerUser = new(n.boolean()) },
+		"path_argument": set(&tool.PathArgument, node.text),
+		"runs_commands": set(&tool.RunsCommands, node.boolean),
+		"next_page":     set(&tool.NextPage, node.text),
+		"signed_url":    set(&tool.SignedURL, node.text),
+		"job":           set(&tool.Job, node.job),
+		"stubs":         setList(&tool.Stubs, node.stub),
+	})
+	return tool
+}
+
+// skipReason takes true and false too, or else "skip: false" would skip the tool.
+func (n node) skipReason() string {
+	reason := n.text()
+	switch skips, isBoolean := booleans[strings.ToLower(reason)]; {
+	case !isBoolean:
+		return reason
+	case skips:
+		return "no reason given"
+	}
+	return ""
+}
+
+func (n node) job() *Job {
+	var job Job
+	sound := n.read(fields{
+		"poll":     set(&job.Poll, node.route),
+		"pending":  set(&job.Pending, node.body),
+		"done":     set(&job.Done, node.body),
+		"failed":   set(&job.Failed, node.body),
+		"progress": set(&job.Progress, node.text),
+	})
+	if sound && job.Poll == "" {
+		n.fail("a job needs the route that is polled, such as poll: GET /jobs/*")
+	}
+	return &job
+}

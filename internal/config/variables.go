@@ -1,0 +1,100 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Lookup finds the value of a variable, as os.LookupEnv does.
+type Lookup = func(name string) (string, bool)
+
+// Placeholders are left in the text, for the rig and the mock to fill in.
+var (
+	instancePlaceholders = []string{"upstream.url", "upstream.dns", "port", "scratch"}
+	bodyPlaceholders     = slices.Concat(instancePlaceholders, []string{"n", "signed_url", "expires_at"})
+)
+
+var (
+	reference      = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
+)
+
+const shortestCredential = 8
+
+// variables replaces ${VAR}, and remembers what it took.
+type variables struct {
+	lookup Lookup
+	taken  map[string]string
+}
+
+func newVariables(lookup Lookup) *variables {
+	return &variables{lookup: lookup, taken: map[string]string{}}
+}
+
+// expand replaces ${VAR} and ${VAR:-default}, but not the deferred names. $${ stands for ${.
+func (v *variables) expand(text string, deferred []string) (string, error) {
+	var failure error
+	text = reference.ReplaceAllStringFunc(text, func(match string) string {
+		value, err := v.resolve(match, deferred)
+		if failure == nil {
+			failure = err
+		}
+		return value
+	})
+	return text, failure
+}
+
+func (v *variables) resolve(match string, deferred []string) (string, error) {
+	if strings.HasPrefix(match, "$$") {
+		return match[1:], nil
+	}
+	inner, closed := strings.CutSuffix(match[2:], "}")
+	if !closed {
+		return "", errors.New("a ${ is not closed; write $${ if it is meant as text")
+	}
+	if slices.Contains(deferred, inner) {
+		return match, nil
+	}
+	if slices.Contains(bodyPlaceholders, inner) {
+		return "", fmt.Errorf("%s works only in the body of a reply", match)
+	}
+	name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(inner, "env:"), ":-")
+	if !variableName.MatchString(name) {
+		if id, prompts := strings.CutPrefix(name, "input:"); prompts {
+			return "", fmt.Errorf("the editor asks for %q, which conform cannot do; give the value with --env or --header", id)
+		}
+		return "", fmt.Errorf("%s names no variable; did you mean ${%s}? Write $${ if it is meant as text", match, Nearest(name, deferred))
+	}
+	value, found := v.lookup(name)
+	switch {
+	case value == "" && hasFallback:
+		value = fallback
+	case !found:
+		return "", fmt.Errorf("${%s} is not set; export it, pass --env %[1]s=VALUE, or give a default as ${%[1]s:-VALUE}", name)
+	}
+	v.taken[name] = value
+	return value, nil
+}
+
+// credentials returns what was taken from variables that have a credential's name, or are listed.
+func (v *variables) credentials(listed []string) map[string]string {
+	var found map[string]string
+	for name, value := range v.taken {
+		if IsCredential(name, value) || value != "" && slices.Contains(listed, name) {
+			if found == nil {
+				found = map[string]string{}
+			}
+			found[name] = value
+		}
+	}
+	return found
+}
+
+// IsCredential reports whether a value counts as a credential by its length and by the name that it goes under.
+func IsCredential(name, value string) bool {
+	return len(value) >= shortestCredential && credentialName.MatchString(name)
+}
