@@ -1,0 +1,130 @@
+package reply
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/sample"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// maxProbed bounds the requests that one trial remembers.
+const maxProbed = 1000
+
+// Words are what an API calls the phases of a job.
+type Words struct{ Pending, Done, Failed string }
+
+// WordsFor finds the words that go with done: those of the same enum if there is one, or usual ones in its case.
+func WordsFor(done string, enums [][]string) Words {
+	words := Words{Pending: "processing", Done: done, Failed: "failed"}
+	switch {
+	case done == strings.ToUpper(done):
+		words.Pending, words.Failed = "PROCESSING", "FAILED"
+	case done != strings.ToLower(done):
+		words.Pending, words.Failed = "Processing", "Failed"
+	}
+	for _, enum := range enums {
+		if !slices.Contains(enum, done) {
+			continue
+		}
+		for word, means := range map[*string]func(string) bool{&words.Pending: sample.MeansPending, &words.Failed: sample.MeansFailed} {
+			if i := slices.IndexFunc(enum, means); i >= 0 && !slices.Contains(enum, *word) {
+				*word = enum[i]
+			}
+		}
+		break
+	}
+	return words
+}
+
+func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
+	state := JobState{Phase: Done, Progress: 100}
+	if states := t.options.Job; len(states) > 0 {
+		state = states[min(t.polls, len(states)-1)]
+	}
+	t.polls++
+
+	progress := "progress"
+	var declared json.RawMessage
+	if job := t.tool.Job; job != nil {
+		declared = map[JobPhase]json.RawMessage{Pending: job.Pending, Done: job.Done, Failed: job.Failed}[state.Phase]
+		if job.Done != nil {
+			body = job.Done
+		}
+		if job.Progress != "" || declared != nil {
+			progress = job.Progress
+		}
+	}
+	if declared != nil {
+		body = declared
+	}
+	return editObject(body, func(object map[string]any) {
+		if declared == nil {
+			setStatus(object, t.wordFor(state.Phase, object), state.Phase)
+		}
+		if progress != "" {
+			sample.Set(object, dotted(progress), json.Number(strconv.Itoa(state.Progress)))
+		}
+	})
+}
+
+// wordFor follows the case of a declared done body, where the config leaves the other phases out.
+func (t *trial) wordFor(phase JobPhase, done map[string]any) string {
+	words := t.learned.Words
+	if status, ok := done["status"].(string); ok && status != "" && t.tool.Job != nil && t.tool.Job.Done != nil {
+		words = WordsFor(status, nil)
+	}
+	return map[JobPhase]string{Pending: words.Pending, Done: words.Done, Failed: words.Failed}[phase]
+}
+
+// probeBody offers the next word for "done" to a request that has been seen before.
+func (t *trial) probeBody(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
+	key, words := keyOf(r), t.learned.Probe
+	offered, repeated := t.probes[key]
+	if !repeated {
+		if bytes.Contains(body, []byte(strconv.Quote(words[0]))) {
+			offered = 1
+		}
+		if len(t.probes) < maxProbed {
+			t.probes[key] = offered
+		}
+		return body
+	}
+	t.probes[key]++
+	return editObject(body, func(object map[string]any) { setStatus(object, words[offered%len(words)], Done) })
+}
+
+// WithStatus returns a body in which every status is word.
+func WithStatus(body json.RawMessage, word string) json.RawMessage {
+	return editObject(body, func(object map[string]any) { setStatus(object, word, Done) })
+}
+
+func setStatus(body map[string]any, word string, phase JobPhase) {
+	for name, usual := range map[string]any{"status": word, "state": word, "done": true} {
+		if _, present := body[name]; !present && body["jsonrpc"] == nil {
+			body[name] = usual
+		}
+	}
+	sample.Walk(body, func(path []string, value any) {
+		words := sample.Words(sample.NameAt(path))
+		if len(words) == 0 {
+			return
+		}
+		switch last := words[len(words)-1]; sample.KindOf(value) {
+		case "string":
+			if last == "status" || last == "state" {
+				sample.Set(body, path, word)
+			}
+		case "boolean":
+			if last != "ok" && last != "success" && sample.MeansDone(last) {
+				sample.Set(body, path, phase == Done || phase == Failed && last == "done")
+			}
+		}
+	})
+	if phase == Failed {
+		body["error"] = "The job could not be finished."
+	}
+}

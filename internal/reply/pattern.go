@@ -1,0 +1,136 @@
+package reply
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+var (
+	methodWord = regexp.MustCompile(`(?i)^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY|\*)$|^[A-Z]{3,}$`)
+	addressing = regexp.MustCompile(`^(https?://|\$\{upstream\.url\})`)
+	port       = regexp.MustCompile(`:\d+$`)
+	wildcard   = regexp.MustCompile(`\*+|\?|\{[^/{}]*\}|<[^/<>]*>|/:\w+`)
+)
+
+// MatchRoute reports whether a route pattern covers a route id. A pattern is "METHOD host/path operation", of which
+// any part may be left out. In it * stands for any text, {name} and :name for one segment, and an id for any id.
+func MatchRoute(pattern, routeID string) bool { return compile(pattern).matches(routeTarget(routeID)) }
+
+// target is what a pattern is compared with. In path ids are folded; in sent they are not.
+type target struct{ method, host, path, sent, operation string }
+
+func routeTarget(routeID string) target {
+	var t target
+	t.method, t.host, _ = strings.Cut(routeID, " ")
+	t.host, t.operation, _ = strings.Cut(t.host, " ")
+	t.host, t.path = splitAddress(t.host)
+	t.sent = t.path
+	return t
+}
+
+func requestTarget(r *mockupstream.Request) target {
+	t := routeTarget(r.Route)
+	t.sent = trimSlash(r.Path)
+	return t
+}
+
+func splitAddress(address string) (host, path string) {
+	if i := strings.IndexByte(address, '/'); i >= 0 {
+		return address[:i], trimSlash(address[i:])
+	}
+	return address, ""
+}
+
+func trimSlash(path string) string { return "/" + strings.Trim(path, "/") }
+
+// pattern holds a glob for each part, or nil where any will do. The nil pattern matches nothing.
+type pattern struct {
+	method, host, path, folded, operation *regexp.Regexp
+	// bare is a lone word, which may be a host, an operation or the end of a path.
+	bare *regexp.Regexp
+}
+
+func compile(text string) *pattern {
+	var p pattern
+	words := strings.Fields(text)
+	if len(words) > 0 && methodWord.MatchString(words[0]) {
+		p.method, words = glob(strings.ToUpper(words[0])), words[1:]
+	}
+	if len(words) == 0 {
+		return &p
+	}
+	p.operation = glob(strings.Join(words[1:], " "))
+	host, path := splitAddress(addressing.ReplaceAllString(words[0], ""))
+	host = port.ReplaceAllString(host, "")
+	switch {
+	case path == "":
+		p.bare = glob(host)
+		return &p
+	case host == "*":
+		path = "*" + path
+	default:
+		p.host = glob(strings.ToLower(host))
+	}
+	p.path = glob(path)
+	p.folded = glob(foldIDs(path))
+	return &p
+}
+
+// folded marks an id in a pattern. It matches only the {id} of a route, where the wildcard {id} matches any segment.
+const folded = "{}"
+
+func foldIDs(path string) string {
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		route := mockupstream.RouteOf(&mockupstream.Request{Path: "/" + segment})
+		if segment != "{id}" && route == "/{id}" {
+			segments[i] = folded
+		}
+	}
+	return strings.Join(segments, "/")
+}
+
+func glob(text string) *regexp.Regexp {
+	if text == "" {
+		return nil
+	}
+	text = strings.ToValidUTF8(text, "?")
+	var expression strings.Builder
+	at := 0
+	for _, span := range wildcard.FindAllStringIndex(text, -1) {
+		expression.WriteString(regexp.QuoteMeta(text[at:span[0]]))
+		switch mark := text[span[0]:span[1]]; {
+		case mark == folded:
+			expression.WriteString(`\{id\}`)
+		case mark[0] == '*':
+			expression.WriteString(".*")
+		case mark[0] == '?':
+			expression.WriteString(".")
+		case mark[0] == '/':
+			expression.WriteString("/[^/]+")
+		default:
+			expression.WriteString("[^/]+")
+		}
+		at = span[1]
+	}
+	return regexp.MustCompile("^" + expression.String() + regexp.QuoteMeta(text[at:]) + "$")
+}
+
+func allows(glob *regexp.Regexp, text string) bool { return glob == nil || glob.MatchString(text) }
+
+func (p *pattern) matches(t target) bool {
+	return p.matchesExactly(t) || p != nil && p.folded != nil && p.matchesAround(t) && p.folded.MatchString(t.path)
+}
+
+func (p *pattern) matchesExactly(t target) bool {
+	return p != nil && p.matchesAround(t) && (allows(p.path, t.sent) || allows(p.path, t.path))
+}
+
+func (p *pattern) matchesAround(t target) bool {
+	host := strings.ToLower(t.host)
+	last := t.sent[strings.LastIndexByte(t.sent, '/')+1:]
+	return allows(p.method, t.method) && allows(p.host, host) && allows(p.operation, t.operation) &&
+		(allows(p.bare, host) || allows(p.bare, t.operation) || allows(p.bare, last) || allows(p.bare, host+t.path))
+}

@@ -1,0 +1,194 @@
+package reply
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/sample"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// trial is the state of one responder.
+type trial struct {
+	*Plan
+	options Options
+
+	mu      sync.Mutex
+	served  map[*stub]int
+	counter int
+	urls    int
+	polls   int
+	// probes holds, for each request seen, how many statuses it has been offered.
+	probes map[requestKey]int
+	// paging holds, for each route, the request whose reply had the cursor.
+	paging map[string]requestKey
+}
+
+// Responder returns the healthy replies of one trial. Sequences start anew in each.
+func (p *Plan) Responder(options Options) mockupstream.Responder {
+	t := &trial{
+		Plan: p, options: options,
+		served: map[*stub]int{}, probes: map[requestKey]int{}, paging: map[string]requestKey{},
+	}
+	return t.respond
+}
+
+func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
+	if isFilePath(r.Path) {
+		return serveFile(r)
+	}
+	if r.Route == "" {
+		routed := *r
+		routed.Route = mockupstream.RouteOf(r)
+		r = &routed
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.render(t.choose(r))
+}
+
+// choose asks the sources of replies in order.
+func (t *trial) choose(r *mockupstream.Request) config.Reply {
+	at := requestTarget(r)
+	if s := findStub(t.toolStubs, at); s != nil {
+		reply := t.next(s)
+		if len(s.Replies) == 1 {
+			reply.Body = t.withDeclaredFields(reply.Body, r)
+		}
+		return reply
+	}
+
+	var reply config.Reply
+	s := findStub(t.upstreamStubs, at)
+	isToken := IsTokenRequest(r) || t.tokenEndpoint.matches(at)
+	switch {
+	case s != nil:
+		reply = t.next(s)
+	case isToken:
+		reply = t.token(r)
+	default:
+		reply = t.madeUp(r, at)
+	}
+	switch {
+	case isToken:
+		return reply
+	case t.poll.matches(at) || t.poll == nil && r.Route == t.learned.Poll:
+		reply.Body = t.pollBody(reply.Body)
+	case s == nil && len(t.learned.Probe) > 0:
+		reply.Body = t.probeBody(reply.Body, r)
+	}
+	reply.Body = t.withDeclaredFields(reply.Body, r)
+	return reply
+}
+
+func (t *trial) next(s *stub) config.Reply {
+	t.served[s]++
+	return s.Replies[min(t.served[s], len(s.Replies))-1]
+}
+
+// madeUp answers a request of which the config says nothing.
+func (t *trial) madeUp(r *mockupstream.Request, at target) config.Reply {
+	shape, found := t.learned.Shapes[r.Route]
+	if !found {
+		if reply, described := t.api.reply(r, t.learned.Seed); described {
+			return reply
+		}
+		shape.Body, found = graphQL(r, at, t.learned.Seed)
+	}
+	switch {
+	case found:
+	case t.learned.Default != nil:
+		shape = *t.learned.Default
+	default:
+		shape.Body = sample.Encode(map[string]any{
+			"id": sample.Token(t.learned.Seed), "name": sample.Token(t.learned.Seed), "status": t.learned.Words.Done,
+		})
+	}
+	return config.Reply{Status: shape.Status, Body: inRPCEnvelope(shape.Body, r)}
+}
+
+// inRPCEnvelope makes a body the result of a JSON-RPC request, if r is one. Only the id is echoed.
+func inRPCEnvelope(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
+	var call struct {
+		Version string `json:"jsonrpc"`
+		ID      json.RawMessage
+	}
+	if json.Unmarshal(r.Body, &call) != nil || call.Version != "2.0" {
+		return body
+	}
+	result, _ := sample.Decode(body)
+	if inner, wrapped := sample.Get(result, []string{"result"}); wrapped {
+		result = inner
+	}
+	return sample.Encode(map[string]any{"jsonrpc": "2.0", "id": call.ID, "result": result})
+}
+
+func (t *trial) render(reply config.Reply) mockupstream.Reply {
+	out := mockupstream.JSON(cmp.Or(reply.Status, http.StatusOK), "")
+	body := string(reply.Body)
+	if strings.HasPrefix(body, `"`) && json.Unmarshal(reply.Body, &body) == nil && !json.Valid([]byte(body)) {
+		out.Header.Set("Content-Type", "text/plain; charset=utf-8")
+	}
+	all := body
+	for _, value := range reply.Headers {
+		all += value
+	}
+	fill := t.placeholders(all)
+	for name, value := range reply.Headers {
+		out.Header.Set(name, fill.Replace(value))
+	}
+	if out.Status != http.StatusNoContent && out.Status != http.StatusNotModified {
+		out.Body = []byte(fill.Replace(body))
+	}
+	return out
+}
+
+// placeholders gives one reply its values. Counters advance only for a reply that uses them.
+func (t *trial) placeholders(text string) *strings.Replacer {
+	if strings.Contains(text, "${n}") {
+		t.counter++
+	}
+	lifetime := urlLifetime
+	if strings.Contains(text, SignedURL) {
+		if t.urls++; t.urls == 1 {
+			lifetime = cmp.Or(t.options.FirstURLLifetime, lifetime)
+		}
+	}
+	expires := time.Now().Add(lifetime)
+	base := strings.TrimSuffix(cmp.Or(t.options.BaseURL, anyHost), "/")
+	return strings.NewReplacer(
+		"${n}", strconv.Itoa(t.counter), "${upstream.url}", base,
+		SignedURL, signedURL(base, t.urls, expires), "${expires_at}", expires.UTC().Format(time.RFC3339),
+	)
+}
+
+// editObject changes a body that is a JSON object, and leaves any other alone.
+func editObject(body json.RawMessage, change func(map[string]any)) json.RawMessage {
+	value, _ := sample.Decode(body)
+	object, ok := value.(map[string]any)
+	if !ok {
+		return body
+	}
+	change(object)
+	return sample.Encode(object)
+}
+
+func (t *trial) withDeclaredFields(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
+	issues := t.learned.Issuer == "" || t.learned.Issuer == r.Route
+	if t.tool.SignedURL != "" && issues && !bytes.Contains(body, []byte(SignedURL)) {
+		body = editObject(body, func(object map[string]any) { sample.Set(object, dotted(t.tool.SignedURL), SignedURL) })
+	}
+	if t.tool.NextPage != "" {
+		body = editObject(body, func(object map[string]any) { t.page(object, r) })
+	}
+	return body
+}
+
+func dotted(path string) []string { return strings.Split(path, ".") }
