@@ -1,0 +1,44 @@
+// Package builtin runs the reference and its variants as servers under test. A program that imports it becomes
+// such a server when it is started with the environment that [Config] gives, be it conform or a test binary.
+package builtin
+
+import (
+	_ "embed"
+	"fmt"
+	"os"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/flawed"
+	"github.com/mcpconform/conform/reference"
+)
+
+//go:embed conform.yaml
+var description []byte
+
+// Config returns the config that tests a variant: "reference", "naive", or a name from package flawed.
+func Config(variant string, overHTTP bool) (*config.Config, error) {
+	if err := flawed.Check(variant); err != nil {
+		return nil, err
+	}
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("finding this program, to start the reference: %w", err)
+	}
+	variables := map[string]string{"EXECUTABLE": executable, "VARIANT": variant}
+	c, err := config.Parse(config.FileName, description, func(name string) (string, bool) {
+		value, ok := variables[name]
+		return value, ok
+	})
+	if err != nil {
+		return nil, err
+	}
+	if overHTTP {
+		c.Server.URL = "http://127.0.0.1:${port}" + endpoint
+		c.Server.Env[envListen] = "127.0.0.1:${port}"
+		c.Server.Users = []map[string]string{
+			{reference.KeyHeader: "dummy-key-of-first-caller"},
+			{reference.KeyHeader: "dummy-key-of-second-caller"},
+		}
+	}
+	return c, nil
+}
