@@ -2,6 +2,7 @@ package mockupstream
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 )
@@ -21,24 +22,25 @@ type Request struct {
 }
 
 // Field returns a top-level string or number of the query, or of a JSON or form body.
-func (r *Request) Field(name string) string {
-	if value := r.Query.Get(name); value != "" {
-		return value
+func (r *Request) Field(name string) string { return r.fields().Get(name) }
+
+func (r *Request) fields() url.Values {
+	fields := url.Values{}
+	var object map[string]json.RawMessage
+	if json.Unmarshal(r.Body, &object) != nil {
+		fields, _ = url.ParseQuery(string(r.Body)) // keeps the pairs that parse
 	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(r.Body, &fields) != nil {
-		form, _ := url.ParseQuery(string(r.Body)) // keeps the pairs that parse
-		return form.Get(name)
+	for name, raw := range object {
+		var text string
+		var number json.Number
+		if json.Unmarshal(raw, &text) == nil {
+			fields.Set(name, text)
+		} else if json.Unmarshal(raw, &number) == nil {
+			fields.Set(name, number.String())
+		}
 	}
-	var text string
-	if json.Unmarshal(fields[name], &text) == nil {
-		return text
-	}
-	var number json.Number
-	if json.Unmarshal(fields[name], &number) == nil {
-		return number.String()
-	}
-	return ""
+	maps.Copy(fields, r.Query)
+	return fields
 }
 
 // Reply is a healthy reply. The zero value is 200 with an empty body.

@@ -38,20 +38,20 @@ func isID(segment string) bool {
 }
 
 func operationOf(r *Request) string {
-	if operation := graphQLOperation(r); operation != "" {
+	fields := r.fields()
+	if operation := graphQLOperation(fields.Get("query"), fields.Get("operationName")); operation != "" {
 		return operation
 	}
-	if r.Field("jsonrpc") != "" {
-		return r.Field("method")
+	if fields.Has("jsonrpc") {
+		return fields.Get("method")
 	}
 	if target := r.Header.Get("X-Amz-Target"); target != "" {
 		return target
 	}
-	return r.Field("Action")
+	return fields.Get("Action")
 }
 
-func graphQLOperation(r *Request) string {
-	query := r.Field("query")
+func graphQLOperation(query, name string) string {
 	if !strings.Contains(query, "{") {
 		return ""
 	}
@@ -59,7 +59,7 @@ func graphQLOperation(r *Request) string {
 	if err != nil {
 		return ""
 	}
-	operation := document.Operations.ForName(r.Field("operationName"))
+	operation := document.Operations.ForName(name)
 	if operation == nil {
 		return ""
 	}

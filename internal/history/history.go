@@ -74,7 +74,7 @@ type Call struct {
 	Token     string          `json:"token,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Sent      time.Duration   `json:"sent"`
-	// Cancelled is when the server was known to have read the cancellation, or zero.
+	// Cancelled is when the client cancelled the call, or zero.
 	Cancelled time.Duration `json:"cancelled,omitempty"`
 	Result    *Result       `json:"result,omitempty"`
 }

@@ -39,6 +39,8 @@ type Server struct {
 	Listed []string `json:"listed"`
 	// Credentials names the credentials that it was given.
 	Credentials []string `json:"credentials,omitempty"`
+	// PlainWords names those whose value is a word that any text might hold.
+	PlainWords []string `json:"plainWords,omitempty"`
 	// Users is the number of callers that the config describes.
 	Users int `json:"users,omitempty"`
 }

@@ -67,6 +67,8 @@ type Route struct {
 	// Count and Commits are those of the healthy run.
 	Count   int `json:"count"`
 	Commits int `json:"commits"`
+	// Auxiliary says that the route is named like telemetry, although the call waits for it.
+	Auxiliary bool `json:"auxiliary,omitempty"`
 	// Backoff is the server's own wait before a retry, or zero if none was seen.
 	Backoff time.Duration `json:"backoff,omitempty"`
 }

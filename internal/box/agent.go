@@ -1,0 +1,145 @@
+package box
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// The agent starts from init, so that any program that links this package can be one, test binaries included.
+func init() {
+	mode, socket := os.Getenv(modeVariable), os.Getenv(SocketVariable)
+	if mode == "" && socket == "" {
+		return
+	}
+	var control net.Conn
+	var err error
+	if socket != "" {
+		control, err = net.Dial("unix", socket)
+	} else {
+		control, err = net.FileConn(os.Stdin)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "conform agent:", err)
+		os.Exit(1)
+	}
+	(&agent{mode: mode}).serve(control.(*net.UnixConn))
+	syscall.Exit(0) // os.Exit would linger for a second under the race detector
+}
+
+type agent struct {
+	mode    string
+	dir     string
+	scratch string
+	server  *child
+}
+
+func (a *agent) serve(control *net.UnixConn) {
+	defer a.cleanUp()
+	for {
+		var r request
+		if _, err := receive(control, &r); err != nil {
+			return
+		}
+		text, files, err := a.do(r)
+		reply := answer{Text: text, Sandboxed: a.mode == modeSandbox}
+		if err != nil {
+			reply.Error = err.Error()
+		}
+		if send(control, reply, files) != nil {
+			return
+		}
+	}
+}
+
+func (a *agent) do(r request) (text string, files []*os.File, err error) {
+	switch r.Op {
+	case opPrepare:
+		err = a.prepare(r.Spec)
+		text = a.scratch
+	case opListen:
+		files, err = detach(net.Listen("tcp", r.Text))
+	case opListenUDP:
+		files, err = detach(net.ListenPacket("udp", r.Text))
+	case opDial:
+		files, err = detach(net.Dial("tcp", r.Text))
+	case opRefusals:
+		files, err = refusalSocket()
+	case opWrite:
+		if err = os.MkdirAll(filepath.Dir(r.Text), 0o755); err == nil {
+			err = os.WriteFile(r.Text, r.Data, 0o644)
+		}
+	case opStat:
+		_, err = os.Stat(r.Text)
+	case opStart:
+		a.server, files, err = startChild(r.Command, r.Env, a.dir, a.mode == modeSandbox)
+	default:
+		err = fmt.Errorf("unknown operation %q", r.Op)
+	}
+	return text, files, err
+}
+
+// detach gives up a socket for a file that stands for it.
+func detach(socket io.Closer, err error) ([]*os.File, error) {
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = socket.Close() }()
+	file, err := socket.(interface{ File() (*os.File, error) }).File()
+	if err != nil {
+		return nil, err
+	}
+	return []*os.File{file}, nil
+}
+
+func (a *agent) prepare(spec Spec) (err error) {
+	if a.dir, err = filepath.Abs(spec.Dir); err != nil {
+		return err
+	}
+	if a.mode == modeSandbox {
+		spec.Dir = a.dir
+		a.scratch, err = enterSandbox(spec)
+	} else {
+		adoptOrphans()
+		a.scratch, err = temporaryScratch()
+	}
+	if err != nil {
+		return err
+	}
+	a.linkHome(spec.Home)
+	return nil
+}
+
+func temporaryScratch() (string, error) {
+	if err := os.MkdirAll(os.TempDir(), 0o777); err != nil { // an image may have no /tmp
+		return "", err
+	}
+	return os.MkdirTemp("", "conform-scratch-")
+}
+
+// linkHome is best effort: a server without a toolchain under the real home needs none of it.
+// Where writes are real, only dot entries are linked, so that ~/Downloads and the like stay private.
+func (a *agent) linkHome(home string) {
+	entries, _ := os.ReadDir(home)
+	for _, entry := range entries {
+		target := filepath.Join(home, entry.Name())
+		if target != a.scratch && (a.mode == modeSandbox || strings.HasPrefix(entry.Name(), ".")) {
+			_ = os.Symlink(target, filepath.Join(a.scratch, entry.Name()))
+		}
+	}
+}
+
+// cleanUp has nothing to do for process 1, whose exit takes its namespaces with it.
+func (a *agent) cleanUp() {
+	if a.mode != modePlain {
+		return
+	}
+	if a.server != nil {
+		a.server.killAll()
+	}
+	_ = os.RemoveAll(a.scratch) // nobody is left to tell
+}

@@ -1,0 +1,160 @@
+// Package box is the place where one server instance runs: a sandbox, a container or a plain directory.
+//
+// An agent, which is this same executable, lives in the box. It opens sockets and starts the server there, and
+// hands the file descriptors out over a Unix socket, so that the mock, the proxy and the client all stay in the
+// calling process, on one clock. When that socket closes, for whatever reason, the agent ends all that it started.
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"time"
+)
+
+// closePatience bounds the wait for an agent to clean up.
+const closePatience = 5 * time.Second
+
+// Agent is a started agent.
+type Agent struct {
+	Control *net.UnixConn
+	// Wait is called after Control is closed, and returns once the agent and what it started are gone.
+	Wait func()
+}
+
+// Launch starts an agent.
+type Launch func(context.Context) (Agent, error)
+
+// Spec describes a box.
+type Spec struct {
+	// Dir is the server's working directory. The default is the agent's own.
+	Dir string
+	// Home is the user's real home. Its entries are linked into the box's, so that toolchains there keep working.
+	Home string
+	// Writable names further directories that the server is likely to write in, such as that of its code.
+	Writable []string
+}
+
+// Box is an open box. Its methods are safe for concurrent use.
+type Box struct {
+	// Scratch is a directory of the box's own, which serves as the server's home.
+	Scratch string
+
+	agent Agent
+	mu    sync.Mutex
+	close sync.Once
+}
+
+// Open starts an agent and has it prepare the box.
+func Open(ctx context.Context, launch Launch, spec Spec) (*Box, error) {
+	agent, err := launch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{agent: agent}
+	defer context.AfterFunc(ctx, b.Close)()
+	answer, _, err := b.ask(request{Op: opPrepare, Spec: spec})
+	if err != nil {
+		b.Close()
+		if answer.Sandboxed {
+			err = sandboxError(err)
+		}
+		return nil, err
+	}
+	b.Scratch = answer.Text
+	return b, nil
+}
+
+// Close ends every process in the box, and removes its files.
+func (b *Box) Close() {
+	b.close.Do(func() {
+		_ = b.agent.Control.Close() // the agent sees the end of the stream either way
+		b.agent.Wait()
+	})
+}
+
+// Listen opens a TCP listener on the box's network.
+func (b *Box) Listen(addr string) (net.Listener, error) {
+	return socket(b, request{Op: opListen, Text: addr}, net.FileListener)
+}
+
+// ListenUDP opens a UDP socket on the box's network.
+func (b *Box) ListenUDP(addr string) (net.PacketConn, error) {
+	return socket(b, request{Op: opListenUDP, Text: addr}, net.FilePacketConn)
+}
+
+// Dial connects to a TCP address on the box's network.
+func (b *Box) Dial(addr string) (net.Conn, error) {
+	return socket(b, request{Op: opDial, Text: addr}, net.FileConn)
+}
+
+// WriteFile makes a file in the box, and the directories above it.
+func (b *Box) WriteFile(path string, data []byte) error {
+	_, _, err := b.ask(request{Op: opWrite, Text: path, Data: data})
+	return err
+}
+
+// Exists reports whether a file exists in the box.
+func (b *Box) Exists(path string) bool {
+	_, _, err := b.ask(request{Op: opStat, Text: path})
+	return err == nil
+}
+
+// Process is a server running in a box. The caller closes its three streams.
+type Process struct {
+	Stdin          *os.File
+	Stdout, Stderr *os.File
+	// Done is closed when the process has ended, and Exit then says how.
+	Done <-chan struct{}
+	Exit string
+}
+
+// Start runs a command with exactly the given environment, whose PATH is the one searched.
+func (b *Box) Start(command, env []string) (*Process, error) {
+	_, files, err := b.ask(request{Op: opStart, Command: command, Env: env})
+	if err != nil {
+		return nil, err
+	}
+	done := make(chan struct{})
+	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed"}
+	go func() {
+		defer close(done)
+		defer closeAll(files[3:])
+		if status, err := io.ReadAll(files[3]); err == nil && len(status) > 0 {
+			process.Exit = string(status)
+		}
+	}()
+	return process, nil
+}
+
+func socket[T any](b *Box, r request, adopt func(*os.File) (T, error)) (T, error) {
+	_, files, err := b.ask(r)
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer closeAll(files)
+	return adopt(files[0])
+}
+
+func (b *Box) ask(r request) (answer, []*os.File, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var a answer
+	var files []*os.File
+	err := send(b.agent.Control, r, nil)
+	if err == nil {
+		files, err = receive(b.agent.Control, &a)
+	}
+	if err != nil {
+		return a, nil, fmt.Errorf("lost the agent that runs beside the server: %w", err)
+	}
+	if a.Error != "" {
+		return a, nil, errors.New(a.Error)
+	}
+	return a, files, nil
+}

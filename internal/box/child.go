@@ -1,0 +1,109 @@
+package box
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// child is the server's process, as the agent sees it.
+type child struct {
+	pid int
+	// allReaped is closed once the agent has no children left.
+	allReaped chan struct{}
+}
+
+// startChild returns the far ends of the child's stdin, stdout and stderr, and of a pipe that tells its exit.
+func startChild(command, env []string, dir string, confine bool) (*child, []*os.File, error) {
+	path, err := findProgram(command[0], env, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	var ours, theirs []*os.File
+	for i := range maxFiles {
+		read, write, err := os.Pipe()
+		if err != nil {
+			return nil, nil, err
+		}
+		if i == 0 {
+			read, write = write, read
+		}
+		ours, theirs = append(ours, write), append(theirs, read)
+	}
+	defer closeAll(ours[:3])
+
+	if confine {
+		runtime.LockOSThread() // privileges belong to the thread that forks
+		if err := dropPrivileges(); err != nil {
+			return nil, nil, err
+		}
+	}
+	process, err := os.StartProcess(path, command, &os.ProcAttr{
+		Dir: dir, Env: env, Files: ours[:3], Sys: &syscall.SysProcAttr{Setpgid: true},
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot run %q: %w", command[0], errors.Unwrap(err))
+	}
+	c := &child{pid: process.Pid, allReaped: make(chan struct{})}
+	go c.reap(ours[3])
+	return c, theirs, nil
+}
+
+func findProgram(name string, env []string, dir string) (string, error) {
+	if err := os.Chdir(dir); err != nil {
+		return "", fmt.Errorf("the server's working directory: %w", err)
+	}
+	for _, variable := range env {
+		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
+			if err := os.Setenv("PATH", path); err != nil {
+				return "", err
+			}
+		}
+	}
+	path, err := exec.LookPath(name)
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return "", fmt.Errorf("cannot run %q: %w", name, errors.Unwrap(err))
+	}
+	return path, nil
+}
+
+// reap collects orphans too, and writes how the server ended to status.
+func (c *child) reap(status *os.File) {
+	defer close(c.allReaped)
+	for {
+		var how syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &how, 0, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil:
+			return
+		case pid == c.pid:
+			text := fmt.Sprintf("exit status %d", how.ExitStatus())
+			if how.Signaled() {
+				text = "signal: " + how.Signal().String()
+			}
+			_, _ = status.WriteString(text) // the reader may be gone
+			_ = status.Close()
+		}
+	}
+}
+
+// killAll ends the server's process group, and then those who left it, as they fall to the agent.
+func (c *child) killAll() {
+	_ = syscall.Kill(-c.pid, syscall.SIGKILL) // the group may be gone
+	for {
+		for _, pid := range orphans() {
+			_ = syscall.Kill(pid, syscall.SIGKILL) // it may be gone
+		}
+		select {
+		case <-c.allReaped:
+			return
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+}

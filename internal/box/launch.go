@@ -1,0 +1,78 @@
+package box
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+)
+
+// SocketVariable, set in the environment of this executable, makes it an agent for a box that is isolated already,
+// such as a container. Its value is the path of the Unix socket to connect to. The agent must be process 1.
+const SocketVariable = "CONFORM_AGENT_SOCKET"
+
+// modeVariable makes this executable an agent whose control socket is its standard input.
+const (
+	modeVariable = "CONFORM_AGENT"
+	modePlain    = "plain"
+	modeSandbox  = "sandbox"
+)
+
+// Plain launches a box that isolates nothing: it has a scratch directory, and ends the server's processes.
+func Plain(context.Context) (Agent, error) { return spawn(modePlain, &syscall.SysProcAttr{}) }
+
+func spawn(mode string, attributes *syscall.SysProcAttr) (Agent, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return Agent{}, err
+	}
+	near, far, err := socketPair()
+	if err != nil {
+		return Agent{}, err
+	}
+	defer closeAll([]*os.File{near, far})
+	control, err := net.FileConn(near)
+	if err != nil {
+		return Agent{}, err
+	}
+
+	// A session of its own keeps Ctrl-C from ending the agent before it has cleaned up.
+	attributes.Setsid = true
+	agent := &exec.Cmd{
+		Path: self, Args: []string{"conform-agent"}, Stdin: far, SysProcAttr: attributes,
+		Env: []string{modeVariable + "=" + mode, "GOMAXPROCS=1", "TMPDIR=" + os.TempDir()},
+	}
+	if err := agent.Start(); err != nil {
+		return Agent{}, errors.Join(err, control.Close())
+	}
+	return Agent{Control: control.(*net.UnixConn), Wait: func() {
+		defer time.AfterFunc(closePatience, func() { _ = agent.Process.Kill() }).Stop()
+		_ = agent.Wait() // it has nothing to report once the socket is closed
+	}}, nil
+}
+
+func socketPair() (near, far *os.File, err error) {
+	// The lock keeps another agent from inheriting the pair, which would hide its closing.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(pair[0])
+	syscall.CloseOnExec(pair[1])
+	return os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control"), nil
+}
+
+func sandboxError(cause error) error {
+	return fmt.Errorf(`the sandbox cannot start: %w
+%s
+Without it, choose one of these yourself:
+  --image REF      run the server in a container with no network
+  --capture proxy  route it through HTTPS_PROXY; a server that ignores the proxy reaches its real API
+  --capture env    pass it ${upstream.url} as its base URL; the same risk`, cause, sandboxAdvice())
+}

@@ -1,0 +1,23 @@
+//go:build !linux
+
+package box
+
+import (
+	"context"
+	"errors"
+	"os"
+)
+
+var errNeedsLinux = errors.New("it needs Linux namespaces")
+
+// Sandbox fails on this system.
+func Sandbox(context.Context) (Agent, error) { return Agent{}, sandboxError(errNeedsLinux) }
+
+func sandboxAdvice() string              { return "Run conform on Linux, or in a Linux virtual machine." }
+func enterSandbox(Spec) (string, error)  { return "", errNeedsLinux }
+func refusalSocket() ([]*os.File, error) { return nil, errNeedsLinux }
+func dropPrivileges() error              { return errNeedsLinux }
+
+// Without a subreaper, only the server's process group can be ended.
+func adoptOrphans()  {}
+func orphans() []int { return nil }

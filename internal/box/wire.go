@@ -1,0 +1,111 @@
+package box
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+)
+
+type operation string
+
+const (
+	opPrepare   operation = "prepare"
+	opListen    operation = "listen"
+	opListenUDP operation = "listen-udp"
+	opDial      operation = "dial"
+	opRefusals  operation = "refusals"
+	opWrite     operation = "write"
+	opStat      operation = "stat"
+	opStart     operation = "start"
+)
+
+type request struct {
+	Op           operation
+	Spec         Spec
+	Text         string
+	Data         []byte
+	Command, Env []string
+}
+
+type answer struct {
+	Text      string
+	Error     string
+	Sandboxed bool
+}
+
+const maxFiles = 4
+
+// send writes a length, with the files attached to it, and then the message. It closes the files before the
+// message goes out, so that the receiver holds the only copy: closing a listener must free its port.
+func send[T request | answer](conn *net.UnixConn, message T, files []*os.File) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	var rights []byte
+	if len(files) > 0 {
+		var descriptors []int
+		for _, file := range files {
+			descriptors = append(descriptors, int(file.Fd()))
+		}
+		rights = syscall.UnixRights(descriptors...)
+	}
+	_, _, err = conn.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil)
+	closeAll(files)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Write(body)
+	return err
+}
+
+func receive[T request | answer](conn *net.UnixConn, message *T) ([]*os.File, error) {
+	length, control := make([]byte, 4), make([]byte, syscall.CmsgSpace(4*maxFiles))
+	n, controlSize, flags, _, err := conn.ReadMsgUnix(length, control)
+	if err != nil {
+		return nil, err
+	}
+	files, err := adopt(control[:controlSize])
+	if flags&syscall.MSG_CTRUNC != 0 {
+		err = errors.New("too many open files: raise `ulimit -n` or lower --parallel")
+	}
+	if err == nil {
+		_, err = io.ReadFull(conn, length[n:])
+	}
+	if err == nil {
+		body := make([]byte, binary.BigEndian.Uint32(length))
+		if _, err = io.ReadFull(conn, body); err == nil {
+			err = json.Unmarshal(body, message)
+		}
+	}
+	if err != nil {
+		closeAll(files)
+		return nil, err
+	}
+	return files, nil
+}
+
+func adopt(control []byte) ([]*os.File, error) {
+	messages, err := syscall.ParseSocketControlMessage(control)
+	if err != nil || len(messages) == 0 {
+		return nil, err
+	}
+	descriptors, err := syscall.ParseUnixRights(&messages[0])
+	var files []*os.File
+	for _, fd := range descriptors {
+		// Only a non-blocking file can be interrupted by Close or a deadline.
+		err = errors.Join(err, syscall.SetNonblock(fd, true))
+		files = append(files, os.NewFile(uintptr(fd), "box"))
+	}
+	return files, err
+}
+
+func closeAll(files []*os.File) {
+	for _, file := range files {
+		_ = file.Close() // pipes and sockets have nothing to flush
+	}
+}

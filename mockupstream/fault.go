@@ -1,0 +1,123 @@
+package mockupstream
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Break is a way to withhold a reply.
+type Break string
+
+// The ways to withhold a reply.
+const (
+	// Reset drops the connection with a TCP RST.
+	Reset Break = "connection reset"
+	// Cut sends the headers and half of the body, then closes the connection.
+	Cut Break = "reply cut short"
+	// Silence sends nothing until the client gives up.
+	Silence Break = "no reply"
+	// Stall sends the headers and half of the body, then nothing.
+	Stall Break = "body stalled"
+)
+
+// Fault is what one request meets. The zero value lets it through.
+type Fault struct {
+	// Delay holds the request first. With nothing else set, the healthy reply follows.
+	Delay time.Duration
+	Break Break
+	// Status replaces the healthy reply with Header and Body. Body defaults to a JSON error.
+	Status int
+	Header http.Header
+	Body   []byte
+	// RetryAfter adds that header, in whole seconds, or as a date if DateLayout is set, such as [http.TimeFormat].
+	RetryAfter time.Duration
+	DateLayout string
+	// AfterCommit lets the request take effect before a Status, a Reset or Silence.
+	// Cut and Stall always come after the commit, and 429 never does.
+	AfterCommit bool
+}
+
+// String describes the fault, and is empty for one that does nothing.
+func (f Fault) String() string {
+	switch {
+	case f.Break != "":
+		return string(f.Break)
+	case f.Status >= http.StatusMultipleChoices:
+		return strconv.Itoa(f.Status)
+	case f.Status != 0:
+		return strconv.Itoa(f.Status) + " with a bad body"
+	case f.Delay > 0:
+		return "held for " + f.Delay.String()
+	}
+	return ""
+}
+
+func (f Fault) commits() bool {
+	if f.Status == http.StatusTooManyRequests {
+		return false
+	}
+	return f.AfterCommit || f.Break == Cut || f.Break == Stall || f.Break == "" && f.Status == 0
+}
+
+// reply renders a Status fault that is sent at now, and returns the time before which no retry is welcome.
+func (f Fault) reply(now time.Time) (reply Reply, notBefore time.Time) {
+	// The id holds 503, which misleads only a client that finds statuses by searching text.
+	text := strconv.Quote(http.StatusText(f.Status))
+	reply = JSON(f.Status, `{"code":"error","message":`+text+`,"error":{"message":`+text+`},"trace":"t85031x"}`)
+	if f.Body != nil {
+		reply.Body = f.Body
+	}
+	for name, values := range f.Header {
+		reply.Header[http.CanonicalHeaderKey(name)] = values
+	}
+	switch {
+	case f.RetryAfter <= 0:
+	case f.DateLayout == "":
+		seconds := (f.RetryAfter + time.Second - 1) / time.Second
+		notBefore = now.Add(seconds * time.Second)
+		reply.Header.Set("Retry-After", strconv.FormatInt(int64(seconds), 10))
+	default:
+		date := now.Add(f.RetryAfter + time.Second - 1).Truncate(time.Second)
+		notBefore = now.Add(date.Sub(now)) // keeps the monotonic clock
+		reply.Header.Set("Retry-After", date.In(time.FixedZone("GMT", 0)).Format(f.DateLayout))
+	}
+	return reply, notBefore
+}
+
+// Script gives successive requests their faults. Each request takes one step, however many arrive at once.
+type Script struct {
+	// Routes are the routes covered; none means all. They share one sequence.
+	Routes []string
+	Faults []Fault
+	// Forever repeats the last fault. Otherwise the routes are healthy after it.
+	Forever bool
+	// SameCredential spares requests whose Authorization differs from the first one's, as when a token expires.
+	SameCredential bool
+}
+
+type runningScript struct {
+	Script
+	steps      int
+	credential string
+}
+
+func (s *runningScript) covers(route string) bool {
+	return len(s.Routes) == 0 || slices.Contains(s.Routes, route)
+}
+
+func (s *runningScript) next(r *Request) Fault {
+	credential := r.Header.Get("Authorization")
+	if s.steps == 0 {
+		s.credential = credential
+	}
+	if len(s.Faults) == 0 || s.SameCredential && credential != s.credential {
+		return Fault{}
+	}
+	s.steps++
+	if s.steps > len(s.Faults) && !s.Forever {
+		return Fault{}
+	}
+	return s.Faults[min(s.steps, len(s.Faults))-1]
+}

@@ -1,0 +1,126 @@
+package mockupstream
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+const tlsHandshakeRecord = 0x16
+
+// conn is an accepted socket whose first bytes may have been looked at.
+type conn struct {
+	net.Conn
+	reader *bufio.Reader
+	opened time.Time
+	used   atomic.Bool
+}
+
+func (c *conn) Read(into []byte) (int, error) { return c.reader.Read(into) }
+
+func (c *conn) reset() {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // fails only if the socket is closed already
+	}
+	_ = c.Close()
+}
+
+type connKey struct{}
+
+func withConn(ctx context.Context, c net.Conn) context.Context {
+	if secure, ok := c.(*tls.Conn); ok {
+		c = secure.NetConn()
+	}
+	return context.WithValue(ctx, connKey{}, c)
+}
+
+func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }
+
+// sniffer hands on connections once it knows whether they speak TLS, after answering a CONNECT if there is one.
+type sniffer struct {
+	net.Listener
+	tls             *tls.Config
+	handshakeFailed func(host string)
+	ready           chan net.Conn
+	alive           context.Context
+	stop            context.CancelFunc
+}
+
+func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(string)) *sniffer {
+	s := &sniffer{
+		Listener:        tcp,
+		tls:             &tls.Config{GetCertificate: authority.certificate, NextProtos: []string{"h2", "http/1.1"}},
+		handshakeFailed: handshakeFailed,
+		ready:           make(chan net.Conn),
+	}
+	s.alive, s.stop = context.WithCancel(context.Background())
+	go func() {
+		for {
+			accepted, err := tcp.Accept()
+			if err != nil {
+				return
+			}
+			go s.admit(&conn{Conn: accepted, reader: bufio.NewReader(accepted), opened: time.Now()})
+		}
+	}()
+	return s
+}
+
+func (s *sniffer) admit(c *conn) {
+	defer context.AfterFunc(s.alive, c.reset)()
+	sniffed, err := s.sniff(c)
+	if err != nil {
+		_ = c.Close()
+		return
+	}
+	select {
+	case s.ready <- sniffed:
+	case <-s.alive.Done():
+		_ = c.Close()
+	}
+}
+
+func (s *sniffer) sniff(c *conn) (net.Conn, error) {
+	const connect = http.MethodConnect + " "
+	start, err := c.reader.Peek(len(connect))
+	switch {
+	case err != nil:
+		return nil, err
+	case string(start) == connect:
+		if _, err := http.ReadRequest(c.reader); err != nil {
+			return nil, err
+		}
+		if _, err := io.WriteString(c, "HTTP/1.1 200 OK\r\n\r\n"); err != nil {
+			return nil, err
+		}
+		return s.sniff(c)
+	case start[0] == tlsHandshakeRecord:
+		secure := tls.Server(c, s.tls)
+		if err := secure.Handshake(); err != nil {
+			s.handshakeFailed(secure.ConnectionState().ServerName)
+			return nil, err
+		}
+		return secure, nil
+	}
+	return c, nil
+}
+
+func (s *sniffer) Accept() (net.Conn, error) {
+	select {
+	case c := <-s.ready:
+		return c, nil
+	case <-s.alive.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (s *sniffer) Close() error {
+	s.stop()
+	_ = s.Listener.Close() // closing twice is expected
+	return nil
+}

@@ -1,0 +1,161 @@
+// Package toxics puts an embedded toxiproxy in front of a TCP server, and names its network faults.
+//
+// The package accepts connections itself and runs each through toxiproxy's links. That lets a listener come from
+// another network namespace, and lets a reset by the upstream reach the client as a reset.
+package toxics
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+)
+
+// ListenFunc opens a listener. It is called again, for the same address, when a refusal ends.
+type ListenFunc func() (net.Listener, error)
+
+// Proxy forwards connections to one upstream. Its methods are safe for concurrent use.
+type Proxy struct {
+	upstream string
+	listen   []ListenFunc
+	addr     string
+	release  func()
+
+	mu        sync.Mutex
+	listeners []net.Listener
+	chain     *chain
+	links     map[*link]struct{}
+	closed    bool
+}
+
+// Start forwards a free port on loopback to upstream, a host and port.
+func Start(upstream string) (*Proxy, error) { return StartAt(upstream, "127.0.0.1:0") }
+
+// StartAt forwards addr to upstream.
+func StartAt(upstream, addr string) (*Proxy, error) {
+	reserved, release, err := reserve(addr)
+	if err != nil {
+		return nil, fmt.Errorf("toxiproxy: %w", err)
+	}
+	p, err := StartOn(upstream, func() (net.Listener, error) { return net.Listen("tcp", reserved) })
+	if err != nil {
+		release()
+		return nil, err
+	}
+	p.release = release
+	return p, nil
+}
+
+// reserve keeps a connection open on addr, so that the system hands its port to no one else during a refusal.
+func reserve(addr string) (reserved string, release func(), err error) {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return "", nil, err
+	}
+	defer func() { _ = listener.Close() }()
+	near, err := net.Dial("tcp", listener.Addr().String())
+	if err != nil {
+		return "", nil, err
+	}
+	far, err := listener.Accept()
+	if err != nil {
+		return "", nil, errors.Join(err, near.Close())
+	}
+	return listener.Addr().String(), func() { _, _ = near.Close(), far.Close() }, nil
+}
+
+// StartOn forwards the given listeners to upstream.
+func StartOn(upstream string, first ListenFunc, more ...ListenFunc) (*Proxy, error) {
+	p := &Proxy{upstream: upstream, listen: append([]ListenFunc{first}, more...), release: func() {}, links: map[*link]struct{}{}}
+	if err := p.Set(); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	p.addr = p.listeners[0].Addr().String()
+	return p, nil
+}
+
+// Addr is the host and port of the first listener.
+func (p *Proxy) Addr() string { return p.addr }
+
+// Set ends a refusal, drops the open connections, and gives new ones exactly these toxics.
+// Open connections are not altered in place, because toxiproxy can hang or race when they are.
+func (p *Proxy) Set(toxics ...Toxic) error {
+	chain, err := newChain(toxics)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return net.ErrClosed
+	}
+	p.dropLinks()
+	p.chain = chain
+	for _, listen := range p.listen[len(p.listeners):] {
+		listener, err := listen()
+		if err != nil {
+			return fmt.Errorf("toxiproxy: %w", err)
+		}
+		p.listeners = append(p.listeners, listener)
+		go p.accept(listener)
+	}
+	return nil
+}
+
+// Refuse drops the open connections, and has new ones refused until [Proxy.Set].
+func (p *Proxy) Refuse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, listener := range p.listeners {
+		_ = listener.Close() // nothing is buffered in a listener
+	}
+	p.listeners = nil
+	p.dropLinks()
+}
+
+// Close stops the proxy and drops its connections.
+func (p *Proxy) Close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.Refuse()
+	p.release()
+	return nil
+}
+
+func (p *Proxy) dropLinks() {
+	for l := range p.links {
+		l.close()
+	}
+	clear(p.links)
+}
+
+func (p *Proxy) accept(listener net.Listener) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		upstream, err := net.Dial("tcp", p.upstream)
+		if err != nil {
+			_ = client.Close()
+			continue
+		}
+		p.join(&link{client: client, upstream: upstream})
+	}
+}
+
+func (p *Proxy) join(l *link) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.listeners == nil {
+		l.close()
+		return
+	}
+	p.links[l] = struct{}{}
+	p.chain.carry(l, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		delete(p.links, l)
+	})
+}
