@@ -27,6 +27,7 @@ type gateFlags struct {
 	baselinePath string
 	update       bool
 	verbose      bool
+	github       bool
 
 	accepted *baseline.File
 }
@@ -40,6 +41,7 @@ func (g *gateFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&g.baselinePath, "baseline", "", "accept the known findings listed in `FILE`")
 	flags.BoolVar(&g.update, "update-baseline", false, "write what fails the gate today to the --baseline file")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "show every finding in full")
+	flags.BoolVar(&g.github, "github", false, "in GitHub Actions, add annotations, a step summary and step outputs")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnChoices, cobra.ShellCompDirectiveNoFileComp))
 }
@@ -109,6 +111,12 @@ func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
 			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The reports could not be written: %v", err))
 		} else {
 			terminal.Footer = append(terminal.Footer, "Report: "+filepath.Join(g.out, report.HTMLFile))
+		}
+	}
+	if g.github {
+		step := report.GitHubStep{Log: stdout, Summary: os.Getenv("GITHUB_STEP_SUMMARY"), Output: os.Getenv("GITHUB_OUTPUT")}
+		if err := verdict.Publish(step); err != nil {
+			verdict.Errors = append(verdict.Errors, fmt.Sprintf("--github: %v", err))
 		}
 	}
 	_ = verdict.Print(stdout, terminal) // the files and the exit code stand without a reader

@@ -66,6 +66,28 @@ func (c cause) breadth() int {
 	return len(toolsOf(c))
 }
 
+// worst returns the first of the gravest results, where a new finding is graver than a known one of its verdict.
+func worst(results []Result) Result {
+	order := []check.Verdict{check.Skip, check.Pass, check.Inconclusive, check.Warn, check.Fail}
+	gravity := func(result Result) int {
+		if result.Known {
+			return 2 * slices.Index(order, result.Verdict)
+		}
+		return 2*slices.Index(order, result.Verdict) + 1
+	}
+	return slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(gravity(a), gravity(b)) })
+}
+
+func checkAndTool(result Result) [2]string { return [2]string{result.Check, result.Tool} }
+
+// drifted names the line of the baseline that is out of date.
+func drifted(drift baseline.Drift) string {
+	if drift.Check == "" {
+		return name(drift.Tool)
+	}
+	return name(drift.Check) + " on " + name(drift.Tool)
+}
+
 func toolsOf(results []Result) []string {
 	return distinct(results, func(result Result) string { return result.Tool })
 }

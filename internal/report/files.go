@@ -43,6 +43,9 @@ func (r *Report) Write(dir string) error {
 		write func(io.Writer) error
 	}{
 		{runFile, func(w io.Writer) error { return writeRun(w, r.Run) }},
+		{HTMLFile, r.writeHTML},
+		{junitFile, r.writeJUnit},
+		{markdownFile, r.writeMarkdown},
 		{jsonFile, r.writeJSON},
 	} {
 		pending, err := renameio.NewPendingFile(filepath.Join(dir, file.name), renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
@@ -66,5 +69,3 @@ func (r *Report) Write(dir string) error {
 	}
 	return nil
 }
-
-const pictureEvents = 40

@@ -25,6 +25,8 @@ const indent = "      "
 // legacyCommand starts a workflow command anywhere in a line of a GitHub Actions log, as "::" does at its start.
 const legacyCommand = "##["
 
+func defuse(text string) string { return strings.ReplaceAll(text, legacyCommand, `##\[`) }
+
 // page builds text for a terminal or a log.
 type page struct {
 	Terminal
@@ -43,7 +45,7 @@ func (p *page) line(text string) {
 	if strings.HasPrefix(strings.TrimSpace(text), "::") {
 		text = strings.Replace(text, "::", `\::`, 1)
 	}
-	p.WriteString(strings.TrimRight(strings.ReplaceAll(text, legacyCommand, `##\[`), " ") + "\n")
+	p.WriteString(strings.TrimRight(defuse(text), " ") + "\n")
 }
 
 // paragraph adds any text after a lead of the given width, with its further lines aligned beneath.

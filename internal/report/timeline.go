@@ -17,9 +17,9 @@ type event struct {
 	Text string
 
 	// Outcome is what the upstream did with a request, at the time Replied.
-	Outcome            string
-	Replied            time.Duration
-	Committed, Faulted bool
+	Outcome                      string
+	Replied                      time.Duration
+	Answered, Committed, Faulted bool
 	// NotBefore ends the wait that the reply asked for. Early marks a request that was sent within such a wait.
 	NotBefore time.Duration
 	Early     bool
@@ -113,7 +113,7 @@ func requestEvents(h *history.History, tolerance time.Duration) []event {
 	waits := map[[2]string]history.Exchange{}
 	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
 		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
-			Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
+			Answered: x.Status != 0, Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
 		target := [2]string{x.Route, x.URL}
 		e.Outcome = outcomeOf(x, committed[x.Route])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {

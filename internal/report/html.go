@@ -1,0 +1,135 @@
+package report
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+var (
+	//go:embed html/report.html
+	htmlSource string
+	//go:embed html/report.css
+	htmlStyle string
+	//go:embed html/report.js
+	htmlScript string
+
+	htmlTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
+		"name": name, "millis": millis, "plural": plural, "list": list, "drifted": drifted, "state": stateOf,
+		"text":   func(text string) string { return strings.Join(lines(clip(text, 10*maxMessage)), "\n") },
+		"symbol": func(verdict check.Verdict) string { return symbols[verdict] },
+	}).Parse(htmlSource))
+)
+
+// symbols tell verdicts apart without colour.
+var symbols = map[check.Verdict]string{check.Pass: "✓", check.Fail: "✕", check.Warn: "!", check.Inconclusive: "?", check.Skip: "–"}
+
+type htmlPage struct {
+	*Report
+	Style                             template.CSS
+	Script                            template.JS
+	ScriptHash                        string
+	Outcome, Headline, Name, Duration string
+	Counts                            counts
+	Coverage                          coverage
+	Families                          []string
+	Rows                              []htmlRow
+	Findings                          []htmlFinding
+	Gaps                              []gap
+	Notes                             []string
+}
+
+// htmlFinding is a cause, with a case for each tool that has it.
+type htmlFinding struct {
+	Result
+	Checks, Tools []string
+	Rule          check.Check
+	Cases         []htmlCase
+}
+
+type htmlCase struct {
+	Result
+	ID, Rerun string
+	// Others are the tool's further results of the same cause.
+	Others  []Result
+	Picture picture
+}
+
+type htmlRow struct {
+	history.Tool
+	ID string
+	// Cells has one cell per family, and Checks one per check.
+	Cells, Checks []htmlCell
+	HasFindings   bool
+}
+
+// htmlCell shows the worst of some results. Count is the number of checks with its verdict.
+type htmlCell struct {
+	Result
+	Count int
+	// Link is the id of its case, if it is a finding.
+	Link string
+}
+
+func (r *Report) writeHTML(w io.Writer) error {
+	hash := sha256.Sum256([]byte(htmlScript))
+	page := htmlPage{
+		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+		Outcome: r.outcome(), Headline: r.headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
+		Counts: count(r.Results), Coverage: r.coverage(), Gaps: r.gaps(), Notes: r.notes(),
+		Families: distinct(r.Results, familyOf),
+	}
+	links := map[check.Result]string{}
+	for i, c := range r.causes() {
+		finding := htmlFinding{Result: c[0], Checks: checksOf(c), Tools: toolsOf(c)}
+		if c[0].Verdict != check.Inconclusive {
+			finding.Rule, _ = check.ByID(c[0].Check)
+		}
+		for j, results := range group(c, func(result Result) string { return result.Tool }) {
+			first := results[0]
+			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.rerun(first), Others: results[1:]}
+			one.Picture = draw(timeline(r.historyOf(first), r.Run.Settings.Thresholds.Tolerance))
+			finding.Cases = append(finding.Cases, one)
+			for _, result := range results {
+				links[result.Result] = one.ID
+			}
+		}
+		page.Findings = append(page.Findings, finding)
+	}
+	page.Rows = r.htmlRows(page.Families, links)
+	return htmlTemplate.Execute(w, page)
+}
+
+func familyOf(result Result) string { return check.Check{ID: result.Check}.Family() }
+
+func (r *Report) htmlRows(families []string, links map[check.Result]string) []htmlRow {
+	checksByTool := map[string][]Result{}
+	for _, results := range group(r.Results, checkAndTool) {
+		checksByTool[results[0].Tool] = append(checksByTool[results[0].Tool], worst(results))
+	}
+	var rows []htmlRow
+	for i, tool := range r.Run.Tools {
+		checks := checksByTool[tool.Name]
+		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
+		for _, result := range checks {
+			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
+			row.HasFindings = row.HasFindings || baseline.Severity(result.Verdict) > 0
+		}
+		for _, family := range group(checks, familyOf) {
+			shown := worst(family)
+			alike := where(family, func(result Result) bool { return result.Verdict == shown.Verdict })
+			row.Cells[slices.Index(families, familyOf(shown))] = htmlCell{shown, len(alike), links[shown.Result]}
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
