@@ -44,6 +44,8 @@ func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
 	state := JobState{Phase: Done, Progress: 100}
 	if states := t.options.Job; len(states) > 0 {
 		state = states[min(t.polls, len(states)-1)]
+	} else if t.learned.Unhurried && t.polls == 0 {
+		state = JobState{Phase: Pending}
 	}
 	t.polls++
 

@@ -50,6 +50,8 @@ type Learned struct {
 	// Submitted says that the tool started the work that it waits for, which makes that a job.
 	Poll      string
 	Submitted bool
+	// Unhurried makes the first poll of a trial report Words.Pending, to see whether the server asks again.
+	Unhurried bool
 	// Probe lists the statuses to offer in turn to a request that is repeated.
 	Probe []string
 	// Issuer is the id of the route whose reply holds the signed URL, once that is known.

@@ -107,11 +107,15 @@ func (t *trial) madeUp(r *mockupstream.Request, at target) config.Reply {
 	case t.learned.Default != nil:
 		shape = *t.learned.Default
 	default:
-		shape.Body = sample.Encode(map[string]any{
-			"id": sample.Token(t.learned.Seed), "name": sample.Token(t.learned.Seed), "status": t.learned.Words.Done,
-		})
+		shape.Body = sample.Encode(t.Generic())
 	}
 	return config.Reply{Status: shape.Status, Body: inRPCEnvelope(shape.Body, r)}
+}
+
+// Generic returns the body that is sent where nothing better is known.
+func (p *Plan) Generic() map[string]any {
+	token := sample.Token(p.learned.Seed)
+	return map[string]any{"id": token, "name": token, "status": p.learned.Words.Done}
 }
 
 // inRPCEnvelope makes a body the result of a JSON-RPC request, if r is one. Only the id is echoed.

@@ -1,0 +1,120 @@
+package learn
+
+import (
+	"iter"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+// wordsPerCall is how often an Attempt lets a request be polled.
+const wordsPerCall = 8
+
+var (
+	usualDoneWords = strings.Fields(`completed succeeded COMPLETED success done SUCCEEDED finished SUCCESS
+		complete ready DONE FINISHED Ready Succeeded Completed READY`)
+	gaveUp     = regexp.MustCompile(`(?i)timed? ?out|attempts|retries|too long`)
+	asksStatus = regexp.MustCompile(`(?i)status|poll|result|check| query:`)
+)
+
+// statusEnums collects the enums that have a word for "done", those of the tool itself first.
+func statusEnums(in Input) [][]string {
+	var enums [][]string
+	for _, tool := range append([]Tool{in.Tool}, in.All...) {
+		for _, raw := range [][]byte{tool.InputSchema, tool.OutputSchema} {
+			if !strings.Contains(string(raw), `"enum"`) || !strings.Contains(strings.ToLower(string(raw)), "stat") {
+				continue
+			}
+			schema := sample.Parse(raw)
+			for _, name := range schema.Properties() {
+				if !strings.Contains(strings.ToLower(name), "stat") {
+					continue
+				}
+				var words []string
+				for _, value := range slices.Concat(schema.Property(name).Enum(), schema.Property(name).Items().Enum()) {
+					if word, ok := value.(string); ok {
+						words = append(words, word)
+					}
+				}
+				if slices.ContainsFunc(words, sample.MeansDone) {
+					enums = append(enums, words)
+				}
+			}
+		}
+	}
+	return enums
+}
+
+func doneWords(enums [][]string) []string {
+	own := slices.DeleteFunc(slices.Concat(enums...), func(word string) bool { return !sample.MeansDone(word) })
+	return distinct(append(own, usualDoneWords...))
+}
+
+// keepDoneWord returns the step with a plan that says at once what ended the polling, if anything did.
+func (s *search) keepDoneWord(at *step) *step {
+	if at.polled == nil || at.history.Result() == nil || !at.good && gaveUp.MatchString(at.text) {
+		return at
+	}
+	for _, word := range at.replies.Learned().Probe {
+		if strings.Contains(at.polled.Reply, `:`+strconv.Quote(word)) {
+			kept := *at
+			kept.replies = at.replies.Learn(func(l *reply.Learned) { l.Poll, l.Words = at.polled.Route, reply.WordsFor(word, s.enums) })
+			return &kept
+		}
+	}
+	return at
+}
+
+// otherDoneWords is for a call that polled to the end: perhaps the word was rarer, or the status is in an envelope.
+func (s *search) otherDoneWords(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if at.polled == nil {
+			return
+		}
+		c := s.wrapped(at, at.suspect(*at.polled))
+		// The likeliest words go again, for the envelope's sake.
+		words := slices.Concat(s.doneWords[:2], []string{"success"}, s.doneWords[wordsPerCall:])
+		c.replies = c.replies.Learn(func(l *reply.Learned) { l.Probe = words[:wordsPerCall] })
+		yield(c)
+	}
+}
+
+// findJob asks whether a read that follows a write is a poll: told that the work goes on, does the server ask again?
+func (s *search) findJob(at *step) *step {
+	if s.in.Config.Job != nil {
+		return at
+	}
+	for _, route := range possiblePolls(at) {
+		polling := at.replies.Learn(func(l *reply.Learned) { l.Poll, l.Submitted = route, true })
+		slow := s.try(candidate{arguments: at.arguments, replies: polling.Learn(func(l *reply.Learned) { l.Unhurried = true })})
+		if slow != nil && slow.good && len(slow.history.On(route)) > len(at.history.On(route)) {
+			return s.ifGood(at, polling)
+		}
+	}
+	return at
+}
+
+func possiblePolls(at *step) []string {
+	var routes []string
+	var submitted *history.Exchange
+	for _, e := range at.exchanges {
+		reads := e.Method == http.MethodGet || e.Query
+		switch {
+		case submitted != nil && e.Route != submitted.Route && !at.replies.Fixed(e) && (reads || asksStatus.MatchString(e.Route)):
+			routes = append(routes, e.Route)
+		case !reads && !e.TokenRequest:
+			submitted = &e
+		}
+	}
+	if known := at.replies.Learned().Poll; slices.Contains(routes, known) {
+		return []string{known}
+	}
+	routes = distinct(routes)
+	return routes[:min(len(routes), 2)]
+}

@@ -1,0 +1,107 @@
+// Package learn searches for arguments and replies that a server accepts, guided by the errors that it gives.
+package learn
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+// The most calls of one tool, and the most starts of a server, that a search makes.
+const (
+	maxCalls  = 48
+	maxStarts = 16
+)
+
+// Attempt makes one call with no fault. It ends at the result, at the call timeout, or once a request has been polled
+// 8 times. An error ends the search.
+type Attempt func(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error)
+
+// Tool is a tool as its server lists it.
+type Tool struct {
+	Name, Description         string
+	InputSchema, OutputSchema json.RawMessage
+}
+
+// Input is what is known of a tool before it is called.
+type Input struct {
+	Tool Tool
+	// All are the server's tools, whose schemas tell its words for the states of a job.
+	All     []Tool
+	Config  config.Tool
+	Replies *reply.Plan
+	Seed    uint64
+}
+
+// Outcome is the best that the search found.
+type Outcome struct {
+	// OtherArguments are as valid as Arguments, but differ where that is possible.
+	Arguments, OtherArguments json.RawMessage
+	Replies                   *reply.Plan
+	// Best is the call with Arguments and Replies.
+	Best     *history.History
+	Attempts int
+	// TextArguments name the top-level arguments that take free text.
+	TextArguments []string
+	// PathArgument names the top-level argument that seems to hold a local file.
+	PathArgument string
+	// Reason says why the call did not reach the upstream or did not end well, and Remedy is the lines of
+	// conform.yaml that would mend that. Reason is also set for a result that reads as an error but lacks isError.
+	Reason, Remedy string
+}
+
+// Call searches for a call of the tool that reaches the upstream and succeeds.
+func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
+	s := newSearch(in, maxCalls, func(c candidate) (*step, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		h, err := attempt(ctx, c.arguments, c.replies)
+		if err != nil {
+			return nil, err
+		}
+		return observeCall(c, h), nil
+	})
+	s.arguments = newArguments(in)
+	replies := in.Replies.ForTool(in.Tool.Name).Learn(func(l *reply.Learned) {
+		l.Seed, l.Words, l.Probe = in.Seed, reply.WordsFor(s.doneWords[0], s.enums), s.doneWords[:wordsPerCall]
+	})
+	best := s.run(candidate{arguments: s.arguments.make(sample.Options{}), replies: replies})
+	if s.err == nil && best.good {
+		best = s.polish(best)
+	}
+	if s.err != nil {
+		return Outcome{Attempts: s.attempts}, s.err
+	}
+
+	out := Outcome{
+		Arguments: best.arguments, OtherArguments: s.arguments.other(best), Best: best.history, Attempts: s.attempts,
+		Replies:       best.replies,
+		TextArguments: s.arguments.texts(), PathArgument: s.arguments.localFile(best.arguments),
+	}
+	if best.polled == nil || !best.good {
+		out.Replies = best.replies.Learn(func(l *reply.Learned) { l.Probe = nil })
+	}
+	out.Reason, out.Remedy = s.explain(best)
+	return out, nil
+}
+
+// Startup searches for replies with which a server starts and lists its tools. The first try is with plan itself,
+// which is returned if nothing works.
+func Startup(ctx context.Context, plan *reply.Plan, try func(context.Context, *reply.Plan) (h *history.History, ok bool)) (*reply.Plan, bool) {
+	s := newSearch(Input{Seed: plan.Learned().Seed}, maxStarts, func(c candidate) (*step, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		h, ok := try(ctx, c.replies)
+		return observeStart(c, h, ok), nil
+	})
+	if best := s.run(candidate{replies: plan}); best != nil && best.good {
+		return best.replies, true
+	}
+	return plan, false
+}

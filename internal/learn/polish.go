@@ -1,0 +1,71 @@
+package learn
+
+import (
+	"bytes"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+// polish finds out more about a call that succeeds. Each part keeps the call as it was unless it still succeeds.
+func (s *search) polish(at *step) *step {
+	if !at.reached() {
+		// It may have had nothing to do, as an update with no field to change.
+		next := s.try(candidate{arguments: s.arguments.fuller(at.arguments), replies: at.replies})
+		if next == nil || !next.reached() {
+			return at
+		}
+		s.budget = maxCalls - polishing
+		s.explore(next)
+		s.budget = maxCalls
+		if at = s.best; !at.good {
+			return at
+		}
+	}
+	at = s.ifGood(at, s.keepDoneWord(at).replies)
+	return s.findJob(s.signDownload(s.withoutOK(at)))
+}
+
+func (s *search) ifGood(at *step, replies *reply.Plan) *step {
+	next := s.try(candidate{arguments: at.arguments, replies: replies})
+	if next != nil && next.good && len(next.routes()) >= len(at.routes()) {
+		return next
+	}
+	return at
+}
+
+// withoutOK drops a guessed "ok" that the server does not need. Where a healthy reply has one, a check expects
+// the server to heed it.
+func (s *search) withoutOK(at *step) *step {
+	learned := at.replies.Learned()
+	guessed := func(r suspect) bool {
+		_, own := learned.Shapes[r.route]
+		return (own || learned.Default != nil) && bytes.Contains(r.text, []byte(`"ok":true`))
+	}
+	if !slices.ContainsFunc(at.suspects(), guessed) {
+		return at
+	}
+	return s.ifGood(at, s.everywhere(at, func(body any) any {
+		sample.Delete(body, []string{"ok"})
+		return body
+	}).replies)
+}
+
+// signDownload makes a signed URL of one that the server got in a reply and fetched.
+func (s *search) signDownload(at *step) *step {
+	if download := at.replies.Download(at.history); download != nil {
+		return s.ifGood(at, at.replies.Learn(func(l *reply.Learned) { l.Issuer = download.Issuer }))
+	}
+	fetch := slices.IndexFunc(at.exchanges, func(e history.Exchange) bool { return e.Method == http.MethodGet && reply.IsFile(e) })
+	for _, e := range slices.Backward(at.exchanges[:max(fetch, 0)]) {
+		if r := at.suspect(e); !at.replies.Fixed(e) && bytes.Contains(r.text, []byte(sample.FileURL)) {
+			r.text = []byte(strings.ReplaceAll(string(r.text), sample.FileURL, reply.SignedURL))
+			return s.ifGood(at, at.answering(r, r.body()).replies)
+		}
+	}
+	return at
+}

@@ -1,0 +1,145 @@
+package learn
+
+import (
+	"crypto/sha256"
+	"iter"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+const (
+	// maxEndless bounds the calls that give no result, each of which takes many seconds.
+	maxEndless = 2
+	// polishing is the number of attempts kept back for after the first success.
+	polishing = 6
+)
+
+// search goes depth first from one error to the next, and turns back where a change brings nothing new.
+type search struct {
+	in      Input
+	observe func(candidate) (*step, error)
+	// arguments is nil at start-up.
+	arguments *arguments
+	enums     [][]string
+	doneWords []string
+
+	budget, attempts, endless int
+	err                       error
+	best                      *step
+	tried                     map[[sha256.Size]byte]bool
+	// seen holds the signatures of errors, and spent the blind changes, none of which is worth making twice.
+	seen, spent map[string]bool
+}
+
+func newSearch(in Input, budget int, observe func(candidate) (*step, error)) *search {
+	enums := statusEnums(in)
+	return &search{
+		in: in, observe: observe, budget: budget, enums: enums, doneWords: doneWords(enums),
+		tried: map[[sha256.Size]byte]bool{}, seen: map[string]bool{}, spent: map[string]bool{},
+	}
+}
+
+// run returns the first good step, or else the one that came furthest. That is nil only after an error.
+func (s *search) run(first candidate) *step {
+	if s.arguments != nil {
+		s.budget -= polishing
+		defer func() { s.budget, s.endless = s.attempts+polishing, 0 }()
+	}
+	if at := s.try(first); at != nil {
+		s.explore(at)
+	}
+	return s.best
+}
+
+func (s *search) over() bool {
+	return s.err != nil || s.attempts >= s.budget || s.endless >= maxEndless
+}
+
+// try returns nil for a candidate that has been tried, and once the search is over.
+func (s *search) try(c candidate) *step {
+	key := sha256.Sum256(slices.Concat(c.arguments, sample.Encode(c.replies.Learned())))
+	if s.tried[key] || s.over() {
+		return nil
+	}
+	s.tried[key] = true
+	s.attempts++
+	at, err := s.observe(c)
+	if err != nil {
+		s.err = err
+		return nil
+	}
+	if at.endless {
+		s.endless++
+	}
+	if s.best == nil || rank(at) > rank(s.best) {
+		s.best = at
+	}
+	return at
+}
+
+// rank puts reaching the upstream before all else, since the safety checks need nothing more.
+func rank(at *step) int {
+	const many = 100
+	rank := min(len(at.routes()), many)
+	switch {
+	case at.good:
+		rank += 3 * many
+	case at.history.Result().Succeeded():
+		rank += many
+	}
+	if at.reached() {
+		rank += 10 * many
+	}
+	return rank
+}
+
+// explore reports whether it found a good step.
+func (s *search) explore(at *step) bool {
+	if at.good {
+		return true
+	}
+	s.seen[at.signature()] = true
+	for c := range s.changes(s.keepDoneWord(at)) {
+		next := s.try(c)
+		if s.over() && next == nil {
+			return false
+		}
+		if next == nil || at.reached() && !next.reached() {
+			continue
+		}
+		if next.good || !s.seen[next.signature()] && s.explore(s.narrow(next)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) changes(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		var sources []iter.Seq[candidate]
+		switch {
+		case at.endless:
+			sources = append(sources, s.otherDoneWords(at))
+		case at.reached():
+			sources = append(sources, s.mendedReplies(at), s.usualReplies(at))
+		}
+		if s.arguments != nil && !at.endless {
+			sources = append(sources, s.otherArguments(at))
+		}
+		for _, source := range sources {
+			for c := range source {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// once reports whether this is the first time that a blind change is made.
+func (s *search) once(change string) bool {
+	first := !s.spent[change]
+	s.spent[change] = true
+	return first
+}

@@ -1,0 +1,135 @@
+package learn
+
+import (
+	"encoding/json"
+	"iter"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+var (
+	blamesHTTPStatus = regexp.MustCompile(`\b200\b`)
+	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
+	findsNothing     = regexp.MustCompile(`(?i)not found|\bno\b|not exist|empty|unknown|could ?n.t find|could not find|out of range`)
+)
+
+// usualReplies tries the shapes and statuses that APIs commonly have, for an error that does not say what it wants.
+func (s *search) usualReplies(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for i, r := range at.suspects() {
+			offer := func(name string, c candidate) bool { return !s.once(r.route+"\n"+name) || yield(c) }
+			for name, c := range s.usualFor(at, r, i == 0) {
+				if !offer(name, c) {
+					return
+				}
+			}
+		}
+	}
+}
+
+type namedCandidate struct {
+	name string
+	candidate
+}
+
+func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, candidate] {
+	var first, later []namedCandidate
+	add := func(likely bool, name string, c candidate) {
+		if likely {
+			first = append(first, namedCandidate{name, c})
+		} else if last {
+			later = append(later, namedCandidate{name, c})
+		}
+	}
+	if r.method != http.MethodGet {
+		for _, status := range []int{http.StatusCreated, http.StatusNoContent, http.StatusAccepted} {
+			other := r
+			other.status = status
+			add(blamesHTTPStatus.MatchString(at.text), http.StatusText(status), at.answering(other, r.body()))
+		}
+	}
+	if filled, ok := withElements(at, r); ok {
+		add(findsNothing.MatchString(at.text), "elements\n"+at.signature(), filled)
+	}
+	if schema := sample.Parse(s.in.Tool.OutputSchema); last && len(schema.Properties()) > 0 {
+		add(true, "output", at.answering(r, schema.Value("", sample.Options{Seed: s.in.Seed, Reply: true})))
+	}
+	if last {
+		add(true, "approving", s.everywhere(at, s.approve))
+	}
+	for _, word := range slices.Concat([]string{"success", "OK", "ok"}, s.doneWords[1:4]) {
+		if _, isObject := r.body().(map[string]any); isObject && (blamesStatus.MatchString(at.text) || word == "success") {
+			c := at.answering(r, reply.WithStatus(r.text, word))
+			c.replies = c.replies.Learn(func(l *reply.Learned) { l.Words = reply.WordsFor(word, s.enums) })
+			add(false, "status "+word, c)
+		}
+	}
+	add(true, "wrapped", s.wrapped(at, r))
+	add(true, "list", at.answering(r, []any{at.replies.Generic()}))
+	add(false, "empty list", at.answering(r, []any{}))
+	add(false, "text", at.answering(r, sample.Token(s.in.Seed)))
+	return func(yield func(string, candidate) bool) {
+		for _, named := range slices.Concat(first, later) {
+			if !yield(named.name, named.candidate) {
+				return
+			}
+		}
+	}
+}
+
+// everywhere changes the reply of every route, those yet to be seen too, since an API keeps to one envelope.
+func (s *search) everywhere(at *step, change func(body any) any) candidate {
+	return candidate{arguments: at.arguments, recent: at.recent, replies: at.replies.Learn(func(l *reply.Learned) {
+		usual := any(at.replies.Generic())
+		if l.Default != nil {
+			usual, _ = sample.Decode(l.Default.Body)
+		}
+		before := string(sample.Encode(usual))
+		l.Default = &reply.Shape{Body: sample.Encode(change(usual))}
+		for _, r := range at.suspects() {
+			if _, own := l.Shapes[r.route]; own || string(sample.Encode(r.body())) != before {
+				l.Shapes[r.route] = reply.Shape{Status: r.status, Body: sample.Encode(change(r.body()))}
+			}
+		}
+	})}
+}
+
+// approve adds the fields by which APIs say that all went well, and those that name what was made.
+func (s *search) approve(body any) any {
+	if _, isObject := body.(map[string]any); !isObject {
+		return body
+	}
+	token := sample.Token(s.in.Seed)
+	body = addMissing(body, []string{"code"}, json.Number("0"))
+	for _, name := range strings.Fields("ok success url") {
+		body = addMissing(body, []string{name}, sample.Named(name, s.in.Seed))
+	}
+	for _, name := range strings.Fields("key uuid request_id requestId job_id jobId task_id taskId") {
+		body = addMissing(body, []string{name}, token)
+	}
+	return body
+}
+
+// wrapped repeats a body inside the fields that might be its envelope: an object for a singular name, else a list.
+func (s *search) wrapped(at *step, r suspect) candidate {
+	body := s.approve(r.body())
+	if _, isObject := body.(map[string]any); !isObject {
+		return at.answering(r, body)
+	}
+	own := s.ownNames(r.route, false)
+	for _, name := range slices.Concat(envelopes, []string{"results", "items"}, own[:min(len(own), 8)]) {
+		inner := any(at.replies.Generic())
+		if sample.Plural(name) {
+			inner = []any{inner}
+		}
+		if !sample.MeansFailed(name) && !sample.MeansMore(name) {
+			body = addMissing(body, []string{name}, inner)
+		}
+	}
+	return at.answering(r, body, envelopes...)
+}
