@@ -69,7 +69,8 @@ type htmlRow struct {
 	ID string
 	// Cells has one cell per family, and Checks one per check.
 	Cells, Checks []htmlCell
-	HasFindings   bool
+	// Severity is that of its worst finding, or 0.
+	Severity int
 }
 
 // htmlCell shows the worst of some results. Count is the number of checks with its verdict.
@@ -122,7 +123,7 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
 		for _, result := range checks {
 			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
-			row.HasFindings = row.HasFindings || baseline.Severity(result.Verdict) > 0
+			row.Severity = max(row.Severity, baseline.Severity(result.Verdict))
 		}
 		for _, family := range group(checks, familyOf) {
 			shown := worst(family)
@@ -131,5 +132,6 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		}
 		rows = append(rows, row)
 	}
+	slices.SortStableFunc(rows, func(a, b htmlRow) int { return b.Severity - a.Severity })
 	return rows
 }

@@ -20,47 +20,84 @@ const (
 type picture struct {
 	Steps   []step
 	Windows []window
+	Labels  []label
 }
 
 type step struct {
 	event
 	// Number ties the step to its row in the table. X is where it starts, and ReplyX where its reply does.
 	Number, X, ReplyX int
-	// Labelled says that there is room for its time on the axis.
-	Labelled bool
+	// waitEndX is where the wait that the reply asked for ends.
+	waitEndX int
 }
 
 // window is the wait that a Retry-After asked for.
-type window struct {
-	X, Width int
-	Label    string
+type window struct{ X, Width int }
+
+// label is text centred on X, in the row that Class names.
+type label struct {
+	Class, Text string
+	X           int
 }
 
 func draw(events []event) picture {
-	events = shorten(events, pictureEvents)
-	// Each event has a place of its own, so that order shows even between events of one millisecond.
+	var drawn picture
+	number := 0
+	for _, e := range shorten(events, pictureEvents) {
+		if e.Kind != gapEvent {
+			number++
+		}
+		drawn.Steps = append(drawn.Steps, step{event: e, Number: number})
+	}
+	place(drawn.Steps)
+
+	for _, s := range drawn.Steps {
+		switch s.Kind {
+		case gapEvent:
+			continue
+		case requestEvent:
+			if s.Committed {
+				drawn.label("upstream", s.X, "commit")
+			}
+			drawn.label("upstream", s.ReplyX, clip(s.Reply, 24))
+		case callEvent, cancelEvent, progressEvent, successEvent, errorEvent:
+			drawn.label("client", s.X, string(s.Kind))
+		}
+		drawn.label("time", s.X, millis(s.At))
+		if s.NotBefore > s.Replied {
+			drawn.Windows = append(drawn.Windows, window{X: s.ReplyX, Width: s.waitEndX - s.ReplyX})
+			drawn.label("wait", (s.ReplyX+s.waitEndX)/2, "Retry-After "+span(s.NotBefore-s.Replied))
+		}
+	}
+	return drawn
+}
+
+// label adds text where it covers no other. The table beneath the picture has all of it.
+func (p *picture) label(class string, x int, text string) {
+	const characterWidth = 7
+	covers := func(other label) bool {
+		return other.Class == class && 2*max(x-other.X, other.X-x) < characterWidth*(len(text)+len(other.Text)+1)
+	}
+	if text != "" && !slices.ContainsFunc(p.Labels, covers) {
+		p.Labels = append(p.Labels, label{class, text, x})
+	}
+}
+
+// place gives each moment an x of its own, so that order shows even within one millisecond.
+func place(steps []step) {
 	type moment struct {
 		at time.Duration
 		x  *int
 	}
 	var moments []moment
-	var drawn picture
-	drawn.Steps = make([]step, len(events))
-	windowEnds := make([]int, len(events))
-	number := 0
-	for i, e := range events {
-		s := &drawn.Steps[i]
-		s.event = e
-		moments = append(moments, moment{e.At, &s.X})
-		if e.Kind == requestEvent {
-			moments = append(moments, moment{e.Replied, &s.ReplyX})
+	for i := range steps {
+		s := &steps[i]
+		moments = append(moments, moment{s.At, &s.X})
+		if s.Kind == requestEvent {
+			moments = append(moments, moment{s.Replied, &s.ReplyX})
 		}
-		if e.NotBefore > e.Replied {
-			moments = append(moments, moment{e.NotBefore, &windowEnds[i]})
-		}
-		if e.Kind != gapEvent {
-			number++
-			s.Number = number
+		if s.NotBefore > s.Replied {
+			moments = append(moments, moment{s.NotBefore, &s.waitEndX})
 		}
 	}
 	slices.SortStableFunc(moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
@@ -69,27 +106,10 @@ func draw(events []event) picture {
 	offsets := make([]float64, len(moments))
 	total := 0.0
 	for i := 1; i < len(moments); i++ {
-		total += 1 + math.Log1p((moments[i].at-moments[i-1].at).Seconds()*20)
+		total += 1 + math.Log1p((moments[i].at-moments[i-1].at).Seconds()*5)
 		offsets[i] = total
 	}
 	for i, m := range moments {
-		*m.x = pictureLeft + int(offsets[i]/max(total, 6)*(pictureRight-pictureLeft))
+		*m.x = pictureLeft + int(offsets[i]/max(total, 4)*(pictureRight-pictureLeft))
 	}
-
-	const labelWidth, windowLabelWidth = 62, 130
-	lastLabel, lastWindowLabel := -labelWidth, -windowLabelWidth
-	for i := range drawn.Steps {
-		s := &drawn.Steps[i]
-		if s.Kind != gapEvent && s.X-lastLabel >= labelWidth {
-			s.Labelled, lastLabel = true, s.X
-		}
-		if s.NotBefore > s.Replied {
-			w := window{X: s.ReplyX, Width: windowEnds[i] - s.ReplyX}
-			if w.X-lastWindowLabel >= windowLabelWidth {
-				w.Label, lastWindowLabel = "Retry-After "+span(s.NotBefore-s.Replied), w.X
-			}
-			drawn.Windows = append(drawn.Windows, w)
-		}
-	}
-	return drawn
 }

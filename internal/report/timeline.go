@@ -16,10 +16,10 @@ type event struct {
 	Kind eventKind
 	Text string
 
-	// Outcome is what the upstream did with a request, at the time Replied.
-	Outcome                      string
-	Replied                      time.Duration
-	Answered, Committed, Faulted bool
+	// Outcome is all that the upstream did with a request. Reply is the status or the fault, sent at Replied.
+	Outcome, Reply     string
+	Replied            time.Duration
+	Committed, Faulted bool
 	// NotBefore ends the wait that the reply asked for. Early marks a request that was sent within such a wait.
 	NotBefore time.Duration
 	Early     bool
@@ -48,7 +48,7 @@ func timeline(h *history.History, tolerance time.Duration) []event {
 	events := slices.Concat(callEvents(h), requestEvents(h, tolerance), frameEvents(h))
 	for _, refusal := range h.Refusals {
 		events = append(events, event{At: refusal.At, Kind: requestEvent, Text: fmt.Sprintf("connect to port %d", refusal.Port),
-			Outcome: "refused", Replied: refusal.At, Faulted: true})
+			Outcome: "refused", Reply: "refused", Replied: refusal.At, Faulted: true})
 	}
 	if h.Exit != "" {
 		events = append(events, event{At: h.Ended, Kind: serverEvent, Text: "ended: " + excerpt(h.Exit)})
@@ -113,7 +113,7 @@ func requestEvents(h *history.History, tolerance time.Duration) []event {
 	waits := map[[2]string]history.Exchange{}
 	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
 		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
-			Answered: x.Status != 0, Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
+			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
 		target := [2]string{x.Route, x.URL}
 		e.Outcome = outcomeOf(x, committed[x.Route])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {
@@ -128,15 +128,15 @@ func requestEvents(h *history.History, tolerance time.Duration) []event {
 	return events
 }
 
-func outcomeOf(x history.Exchange, committedBefore bool) string {
-	reply := excerpt(x.Fault)
-	switch {
-	case reply != "":
-	case x.Status != 0:
-		reply = fmt.Sprint(x.Status)
-	default:
-		reply = "no reply"
+func replyOf(x history.Exchange) string {
+	if x.Fault == "" && x.Status != 0 {
+		return fmt.Sprint(x.Status)
 	}
+	return excerpt(x.Fault)
+}
+
+func outcomeOf(x history.Exchange, committedBefore bool) string {
+	reply := cmp.Or(replyOf(x), "no reply")
 	if x.RetryAfter != "" && !strings.Contains(reply, "Retry-After") {
 		reply += ", Retry-After: " + excerpt(x.RetryAfter)
 	}

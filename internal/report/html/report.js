@@ -53,16 +53,12 @@ if (matrix) {
   });
 }
 
+// A link opens what it points to, and the browser's own jump then brings the focus there.
 const reveal = (hash) => {
   const target = document.getElementById(hash.slice(1));
   if (!target?.matches("details")) return;
+  target.tabIndex = -1;
   for (let item = target; item; item = item.parentElement.closest("details")) item.open = true;
-  target.scrollIntoView();
-  target.querySelector("summary").focus({ preventScroll: true });
 };
-// After the browser's own jump, which would take the focus back.
-document.addEventListener("click", (event) => {
-  const link = event.target.closest("a");
-  if (link) setTimeout(reveal, 0, link.hash);
-});
-addEventListener("load", () => reveal(location.hash));
+document.addEventListener("click", (event) => reveal(event.target.closest("a")?.hash ?? ""));
+reveal(location.hash);

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/renderer/html"
+
+	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// mixed has a known finding, a new one, a warning and a stale entry.
+func mixed() *Report {
+	s := newSample("a", "b").duplicate("a", "reset").duplicate("b", "reset").duplicate("b", "cut").
+		add("fault.code", "a", "outage", check.Warn, "No code.").add("job.polling", "a", "", check.Inconclusive, "Describe the job.")
+	file := accepting("mutation.once", "a")
+	file.Findings = append(file.Findings, baseline.Entry{Check: "server.survives", Tool: "a", Verdict: check.Fail})
+	return s.report(Gate{Baseline: file})
+}
+
+func TestJSONMatchesItsSchema(t *testing.T) {
+	text, err := os.ReadFile("../../schemas/report.schema.json")
+	require.NoError(t, err)
+	// The published schema allows later fields. Here none may be missing from it.
+	strict := strings.ReplaceAll(string(text), `"type": "object",`, `"type": "object", "additionalProperties": false,`)
+	var schema jsonschema.Schema
+	require.NoError(t, json.Unmarshal([]byte(strict), &schema))
+	resolved, err := schema.Resolve(nil)
+	require.NoError(t, err)
+
+	empty := newSample()
+	empty.Settings.Shard, empty.Settings.Filter.Only, empty.Partial = history.Shard{Index: 1, Count: 2}, []string{"a"}, true
+	for _, r := range []*Report{mixed(), hostileSample().report(Gate{}), empty.report(Gate{})} {
+		var document any
+		require.NoError(t, json.Unmarshal([]byte(render(t, r.writeJSON)), &document))
+		assert.NoError(t, resolved.Validate(document))
+	}
+}
+
+func TestJSONHoldsTheContract(t *testing.T) {
+	var document struct {
+		Format         int
+		Gate           json.RawMessage
+		Tools, Results []json.RawMessage
+	}
+	require.NoError(t, json.Unmarshal([]byte(render(t, mixed().writeJSON)), &document))
+	assert.Equal(t, 1, document.Format)
+	assert.JSONEq(t, `{"outcome":"failed","exitCode":1,"failOn":"fail","baseline":true}`, string(document.Gate))
+	assert.JSONEq(t, `{"name":"a","called":true,"reached":true,"succeeded":true}`, string(document.Tools[0]))
+	assert.JSONEq(t, `{"check":"mutation.once","tool":"a","scenario":"reset","route":"POST api.example.test/jobs","verdict":"fail",
+		"message":"One call created the job 2 times.","known":true,"reason":"no keys yet"}`, string(document.Results[2]))
+}
+
+func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
+	var document junitSuites
+	require.NoError(t, xml.Unmarshal([]byte(render(t, mixed().writeJUnit)), &document))
+	assert.Equal(t, junitCounts{Tests: 7, Failures: 2, Skipped: 2}, document.junitCounts)
+	cases := map[string]junitCase{}
+	for _, c := range document.Suites[0].Cases {
+		cases[c.Class+" "+c.Name] = c
+	}
+	assert.Contains(t, cases["mutation.once b"].Failure.Text, "committed again")
+	assert.Equal(t, "in the baseline: no keys yet", cases["mutation.once a"].Skipped.Message)
+	assert.Contains(t, cases["fault.code a"].Output, "WARN")
+	assert.Equal(t, "It passes now.", cases["baseline server.survives on a"].Failure.Message)
+
+	document = junitSuites{}
+	require.NoError(t, xml.Unmarshal([]byte(render(t, hostileSample().report(Gate{}).writeJUnit)), &document))
+	assert.Equal(t, junitCounts{Tests: 6, Failures: 1, Errors: 1, Skipped: 1}, document.junitCounts)
+	assert.Contains(t, document.Suites[0].Cases[0].Name, "]]>")
+}
+
+func TestEveryReportNamesTheRun(t *testing.T) {
+	dir := t.TempDir()
+	s := newSample("a")
+	s.Settings.Seed, s.Partial = 424242, true
+	require.NoError(t, s.report(Gate{}).Write(dir))
+	for _, file := range []string{jsonFile, junitFile, markdownFile, HTMLFile} {
+		text, err := os.ReadFile(filepath.Join(dir, file))
+		require.NoError(t, err)
+		for _, fact := range []string{"jobs", "0.4.0", "2025-06-18", "424242", "tested", "this report is partial"} {
+			assert.Contains(t, string(text), fact, file)
+		}
+	}
+}
+
+func TestServerTextStaysTextInMarkdown(t *testing.T) {
+	file := accepting("fault.code", hostile)
+	file.Findings[0].Reason = hostile
+	drifting := hostileSample()
+	drifting.Errors, file.Reached = nil, []string{hostile + "`"}
+	for _, r := range []*Report{hostileSample().report(Gate{}), drifting.report(Gate{Baseline: file})} {
+		var page strings.Builder
+		renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
+		require.NoError(t, renderer.Convert([]byte(render(t, r.writeMarkdown)), &page))
+		assert.Contains(t, page.String(), "&lt;img src=x")
+		prose := regexp.MustCompile(`(?s)<code[^>]*>[^<]*</code>`).ReplaceAllString(page.String(), "")
+		assert.NotRegexp(t, `img|<a |<h1|@all|forged|example\.test`, prose)
+	}
+}
+
+func TestMarkdownFitsAStepSummary(t *testing.T) {
+	s := largeSample(120)
+	for i := range 2000 {
+		s.add("fault.reported", "tool_001", "outage", check.Fail, strings.Repeat("a long message ", 100+i))
+	}
+	assert.Less(t, len(render(t, s.report(Gate{}).writeMarkdown)), 1<<20)
+}
+
+func TestPublishToGitHub(t *testing.T) {
+	dir := t.TempDir()
+	var log strings.Builder
+	step := GitHubStep{Log: &log, Summary: filepath.Join(dir, "summary"), Output: filepath.Join(dir, "output")}
+	require.NoError(t, os.WriteFile(step.Output, []byte("earlier=1\n"), 0o600))
+	require.NoError(t, mixed().Publish(step))
+
+	assert.Regexp(t, `^::error title=mutation.once on b::FAIL .*%0A.*Rerun: .*\n::error title=Baseline out of date for server.survives on a::It passes now.\n$`, log.String())
+	output, err := os.ReadFile(step.Output)
+	require.NoError(t, err)
+	assert.Equal(t, "earlier=1\noutcome=failed\npass=2\nfail=3\nwarn=1\ninconclusive=1\nskip=0\nknown=1\nblocking=2\ntools=2\ntested=2\n", string(output))
+	summary, err := os.ReadFile(step.Summary)
+	require.NoError(t, err)
+	assert.Contains(t, string(summary), "## conform: Gate failed")
+}
+
+func TestServerTextStaysTextInAnnotations(t *testing.T) {
+	var log strings.Builder
+	hostileSample().report(Gate{}).annotate(&log)
+	commands := strings.Split(strings.TrimSuffix(log.String(), "\n"), "\n")
+	require.Len(t, commands, 3)
+	for _, command := range commands {
+		assert.Regexp(t, `^::(error|warning) title=[^:,]+::.*%250A`, command)
+		requireInert(t, strings.TrimPrefix(command, "::"))
+	}
+}

@@ -1,0 +1,150 @@
+package report
+
+import (
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/needs"
+)
+
+func TestAFindingHasItsTimelineFixAndRerun(t *testing.T) {
+	r := newSample("create_job").duplicate("create_job", "reset-after-commit").report(Gate{})
+	declared, _ := check.ByID("mutation.once")
+	assert.Equal(t, `FAIL  mutation.once  create_job  reset-after-commit
+      One call created the job 2 times.
+        0 ms  client -> tools/call create_job
+        9 ms  server -> POST api.example.test/jobs   committed, then connection reset
+     1255 ms  server -> POST api.example.test/jobs   committed again, no idempotency key, then 201
+     1262 ms  client <- success
+      Fix:    `+declared.Fix.Summary+`
+      Rerun:  conform run --tool create_job --scenario reset-after-commit --env API_KEY="$API_KEY" -- node 'my server.js'
+`, r.Explain(r.Results[1]))
+}
+
+func TestAnEarlyRetryIsMarked(t *testing.T) {
+	r := newSample("list").early("list").report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), `
+        4 ms  server -> GET api.example.test/jobs   429, Retry-After: 3
+      500 ms  client <- progress 1, token 7
+     1005 ms  server -> GET api.example.test/jobs   2 s early, 200
+`)
+}
+
+func TestALongTimelineKeepsWhatHappenedOnce(t *testing.T) {
+	var events []event
+	for i := range 500 {
+		events = append(events, event{At: time.Duration(i), Kind: requestEvent})
+	}
+	events[200].Committed, events[300].Kind = true, cancelEvent
+	var kept []int
+	for _, e := range shorten(events, 6) {
+		if e.Kind != gapEvent {
+			kept = append(kept, int(e.At))
+		}
+	}
+	assert.Equal(t, []int{0, 1, 200, 300, 301, 499}, kept)
+}
+
+func TestOneCauseIsShownOnce(t *testing.T) {
+	s := newSample("a", "b").duplicate("a", "reset").duplicate("a", "cut").duplicate("b", "reset")
+	s.results[len(s.results)-1].Message = "One call created the job 3 times."
+	text := printed(t, s.report(Gate{}), Terminal{})
+	assert.Equal(t, 1, strings.Count(text, "FAIL "), text)
+	assert.Contains(t, text, "Tools:  a, b\n")
+	assert.Contains(t, text, "Under:  reset, cut\n")
+}
+
+func TestFailuresComeFirstAndACommonWarningIsBrief(t *testing.T) {
+	s := largeSample(120).add("server.cancel", "tool_007", "cancel", check.Warn, "It polled on.")
+	text := printed(t, s.report(Gate{}), Terminal{})
+	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  server.cancel", "WARN  fault.code"},
+		regexp.MustCompile(`(?m)^(FAIL|WARN)  \S+`).FindAllString(text, -1))
+	assert.Contains(t, text, "WARN  fault.code  90 tools\n")
+	assert.Less(t, strings.Count(text, "\n"), 45, text)
+	assert.Regexp(t, `\n120 of 120 tools tested.*\nGate failed.*\n$`, text)
+}
+
+func TestWhatWasNotTestedIsSaid(t *testing.T) {
+	s := newSample("a", "b", "c", "d")
+	s.Tools[1] = history.Tool{Name: "b", Called: true, Reason: "It refused its arguments.", Remedy: "tools:\n  b:\n    arguments: {}"}
+	s.Tools[2].StandIn, s.Notes = "a", []string{"Port 8443 was refused."}
+	s.add("job.polling", "a", "", check.Inconclusive, "Describe the job.").add("job.failure", "d", "", check.Inconclusive, "Describe the job.")
+	text := printed(t, s.report(Gate{}), Terminal{Width: 200})
+	assert.Contains(t, text, "NOT REACHED  b\n      It refused its arguments.\n      Mend:   tools:\n                b:\n                  arguments: {}\n")
+	assert.Contains(t, text, "INCONCLUSIVE  job.polling, job.failure  a, d\n      Describe the job.\n")
+	assert.Contains(t, text, "a stood in for 1 other tool")
+	assert.Contains(t, text, "Port 8443 was refused.")
+	assert.Contains(t, text, "3 of 4 tools tested")
+}
+
+func TestWithABaselineOnlyWhatChangedIsNamed(t *testing.T) {
+	s := newSample("old", "new").duplicate("old", "reset").duplicate("new", "reset").add("fault.code", "old", "outage", check.Warn, "No code.")
+	r := s.report(Gate{Baseline: accepting("mutation.once", "old")})
+	text := printed(t, r, Terminal{})
+	assert.Contains(t, text, "FAIL  mutation.once  new  reset\n")
+	assert.NotContains(t, text, "old")
+
+	verbose := printed(t, r, Terminal{Verbose: true})
+	assert.Contains(t, verbose, "FAIL  mutation.once  old  reset  (in the baseline)")
+	assert.Contains(t, verbose, "Known:  no keys yet")
+	assert.Contains(t, verbose, "WARN  fault.code  old")
+}
+
+func TestColourChangesNoText(t *testing.T) {
+	r := largeSample(12).report(Gate{})
+	coloured := printed(t, r, Terminal{Color: true})
+	assert.Contains(t, coloured, "\x1b[1;31mFAIL")
+	assert.Equal(t, printed(t, r, Terminal{}), regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured, ""))
+}
+
+// requireInert fails if a terminal or a GitHub runner would act on any of the text.
+func requireInert(t *testing.T, text string) {
+	t.Helper()
+	require.True(t, utf8.ValidString(text))
+	require.NotRegexp(t, `[\x00-\x09\x0b-\x1f\x7f-\x9f\x{202e}]|##\[|(?m)^[\s\pZ]*::`, text)
+}
+
+func TestServerTextStaysTextOnATerminal(t *testing.T) {
+	for _, terminal := range []Terminal{{}, {Verbose: true}, {Width: 40}} {
+		text := printed(t, hostileSample().report(Gate{}), terminal)
+		requireInert(t, text)
+		assert.Contains(t, text, `\x1b[2J`)
+	}
+}
+
+func FuzzTextIsInert(f *testing.F) {
+	f.Add(hostile, 0)
+	f.Add("a few words that are wrapped just before ::error::this", 47)
+	f.Add("###[[x]", 30)
+	f.Fuzz(func(t *testing.T, text string, width int) {
+		s := newSample(text).add("mutation.once", text, "reset", check.Fail, text)
+		s.Notes, s.Server.Name = []string{text}, text
+		requireInert(t, printed(t, s.report(Gate{}), Terminal{Width: width}))
+	})
+}
+
+func TestAShellReadsTheRerunCommandAsItWasMeant(t *testing.T) {
+	words := []string{"", "two words", "it's", "$HOME `id` *", "~", "#", "é", strings.ReplaceAll(hostile, "\x00", "")}
+	s := newSample("a,b \"c\"\n$(id)")
+	s.Settings.Rerun = append([]string{"conform", "run", "--header=Bearer <secret:X-Api-Key> (<secret:--9>)"}, words...)
+	r := s.add("mutation.once", s.Tools[0].Name, "reset", check.Fail, "").report(Gate{})
+	command := r.rerun(r.Results[1])
+	requireInert(t, command)
+
+	shell := exec.Command(needs.Program(t, "bash"), "-c", `conform() { printf '%s\0' "$@"; }; `+command)
+	shell.Dir, shell.Env = t.TempDir(), []string{"X_Api_Key=s3 cret", "SECRET_9=nine"}
+	out, err := shell.Output()
+	require.NoError(t, err)
+	got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
+	assert.Equal(t, append([]string{"run", "--tool", "a?b ?c??$(id)", "--scenario", "reset", "--header=Bearer s3 cret (nine)"}, words...), got)
+	assert.True(t, history.Match(got[2], s.Tools[0].Name))
+}

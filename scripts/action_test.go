@@ -1,0 +1,149 @@
+package scripts_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-yaml"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/needs"
+)
+
+// recorder stands in for conform, to show the arguments that arrive.
+const recorder = `printf '%s\0' "$@" >arguments
+for word; do [[ $word != --out=* ]] || { mkdir "${word#--out=}"; touch "${word#--out=}/report.json"; }; done
+exit 1`
+
+func (r runner) arguments() []string {
+	return strings.Split(strings.TrimSuffix(r.read("arguments"), "\x00"), "\x00")
+}
+
+func TestInputsReachConformAsText(t *testing.T) {
+	r := newRunner(t)
+	done := r.run([]string{
+		"CONFORM=" + r.standIn("conform", recorder),
+		"INPUT_COMMAND=node 'my server.js' \\\r\n  $(touch made) `touch made` ; * '' \"it's\"\n",
+		"INPUT_ENV=A=1 2\r\n\n  # a comment\n  B=$(touch made) \\n\n",
+		"INPUT_ARGS=--tool 'get_*'\n--thorough",
+		"INPUT_CONFIG=-my config.yaml", "INPUT_BASELINE=b.json; touch made", "INPUT_FAIL_ON=warn", "INPUT_SHARD=2/3",
+		"INPUT_URL=http://127.0.0.1:1/mcp?a=1&b=2", "INPUT_IMAGE=",
+	}, "action-run.sh")
+
+	assert.Equal(t, []string{
+		"run", "--config=-my config.yaml", "--url=http://127.0.0.1:1/mcp?a=1&b=2", "--shard=2/3", "--env=A=1 2", `--env=B=$(touch made) \n`,
+		"--baseline=b.json; touch made", "--fail-on=warn", "--github", "--out=" + done.outputs["report"], "--tool", "get_*", "--thorough",
+		"--", "node", "my server.js", "$(touch", "made)", "`touch", "made`", ";", "*", "", "it's",
+	}, r.arguments())
+	assert.NoFileExists(t, r.path("made"))
+	assert.Equal(t, 1, done.code)
+	assert.Equal(t, "-shard-2", done.outputs["suffix"])
+}
+
+func TestMergeFindsEverySavedRun(t *testing.T) {
+	r := newRunner(t)
+	for _, dir := range []string{"shards/a 1", "shards/a 2"} {
+		require.NoError(t, os.MkdirAll(r.path(dir), 0o755))
+		require.NoError(t, os.WriteFile(r.path(dir+"/histories.jsonl"), nil, 0o600))
+	}
+	done := r.run([]string{"CONFORM=" + r.standIn("conform", recorder), "INPUT_MERGE=shards"}, "action-run.sh")
+	assert.ElementsMatch(t, []string{"report", "shards/a 1", "shards/a 2", "--github", "--out=" + done.outputs["report"]}, r.arguments())
+	assert.Empty(t, done.outputs["suffix"])
+}
+
+func TestAStepWithNoReportIsAnError(t *testing.T) {
+	for input, want := range map[string]string{
+		`INPUT_COMMAND=node "open`: "'command' has a quote that is not closed",
+		"INPUT_ARGS=--out here":    "cannot hold --out",
+		"INPUT_MERGE=nowhere":      "names no directory with a saved run",
+		"INPUT_ARGS=--help":        "ended before there was a report",
+	} {
+		r := newRunner(t)
+		done := r.run([]string{"CONFORM=" + r.standIn("conform", "exit 0"), input}, "action-run.sh")
+		assert.Equal(t, 2, done.code, input)
+		assert.Equal(t, map[string]string{"outcome": "error"}, done.outputs, input)
+		assert.Contains(t, done.log, want)
+		assert.Contains(t, done.summary, want)
+	}
+}
+
+func TestStderrCannotCommandTheRunner(t *testing.T) {
+	r := newRunner(t)
+	done := r.run([]string{"CONFORM=" + r.standIn("conform", `printf '::add-mask::x' >&2; exit 2`)}, "action-run.sh")
+	guard := regexp.MustCompile(`^::stop-commands::(\w{32})\n::add-mask::x\n::(\w+)::\n::error `).FindStringSubmatch(done.log)
+	require.NotNil(t, guard, done.log)
+	assert.Equal(t, guard[1], guard[2])
+}
+
+func TestNamespacesAreLiftedOnlyWhereRestricted(t *testing.T) {
+	const setting = "sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns"
+	for _, c := range []struct{ step, sysctl, sudo, log, lifted string }{
+		{"lift", "echo 1", `echo "sudo $*"`, setting + "=0\n", "true"},
+		{"lift", "echo 0", `echo "sudo $*"`, "", ""},
+		{"lift", "exit 255", `echo "sudo $*"`, "", ""},
+		{"lift", "echo 1", "exit 1", "::warning .*\n", ""},
+		{"restore", "echo 0", `echo "sudo $*"`, setting + "=1\n", ""},
+	} {
+		r := newRunner(t)
+		r.standIn("sysctl", c.sysctl)
+		r.standIn("sudo", c.sudo)
+		done := r.run(nil, "action-namespaces.sh", c.step)
+		assert.Zero(t, done.code, c)
+		assert.Regexp(t, "^"+c.log+"$", done.log, c)
+		assert.Equal(t, c.lifted, done.outputs["lifted"], c)
+	}
+}
+
+func TestTheCacheKeyFollowsTheSources(t *testing.T) {
+	needs.Program(t, "shasum")
+	r := newRunner(t)
+	for _, dir := range []string{"cmd", "internal", "mockupstream", "reference", "toxics"} {
+		require.NoError(t, os.Mkdir(r.path(dir), 0o755))
+	}
+	require.NoError(t, os.CopyFS(r.path("scripts"), os.DirFS(".")))
+	keyAfter := func(files ...string) string {
+		for _, file := range files {
+			require.NoError(t, os.WriteFile(r.path(file), []byte(file), 0o600))
+		}
+		done := r.run(nil, r.path("scripts/action-locate.sh"))
+		require.Zero(t, done.code, done.log)
+		return done.outputs["key"]
+	}
+	key := keyAfter("go.mod", "go.sum")
+	assert.Regexp(t, `^conform-Linux-X64-[0-9a-f]{16}$`, key)
+	assert.Equal(t, key, keyAfter("README.md", "cmd/a_test.go"))
+	assert.NotEqual(t, key, keyAfter("internal/embedded.css"))
+}
+
+type actionFile struct {
+	Inputs, Outputs map[string]struct{ Value string }
+	Runs            struct{ Steps []struct{ Run string } }
+}
+
+func readAction(t *testing.T) (actionFile, string) {
+	text, err := os.ReadFile("../action.yml")
+	require.NoError(t, err)
+	var action actionFile
+	require.NoError(t, yaml.Unmarshal(text, &action))
+	return action, string(text)
+}
+
+// actionlint does not read the steps of a composite action.
+func TestTheActionPassesInputsOnlyAsVariables(t *testing.T) {
+	action, text := readAction(t)
+	require.NotEmpty(t, action.Runs.Steps)
+	for _, step := range action.Runs.Steps {
+		assert.NotContains(t, step.Run, "${{")
+	}
+	for _, use := range regexp.MustCompile(`inputs\.([\w-]+)`).FindAllStringSubmatch(text, -1) {
+		assert.Contains(t, action.Inputs, use[1])
+	}
+	script, err := os.ReadFile("action-run.sh")
+	require.NoError(t, err)
+	for _, use := range regexp.MustCompile(`INPUT_(\w+)`).FindAllStringSubmatch(string(script), -1) {
+		assert.Contains(t, text, use[0]+": ${{ inputs."+strings.ReplaceAll(strings.ToLower(use[1]), "_", "-")+" }}")
+	}
+}
