@@ -144,6 +144,12 @@ func (n node) clientServer(given Server) Server {
 	}
 	if args != nil {
 		setList(&server.Command, node.text)(*args)
+		if args.Kind != yaml.SequenceNode {
+			args.fail("expected a list, one argument an item")
+		}
+	}
+	if len(n.doc.problems) == 0 && (len(server.Command) == 0 || server.Command[0] == "") {
+		command.fail("names no program")
 	}
 	return server
 }

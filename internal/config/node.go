@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -110,6 +108,12 @@ func (n node) entries() []entry {
 // fields says how to read each key of a mapping.
 type fields map[string]func(node)
 
+// synonyms holds what other tools call our keys, where spelling would point to the wrong one.
+var synonyms = map[string][]string{
+	"args": {"arguments", "command"}, "cmd": {"command"}, "cwd": {"dir"}, "version": {"format"},
+	"path": {"route"}, "method": {"route"}, "host": {"route"}, "json": {"body"}, "response": {"body"}, "checks": {"levels"},
+}
+
 // read hands each entry to its field, and reports whether all were sound. A key with no value counts as left out.
 func (n node) read(known fields) bool {
 	before := len(n.doc.problems)
@@ -117,7 +121,11 @@ func (n node) read(known fields) bool {
 		field, ok := known[entry.name]
 		if !ok {
 			valid := slices.Sorted(maps.Keys(known))
-			entry.value.fail("unknown key; did you mean %q? The keys here are: %s", Nearest(entry.name, valid), strings.Join(valid, ", "))
+			meant := Nearest(entry.name, valid)
+			if i := slices.IndexFunc(synonyms[entry.name], func(key string) bool { return known[key] != nil }); i >= 0 {
+				meant = synonyms[entry.name][i]
+			}
+			entry.value.fail("unknown key; did you mean %q? The keys here are: %s", meant, strings.Join(valid, ", "))
 		} else if !entry.value.isNull() {
 			field(entry.value)
 		}
@@ -147,113 +155,4 @@ func setList[T any](target *[]T, read func(node) T) func(node) {
 			*target = append(*target, read(item))
 		}
 	}
-}
-
-// literal returns a scalar as it was typed, so that 007 and 1.10 stay what they are.
-func (n node) literal() (string, bool) {
-	switch {
-	case n.isNull():
-		n.fail(`has no value; write "" for an empty one`)
-	case n.Kind != yaml.ScalarNode:
-		n.fail(`expected one value; put it in quotes if it holds ": " or starts with -, [ or {`)
-	case !strings.HasPrefix(n.ShortTag(), "!!"):
-		n.fail("a value that starts with ! must be in quotes")
-	default:
-		return n.Value, true
-	}
-	return "", false
-}
-
-func (n node) expand(text string, deferred []string) (string, bool) {
-	text, err := n.doc.variables.expand(text, deferred)
-	if err != nil {
-		n.fail("%v", err)
-	}
-	return text, err == nil
-}
-
-func (n node) scalar() (string, bool) {
-	text, ok := n.literal()
-	if !ok {
-		return "", false
-	}
-	return n.expand(text, instancePlaceholders)
-}
-
-func (n node) text() string {
-	text, _ := n.scalar()
-	return text
-}
-
-// checked reads text that must pass a test.
-func checked(test func(string) error) func(node) string {
-	return func(n node) string {
-		text, ok := n.scalar()
-		if err := test(text); ok && err != nil {
-			n.fail("%v", err)
-		}
-		return text
-	}
-}
-
-func (n node) choice(valid ...string) string {
-	text, ok := n.scalar()
-	text = strings.ToLower(text)
-	if ok && !slices.Contains(valid, text) {
-		n.fail("%q is not one of %s; did you mean %q?", n.Value, strings.Join(valid, ", "), Nearest(text, valid))
-	}
-	return text
-}
-
-var booleans = map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}
-
-func (n node) boolean() bool {
-	text, ok := n.scalar()
-	value, known := booleans[strings.ToLower(text)]
-	if ok && !known {
-		n.fail("%q is neither true nor false", n.Value)
-	}
-	return value
-}
-
-func between(least, most int) func(node) int {
-	return func(n node) int {
-		text, ok := n.scalar()
-		value, err := strconv.Atoi(strings.TrimSuffix(text, ".0"))
-		if ok && (err != nil || value < least || value > most) {
-			n.fail("%q is not a whole number from %d to %d", n.Value, least, most)
-		}
-		return value
-	}
-}
-
-func (n node) duration() time.Duration {
-	text, ok := n.scalar()
-	value, err := ParseDuration(text)
-	if ok && err != nil {
-		n.fail("%q: %v", n.Value, err)
-	}
-	return value
-}
-
-func (n node) positiveDuration() time.Duration {
-	before := len(n.doc.problems)
-	value := n.duration()
-	if value == 0 && len(n.doc.problems) == before {
-		n.fail("must be more than 0")
-	}
-	return value
-}
-
-// ParseDuration reads a length of time such as 30s or 1m30s. A bare number is seconds.
-func ParseDuration(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.Join(strings.Fields(text), ""))
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	value, err := time.ParseDuration(text)
-	if err != nil || value < 0 {
-		return 0, errors.New("expected a length of time such as 500ms, 30s or 5m; a bare number is seconds")
-	}
-	return value, nil
 }

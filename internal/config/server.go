@@ -82,6 +82,7 @@ var (
 
 func splitCommand(line, dir string) ([]string, error) {
 	const advice = "write the command as a list, one argument an item"
+	line = strings.ReplaceAll(line, "\\\n", "") // a line that is continued, as in a shell
 	if strayBackslash.MatchString(line) {
 		return nil, errors.New("a backslash would be lost here; use / in paths, or " + advice)
 	}
@@ -142,11 +143,11 @@ func (n node) existingPath(wantDir bool) string {
 	case strings.Contains(text, "://"):
 		n.fail("expected a path, since nothing is downloaded")
 	case err != nil:
-		n.fail("%s: %v; a relative path starts at this file's directory", path, errors.Unwrap(err))
+		n.fail("%s: %v; a relative path starts at %s", n.Value, errors.Unwrap(err), n.doc.dir)
 	case wantDir && !info.IsDir():
-		n.fail("%s is not a directory", path)
+		n.fail("%s is not a directory", n.Value)
 	case !wantDir && info.IsDir():
-		n.fail("%s is a directory, not a file", path)
+		n.fail("%s is a directory, not a file", n.Value)
 	}
 	return path
 }

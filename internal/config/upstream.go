@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -49,29 +48,17 @@ func ParseListen(address string) (string, error) {
 	return net.JoinHostPort(host, port), nil
 }
 
-var (
-	methods     = []string{"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS", "QUERY"}
-	schemeFirst = regexp.MustCompile(`^https?://`)
-	queryString = regexp.MustCompile(`\?[^/]*=`)
-)
+var queryString = regexp.MustCompile(`\?[^/]*=`)
 
-// route reads a route pattern, and forgives a method in lower case and a pasted scheme.
 func (n node) route() string {
 	text, ok := n.scalar()
-	words := strings.Fields(text)
 	switch {
-	case ok && len(words) == 0:
+	case ok && strings.TrimSpace(text) == "":
 		n.fail("expected a route such as GET api.example.test/jobs/*")
 	case queryString.MatchString(text):
 		n.fail("a route has no query string; leave out the ? and what follows it")
 	}
-	for i, word := range words {
-		if i == 0 && slices.Contains(methods, strings.ToUpper(word)) {
-			word = strings.ToUpper(word)
-		}
-		words[i] = schemeFirst.ReplaceAllString(word, "")
-	}
-	return strings.Join(words, " ")
+	return text
 }
 
 func (r *Reply) fields() fields {

@@ -18,7 +18,7 @@ var (
 )
 
 var (
-	reference      = regexp.MustCompile(`\$?\$\{[^}]*\}?`)
+	reference      = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
 	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
 )
@@ -80,11 +80,21 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 	return value, nil
 }
 
+// Escape returns what to write in a config for a value of the server to be read back as it is.
+func Escape(value string) string {
+	for _, name := range instancePlaceholders {
+		if before, after, found := strings.Cut(value, "${"+name+"}"); found {
+			return Escape(before) + "${" + name + "}" + Escape(after)
+		}
+	}
+	return strings.ReplaceAll(value, "${", "$${")
+}
+
 // credentials returns what was taken from variables that have a credential's name, or are listed.
 func (v *variables) credentials(listed []string) map[string]string {
 	var found map[string]string
 	for name, value := range v.taken {
-		if IsCredential(name, value) || value != "" && slices.Contains(listed, name) {
+		if len(value) >= shortestCredential && (credentialName.MatchString(name) || slices.Contains(listed, name)) {
 			if found == nil {
 				found = map[string]string{}
 			}
@@ -92,9 +102,4 @@ func (v *variables) credentials(listed []string) map[string]string {
 		}
 	}
 	return found
-}
-
-// IsCredential reports whether a value counts as a credential by its length and by the name that it goes under.
-func IsCredential(name, value string) bool {
-	return len(value) >= shortestCredential && credentialName.MatchString(name)
 }

@@ -132,7 +132,12 @@ func (t tool) run(ctx context.Context, args ...string) error {
 // option is a launcher's flag. Its value is empty if it takes none.
 type option struct{ name, value string }
 
-func (o option) String() string { return strings.TrimSuffix(o.name+"="+o.value, "=") }
+func (o option) String() string {
+	if o.value == "" {
+		return o.name
+	}
+	return o.name + "=" + o.value
+}
 
 // cutOptions takes the flags that come before the first other word, or before "--".
 func cutOptions(args []string, takesValue func(name string) bool) (options []option, rest []string, err error) {

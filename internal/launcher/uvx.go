@@ -124,6 +124,7 @@ func (j *job) uvInstall(ctx context.Context, venvFlags, installArgs []string) (s
 	}
 	// A wheel's .pth files run whenever its environment's Python starts without -S, as it does when uv compiles.
 	python := tool{path: filepath.Join(j.staging, "bin", "python"), dir: j.staging}
+	uv.env = slices.DeleteFunc(uv.env, func(variable string) bool { return strings.HasPrefix(variable, "UV_COMPILE_BYTECODE=") })
 	install := []string{"pip", "install", "--python", python.path, "--no-build", "--no-compile-bytecode"}
 	if err := uv.run(ctx, append(install, installArgs...)...); err != nil {
 		return "", fmt.Errorf("%w\nOnly wheels are installed. If a package has none, install the server yourself and give its program", err)
