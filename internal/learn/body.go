@@ -11,8 +11,12 @@ import (
 	"github.com/mcpconform/conform/internal/sample"
 )
 
-// maxSuspects is how many of a call's last routes may be blamed for its error.
-const maxSuspects = 3
+const (
+	// maxSuspects is how many of a call's last routes may be blamed for its error.
+	maxSuspects = 3
+	// maxBody bounds what a server's errors can make of a reply.
+	maxBody = 64 << 10
+)
 
 var issuedURL = regexp.MustCompile(`https?://[^"\s]*?` + sample.FilePrefix)
 
@@ -62,7 +66,8 @@ func (at *step) answering(r suspect, body any, recent ...string) candidate {
 	if len(recent) > 0 {
 		c.recent = recent
 	}
-	if was := at.original(r.route); was.status != r.status || string(sample.Encode(was.body())) != string(shape.Body) {
+	was := at.original(r.route)
+	if changed := was.status != r.status || string(sample.Encode(was.body())) != string(shape.Body); changed && len(shape.Body) <= maxBody {
 		c.replies = at.replies.Learn(func(l *reply.Learned) { l.Shapes[r.route] = shape })
 	}
 	return c

@@ -12,6 +12,7 @@ const (
 	// maxGuessed keeps a reply within what a History stores of it.
 	maxGuessed   = 240
 	maxOwnNames  = 48
+	maxObjects   = 6
 	maxGuessSize = 14 << 10
 )
 
@@ -68,12 +69,8 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	}
 	names := slices.Concat(s.ownNames(r.route, kind == "array"), usualNames[kind], s.describedNames())
 	body := r.body()
-	objects := objectsIn(body)
-	// The fields added last are where the server has got to.
-	slices.SortStableFunc(objects, func(a, b []string) int { return recency(at, b) - recency(at, a) })
-
 	g, size := guess{from: at, reply: r}, len(r.text)
-	for _, object := range objects {
+	for _, object := range at.likelyObjects(body) {
 		for i, name := range names {
 			path := under(object, name)
 			if _, present := sample.Get(body, path); present || slices.Index(names, name) < i || sample.MeansFailed(name) || sample.MeansMore(name) {
@@ -91,11 +88,21 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	return []candidate{g.candidate()}
 }
 
-func recency(at *step, path []string) int {
-	if slices.ContainsFunc(path, func(step string) bool { return slices.Contains(at.recent, step) }) {
+// likelyObjects lists the objects of a body that a missing field may belong to: those added last, which are where
+// the server has got to, and then the outermost.
+func (at *step) likelyObjects(body any) [][]string {
+	order := func(path []string) int {
+		if slices.ContainsFunc(path[max(0, len(path)-2):], func(step string) bool { return slices.Contains(at.recent, step) }) {
+			return len(path) - sample.MaxValues
+		}
 		return len(path)
 	}
-	return 0
+	objects := objectsIn(body)
+	slices.SortStableFunc(objects, func(a, b []string) int { return order(a) - order(b) })
+	if len(objects) > maxObjects {
+		objects = append(objects[:maxObjects], nil) // the root stays in
+	}
+	return objects
 }
 
 // ownNames are those that the route and the tool suggest: GET /dns-records may well answer with dns_records.

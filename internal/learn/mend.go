@@ -143,7 +143,7 @@ func (s *search) mendEnding(at *step, r suspect, c complaint) []candidate {
 	if len(c.wants) > 0 {
 		value = s.wanted(name, c)
 	}
-	for _, path := range objectsIn(body) {
+	for _, path := range at.likelyObjects(body) {
 		body = addMissing(body, under(path, name), value)
 	}
 	added := at.answering(r, body, name)

@@ -59,7 +59,7 @@ func (s *search) over() bool {
 // try returns nil for a candidate that has been tried, and once the search is over.
 func (s *search) try(c candidate) *step {
 	key := sha256.Sum256(slices.Concat(c.arguments, sample.Encode(c.replies.Learned())))
-	if s.tried[key] || s.over() {
+	if s.tried[key] || s.over() || s.attempts > 0 && len(c.arguments) > maxBody {
 		return nil
 	}
 	s.tried[key] = true
