@@ -139,6 +139,12 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 	assert.Equal(t, "${HOME} $HOME $$", mustParse(t, "server: {env: {A: '$${HOME} $HOME $$'}}").Server.Env["A"])
 }
 
+func TestEscapedValuesReadBackAsTheyWere(t *testing.T) {
+	for _, value := range []string{"${A}", "$${A}", "${${port}", "${A ${upstream.url}/${n} $", "${"} {
+		assert.Equal(t, value, mustParse(t, "server: {env: {A: '"+Escape(value)+"'}}").Server.Env["A"])
+	}
+}
+
 func TestPathsStartAtTheFile(t *testing.T) {
 	dir := writeFiles(t, map[string]string{
 		"my project/plain.yaml": "server: {command: [~/bin/server]}\nupstream: {openapi: api/spec.json}",
@@ -208,6 +214,8 @@ var mistakes = map[string]string{
 	"server:\n  url: a\n  command: [a, ${B}]\n  dir: .":   ":3: not valid YAML: did not find expected ',' or ']'; inside [ ] or { }, put a value that holds ${...} in quotes",
 	"upstream:\n  ignore:\n    - */events\nformat: 1":     "put a value that starts with *, @ or % in quotes",
 	"server:\n  env:\n    A: b\n   C: d\nformat: 1":       ":4: not valid YAML",
+	"format:\u00a01\ncapture: env":                        ":1: not valid YAML: mapping values are not allowed in this context; replace the no-break space",
+	"```yaml\nformat: 1\n```":                             "remove the Markdown fence",
 	"format: 1\n# caf\xe9":                                ":2: this is not UTF-8 text",
 	"upstream: {error_body: &a [*a]}":                     "passes the limit of 200 levels",
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -31,11 +32,14 @@ func parseYAML(name, text string) (*yaml.Node, error) {
 
 var syntaxError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line \d+: )?(.*)$`)
 
+var noBreakSpace = regexp.MustCompile(`^[ -]*(?:[\w.-]+:)?\x{a0}`)
+
 // syntaxTraps are the usual causes of the parser's complaints.
 var syntaxTraps = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`[\[{,] *[^"' ]*\$\{`), "inside [ ] or { }, put a value that holds ${...} in quotes"},
 	{regexp.MustCompile(`(?:[:,-] +|\[)[*@%]`), "put a value that starts with *, @ or % in quotes"},
@@ -52,6 +56,10 @@ func syntaxProblem(name, text string, err error) error {
 		partial := yaml.Unmarshal([]byte(strings.Join(lines[:i+1], "")), new(yaml.Node))
 		return partial != nil && partial.Error() == err.Error()
 	})
+	// This one looks right, and trips the parser only on a later line.
+	if i := slices.IndexFunc(lines[:index+1], noBreakSpace.MatchString); i >= 0 {
+		return problem{file: name, line: i + 1, message: message + "; replace the no-break space with a plain one"}
+	}
 	for _, trap := range syntaxTraps {
 		if trap.pattern.MatchString(lines[index]) {
 			message += "; " + trap.advice

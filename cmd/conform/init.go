@@ -1,0 +1,129 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/engine"
+)
+
+func newInitCommand() *cobra.Command {
+	flags := serverFlags{ignoreDefaultFile: true}
+	command := &cobra.Command{
+		Use:   "init [flags] [-- CMD ...]",
+		Short: "Write a commented conform.yaml from what discovery finds",
+		Long: `Start the server as a run does, call each tool once with no fault, and write a conform.yaml. A TODO in it marks
+each tool that needs something from you. Credentials are written as ${NAME}. An existing file is never overwritten.`,
+		Example: `  conform init --env EXAMPLE_API_KEY=dummy-credential -- node dist/index.js
+  conform init --env-file .env -- npx -y example-mcp-server
+  conform init --mcp-config .vscode/mcp.json --server example --config example.yaml`,
+		RunE: func(cmd *cobra.Command, args []string) error { return initConfig(cmd, flags, args) },
+	}
+	flags.register(command)
+	command.Flags().Lookup("config").Usage = "write this `FILE` instead of ./conform.yaml"
+	return command
+}
+
+func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
+	path := cmp.Or(flags.config, config.FileName)
+	if _, err := os.Lstat(path); err == nil {
+		return alreadyExists(path)
+	}
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return err
+	}
+	flags.config = ""
+	cfg, err := flags.load(cmd, args)
+	if err != nil {
+		return err
+	}
+	passedOn, err := flags.passedOn()
+	if err != nil {
+		return err
+	}
+	draft := newDraft(cfg, passedOn)
+	if err := draft.addServer(cfg, filepath.Dir(path)); err != nil {
+		return err
+	}
+
+	run, err := engine.Run(cmd.Context(), engine.Options{Config: cfg, DiscoverOnly: true})
+	if err != nil {
+		return err
+	}
+	if run.Partial {
+		return errors.New("interrupted; nothing was written")
+	}
+	if len(run.Tools) == 0 && len(run.Errors) > 0 {
+		return errors.New(strings.Join(run.Errors, "\n"))
+	}
+	draft.addTools(run)
+	if err := writeNew(path, []byte(draft.text.String())); err != nil {
+		return err
+	}
+	return printNextSteps(cmd.OutOrStdout(), path, flags.envFile, draft, len(run.Tools))
+}
+
+// passedOn names the variables whose values the user keeps elsewhere: in a .env file, or in their own environment.
+func (f *serverFlags) passedOn() ([]string, error) {
+	given, err := f.given(nil)
+	if err != nil {
+		return nil, err
+	}
+	all, err := config.Sources{NoFile: true, EnvFile: f.envFile, Given: given}.Load(os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	for _, pair := range f.env {
+		if name, _, hasValue := strings.Cut(pair, "="); hasValue {
+			delete(all.Server.Env, name)
+		}
+	}
+	return slices.Collect(maps.Keys(all.Server.Env)), nil
+}
+
+func printNextSteps(out io.Writer, path, envFile string, draft *draft, tools int) error {
+	text := fmt.Sprintf("Wrote %s. Tools: %d. Marked TODO: %d.\n", path, tools, draft.todos)
+	next := []string{"conform", "run"}
+	if path != config.FileName {
+		next = append(next, "--config", path)
+	}
+	if envFile != "" {
+		next = append(next, "--env-file", envFile)
+	}
+	if len(draft.variables) > 0 {
+		text += "It takes these from the environment, --env or --env-file: " + strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") + "\n"
+	}
+	_, err := fmt.Fprintf(out, "%sNext: %s\n", text, shellescape.QuoteCommand(next))
+	return err
+}
+
+func alreadyExists(path string) error {
+	return fmt.Errorf("%s exists already, and is never overwritten; remove it, or name another file", path)
+}
+
+// writeNew writes a file that must not exist, and leaves none behind if it fails.
+func writeNew(path string, data []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return alreadyExists(path)
+	} else if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}

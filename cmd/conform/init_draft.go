@@ -1,0 +1,216 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/secret"
+)
+
+const (
+	// longestKey is below the 1024 characters that YAML allows a key.
+	longestKey       = 1000
+	longestArguments = 300
+)
+
+var (
+	plainYAML      = regexp.MustCompile(`^-{0,2}[\w./][\w./@=+-]*$`)
+	maskedValue    = regexp.MustCompile(`<secret:([^<>\s]+)>`)
+	identifier     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	notIdentifier  = regexp.MustCompile(`^\d+|\W+`)
+	remedyForATool = regexp.MustCompile(`^tools:\n  .*:\n((?s).*)`)
+)
+
+// draft is the text of a new conform.yaml.
+type draft struct {
+	text     strings.Builder
+	secrets  *secret.Set
+	passedOn []string
+	// variables are those that the text takes from the environment.
+	variables map[string]bool
+	todos     int
+}
+
+func newDraft(cfg *config.Config, passedOn []string) *draft {
+	return &draft{secrets: secret.Find(cfg.Server), passedOn: passedOn, variables: map[string]bool{}}
+}
+
+func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"\n", args...) }
+
+// comment keeps text from the server inside a comment, whatever it holds.
+func (d *draft) comment(indent, text string) {
+	for line := range strings.Lines(d.secrets.Mask(text)) {
+		d.line("%s# %s", indent, graphic(strings.TrimRight(line, " \r\n")))
+	}
+}
+
+// quoteYAML relies on YAML having all of Go's escapes.
+func quoteYAML(text string) string {
+	if plainYAML.MatchString(text) && strings.Trim(text, "-.") != "" && !strings.EqualFold(text, "null") {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+// value writes each credential in a value as a variable.
+func (d *draft) value(text string) string {
+	return quoteYAML(maskedValue.ReplaceAllStringFunc(config.Escape(d.secrets.Mask(text)), func(mask string) string {
+		return d.variable(maskedValue.FindStringSubmatch(mask)[1])
+	}))
+}
+
+func (d *draft) variable(name string) string {
+	if !identifier.MatchString(name) {
+		name = notIdentifier.ReplaceAllString(name, "_")
+	}
+	if !slices.Contains(d.passedOn, name) {
+		name = strings.ToUpper(name)
+	}
+	d.variables[name] = true
+	return "${" + name + "}"
+}
+
+// addServer writes how the server was started, for a file in dir.
+func (d *draft) addServer(cfg *config.Config, dir string) error {
+	server := cfg.Server
+	d.line("# Written by `conform init`. docs/config.md describes every key; look for TODO below.")
+	d.line("format: %d", config.Format)
+	if cfg.Capture != "" {
+		d.line("capture: %s", cfg.Capture)
+	}
+	if cfg.CallTimeout != config.Default().CallTimeout {
+		d.line("call_timeout: %s", cfg.CallTimeout)
+	}
+
+	d.line("\nserver:")
+	if server.Image != "" {
+		d.line("  image: %s", d.value(server.Image))
+	}
+	if len(server.Command) > 0 {
+		var words []string
+		for _, word := range server.Command {
+			words = append(words, d.value(word))
+		}
+		d.line("  command: [%s]", strings.Join(words, ", "))
+	}
+	if len(server.Command) > 0 && server.Image == "" {
+		relative, err := relativePath(dir, server.Dir)
+		if err != nil {
+			return err
+		}
+		if relative != "." {
+			d.line("  dir: %s", quoteYAML(config.Escape(relative)))
+		}
+	}
+	if server.URL != "" {
+		d.line("  url: %s", d.value(server.URL))
+	}
+	d.addPairs("env", server.Env, d.passedOn)
+	d.addPairs("headers", server.Headers, nil)
+
+	d.line("\nupstream:")
+	if cfg.Upstream.Listen != "" {
+		d.line("  listen: %s", quoteYAML(cfg.Upstream.Listen))
+	}
+	d.comment("  ", "openapi: openapi.yaml # healthy replies for every route, if the API has such a file")
+	d.comment("  ", "error_body: {error: {message: Something went wrong}} # what the API sends with an error status")
+	d.comment("  ", "ignore: [telemetry.example.test/*] # routes that are never faulted or judged")
+	return nil
+}
+
+func relativePath(from, to string) (string, error) {
+	from, err := filepath.Abs(from)
+	if err != nil {
+		return "", err
+	}
+	if to, err = filepath.Abs(to); err != nil {
+		return "", err
+	}
+	return filepath.Rel(from, to)
+}
+
+func (d *draft) addPairs(key string, pairs map[string]string, passedOn []string) {
+	if len(pairs) > 0 {
+		d.line("  %s:", key)
+	}
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		if slices.Contains(passedOn, name) && identifier.MatchString(name) {
+			d.line("    %s: %s", quoteYAML(name), d.variable(name))
+		} else {
+			d.line("    %s: %s", quoteYAML(name), d.value(pairs[name]))
+		}
+	}
+}
+
+// addTools writes the tools that need a person first.
+func (d *draft) addTools(run *history.Run) {
+	for _, problem := range run.Errors {
+		d.line("")
+		d.todo("", problem)
+	}
+	d.line("\ntools:")
+	tools := slices.CompactFunc(slices.Clone(run.Tools), func(a, b history.Tool) bool { return a.Name == b.Name })
+	for _, needy := range []bool{true, false} {
+		for _, tool := range tools {
+			if reason, remedy := needOf(tool); (reason != "") == needy {
+				d.addTool(tool, reason, remedy)
+			}
+		}
+	}
+}
+
+func (d *draft) todo(indent, text string) {
+	d.todos++
+	d.comment(indent, "TODO: "+text)
+}
+
+// needOf says what a person must do for a tool, if anything.
+func needOf(tool history.Tool) (reason, remedy string) {
+	switch {
+	case !tool.Called:
+		// Allowing a write outside the sandbox is a choice for each run, and no file suggests it.
+		return "it was not called: outside the sandbox, only tools that are annotated read-only are", ""
+	case tool.Remedy != "" || !tool.Succeeded:
+		return cmp.Or(tool.Reason, "its healthy call failed"), tool.Remedy
+	}
+	for _, route := range tool.Routes {
+		if route.Safety == history.Doubtful {
+			return "say whether " + route.ID + " changes anything; until then a repeat of it is only a warning",
+				"tools:\n  name:\n    effect: reads # or mutates"
+		}
+	}
+	return "", ""
+}
+
+func (d *draft) addTool(tool history.Tool, reason, remedy string) {
+	key := quoteYAML(tool.Name)
+	if len(key) > longestKey {
+		d.comment("  ", "A tool's name is too long for YAML: "+secret.Cut(tool.Name, longestArguments))
+		return
+	}
+	d.line("  %s:", key)
+	for _, route := range tool.Routes {
+		d.comment("    ", fmt.Sprintf("Calls %s (%s).", route.ID, route.Safety))
+	}
+	if reason == "" {
+		d.comment("    ", tool.Reason)
+		if size := len(tool.Arguments); size > len("{}") && size <= longestArguments {
+			d.comment("    ", "arguments: "+string(tool.Arguments))
+		}
+		return
+	}
+	d.todo("    ", reason)
+	if own := remedyForATool.FindStringSubmatch(remedy); own != nil {
+		// Taking away "# " leaves these lines in their place.
+		remedy = strings.ReplaceAll("\n"+own[1], "\n    ", "\n")[1:]
+	}
+	d.comment("    ", remedy)
+}
