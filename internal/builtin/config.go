@@ -3,12 +3,14 @@
 package builtin
 
 import (
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
 	"os"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/flawed"
+	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/reference"
 )
 
@@ -24,7 +26,11 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding this program, to start the reference: %w", err)
 	}
-	variables := map[string]string{"EXECUTABLE": executable, "VARIANT": variant}
+	variables := map[string]string{
+		"EXECUTABLE": executable, "VARIANT": variant,
+		// This is the file that the mock serves at a signed URL.
+		"RESULT_SHA256": fmt.Sprintf("%x", sha256.Sum256(sample.File("sample.txt"))),
+	}
 	c, err := config.Parse(config.FileName, description, func(name string) (string, bool) {
 		value, ok := variables[name]
 		return value, ok

@@ -15,9 +15,7 @@ server:
 upstream:
   stubs:
     - route: GET /v1/jobs
-      replies:
-        - body: {jobs: [{id: job_0003, status: running}, {id: job_0002, status: done}], next_cursor: page-2}
-        - body: {jobs: [{id: job_0001, status: done}]}
+      body: {jobs: [{id: job_0003, status: running}, {id: job_0002, status: done}]}
     - route: POST /v1/jobs
       status: 201
       body: &queued {id: job_0004, status: queued}
@@ -33,8 +31,8 @@ upstream:
       body:
         url: ${signed_url}
         expires_at: ${expires_at}
-        media_type: audio/mpeg
-        sha256: bd5771bf7dfcafe075ab918234f6979a5d1ebb3acd1eeedd9f7a0442c7c61a25
+        media_type: text/plain
+        sha256: "${RESULT_SHA256}"
     - route: GET /v1/account
       body: {id: "account_${n}", plan: pro, credits: 120}
     - route: /v1/dns

@@ -36,12 +36,12 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 	ctx, cancel := context.WithTimeout(ctx, c.Settings.AttemptTimeout)
 	defer cancel()
 
-	// A request provably never left if a connection was sought and none was had. The error alone cannot say so:
-	// net/http resends by itself when a reused connection breaks, so "refused" can follow a request that arrived.
-	var sought, connected atomic.Bool
+	// One attempt can be several requests: net/http follows redirects, and resends by itself when a reused connection
+	// breaks. So "refused" or 429 can follow a request that was carried out, and only the connections tell.
+	var sought, connections atomic.Int32
 	req = req.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { sought.Store(true) },
-		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+		GetConn: func(string) { sought.Add(1) },
+		GotConn: func(httptrace.GotConnInfo) { connections.Add(1) },
 	}))
 	if key, ok := req.Header[keyHeader]; ok && len(key) > 0 && key[0] == "" {
 		req.Header.Del(keyHeader) // an empty key protects nothing, yet net/http would resend on the strength of it
@@ -55,7 +55,9 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 
 	resp, err := cmp.Or(c.HTTP, http.DefaultClient).Do(req)
 	if err != nil {
-		return nil, &failure{Error: fault.FromNetwork(err), transient: true, inDoubt: connected.Load() || !sought.Load()}
+		// A transport that does not trace proves nothing.
+		neverLeft := sought.Load() > 0 && connections.Load() == 0
+		return nil, &failure{Error: fault.FromNetwork(err), transient: true, inDoubt: !neverLeft}
 	}
 	defer func() { _ = resp.Body.Close() }()
 
@@ -64,9 +66,8 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 		body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBytes))
 		e := fault.FromResponse(resp, body)
 		broke := resp.StatusCode >= 500
-		// An API may carry out a write and then redirect to its result.
-		redirected := resp.StatusCode/100 == 3 || resp.Request != nil && resp.Request.Response != nil
-		return nil, &failure{Error: e, transient: broke || e.Code == fault.RateLimited, inDoubt: broke || redirected}
+		turnedAway := resp.StatusCode/100 == 4 && connections.Load() <= 1
+		return nil, &failure{Error: e, transient: broke || e.Code == fault.RateLimited, inDoubt: !turnedAway}
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, c.Settings.MaxBodyBytes+1))
 	if err != nil {

@@ -65,7 +65,10 @@ func (s *Store[K, L]) Do(ctx context.Context, key K, issue func(context.Context)
 	}
 }
 
-// rejected leaves out a 403 that throttles: a new URL would only be a way to retry early.
+// rejected leaves out a response that throttles: a new URL would only be a way to retry early.
 func rejected(e *fault.Error) bool {
-	return e != nil && e.Code != fault.RateLimited && (e.HTTPStatus == http.StatusForbidden || e.HTTPStatus == http.StatusGone)
+	if e == nil || e.Code == fault.RateLimited || e.RetryAfter > 0 {
+		return false
+	}
+	return e.HTTPStatus == http.StatusForbidden || e.HTTPStatus == http.StatusGone
 }

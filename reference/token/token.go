@@ -39,7 +39,7 @@ func (s *Source) Do(ctx context.Context, use func(token string) error) error {
 	}
 	if held.token != "" {
 		err := use(held.token)
-		if e := fault.From(err); e == nil || e.Code != fault.AuthFailure || e.HTTPStatus != http.StatusUnauthorized {
+		if !rejected(fault.From(err)) {
 			return err
 		}
 	}
@@ -48,6 +48,11 @@ func (s *Source) Do(ctx context.Context, use func(token string) error) error {
 		return fresh.err
 	}
 	return use(fresh.token)
+}
+
+// rejected leaves out a 401 that asks for a wait, and one that followed an attempt with an unknown outcome.
+func rejected(e *fault.Error) bool {
+	return e != nil && e.HTTPStatus == http.StatusUnauthorized && e.Code == fault.AuthFailure && e.RetryAfter == 0
 }
 
 // replace refreshes the stale grant, unless another call has done so meanwhile.
