@@ -90,6 +90,8 @@ func (f Fault) reply(now time.Time) (reply Reply, notBefore time.Time) {
 type Script struct {
 	// Routes are the routes covered; none means all. They share one sequence.
 	Routes []string
+	// Except leaves out the requests that it accepts. It must not call the Server.
+	Except func(*Request) bool
 	Faults []Fault
 	// Forever repeats the last fault. Otherwise the routes are healthy after it.
 	Forever bool
@@ -103,8 +105,8 @@ type runningScript struct {
 	credential string
 }
 
-func (s *runningScript) covers(route string) bool {
-	return len(s.Routes) == 0 || slices.Contains(s.Routes, route)
+func (s *runningScript) covers(r *Request) bool {
+	return (len(s.Routes) == 0 || slices.Contains(s.Routes, r.Route)) && (s.Except == nil || !s.Except(r))
 }
 
 func (s *runningScript) next(r *Request) Fault {

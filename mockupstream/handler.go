@@ -88,7 +88,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 // admit takes the request's step in its script and its line in the ledger, as one act.
 func (p *period) admit(request *Request, exchange *Exchange) {
 	for _, script := range p.scripts {
-		if script.covers(request.Route) {
+		if script.covers(request) {
 			exchange.Fault = script.next(request)
 			break
 		}

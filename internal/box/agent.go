@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // The agent starts from init, so that any program that links this package can be one, test binaries included.
@@ -45,8 +46,8 @@ func (a *agent) serve(control *net.UnixConn) {
 		if _, err := receive(control, &r); err != nil {
 			return
 		}
-		text, files, err := a.do(r)
-		reply := answer{Text: text, Sandboxed: a.mode == modeSandbox}
+		reply := answer{Sandboxed: a.mode == modeSandbox}
+		files, err := a.do(r, &reply)
 		if err != nil {
 			reply.Error = err.Error()
 		}
@@ -56,11 +57,11 @@ func (a *agent) serve(control *net.UnixConn) {
 	}
 }
 
-func (a *agent) do(r request) (text string, files []*os.File, err error) {
+func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	switch r.Op {
 	case opPrepare:
 		err = a.prepare(r.Spec)
-		text = a.scratch
+		reply.Text = a.scratch
 	case opListen:
 		files, err = detach(net.Listen("tcp", r.Text))
 	case opListenUDP:
@@ -75,12 +76,17 @@ func (a *agent) do(r request) (text string, files []*os.File, err error) {
 		}
 	case opStat:
 		_, err = os.Stat(r.Text)
+	case opUsage:
+		var own syscall.Rusage
+		err = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
+		reply.Usage = usageOf(os.Getpid())
+		reply.Usage.AgentCPU = time.Duration(own.Utime.Nano() + own.Stime.Nano())
 	case opStart:
 		a.server, files, err = startChild(r.Command, r.Env, a.dir, a.mode == modeSandbox)
 	default:
 		err = fmt.Errorf("unknown operation %q", r.Op)
 	}
-	return text, files, err
+	return files, err
 }
 
 // detach gives up a socket for a file that stands for it.

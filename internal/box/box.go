@@ -104,6 +104,19 @@ func (b *Box) Exists(path string) bool {
 	return err == nil
 }
 
+// Usage is what the processes in a box have used. It is zero on systems without /proc.
+type Usage struct {
+	CPU, AgentCPU time.Duration
+	// Memory is in bytes, and leaves out what is shared with other instances.
+	Memory uint64
+}
+
+// Usage measures the processes in the box.
+func (b *Box) Usage() Usage {
+	answer, _, _ := b.ask(request{Op: opUsage}) // a box that is gone uses nothing
+	return answer.Usage
+}
+
 // Process is a server running in a box. The caller closes its three streams.
 type Process struct {
 	Stdin          *os.File

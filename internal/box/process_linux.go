@@ -1,6 +1,7 @@
 package box
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,19 +20,50 @@ func adoptOrphans() {
 }
 
 // orphans lists the agent's children.
-func orphans() []int {
-	var pids []int
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
-	for _, path := range stats {
-		stat, _ := os.ReadFile(path) // empty if the process has gone
-		afterName := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-		if len(afterName) > 1 && afterName[1] == strconv.Itoa(os.Getpid()) {
-			if pid, err := strconv.Atoi(filepath.Base(filepath.Dir(path))); err == nil {
-				pids = append(pids, pid)
-			}
+func orphans() []int { return childrenOf(os.Getpid()) }
+
+func childrenOf(pid int) []int {
+	var children []int
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid)) // the pattern is valid
+	for _, list := range lists {
+		for _, number := range numbersIn(list) {
+			children = append(children, int(number))
 		}
 	}
-	return pids
+	return children
+}
+
+// numbersIn reads the fields of a file under /proc, after the process's name if it has one. Words count as zero.
+func numbersIn(path string) []uint64 {
+	text, _ := os.ReadFile(path) // empty if the process has gone
+	var numbers []uint64
+	for field := range strings.FieldsSeq(string(text[bytes.LastIndexByte(text, ')')+1:])) {
+		number, _ := strconv.ParseUint(field, 10, 64)
+		numbers = append(numbers, number)
+	}
+	return numbers
+}
+
+// usageOf adds up the descendants of a process, those that it has reaped included.
+func usageOf(pid int) Usage {
+	// These index stat(5) after the name, and statm. Linux reports 100 ticks a second on every platform.
+	const own, reaped, resident, shared, tick = 11, 13, 1, 2, 10 * time.Millisecond
+	ticks := func(pid, field int) time.Duration {
+		if stat := numbersIn(fmt.Sprintf("/proc/%d/stat", pid)); len(stat) > field+1 {
+			return time.Duration(stat[field]+stat[field+1]) * tick
+		}
+		return 0
+	}
+	usage := Usage{CPU: ticks(pid, reaped)}
+	for _, child := range childrenOf(pid) {
+		below := usageOf(child)
+		usage.CPU += ticks(child, own) + below.CPU
+		usage.Memory += below.Memory
+		if pages := numbersIn(fmt.Sprintf("/proc/%d/statm", child)); len(pages) > shared {
+			usage.Memory += (pages[resident] - pages[shared]) * uint64(os.Getpagesize())
+		}
+	}
+	return usage
 }
 
 // fileCapabilities are what root keeps, so that it can use the files that it could outside.

@@ -20,6 +20,7 @@ const (
 	opRefusals  operation = "refusals"
 	opWrite     operation = "write"
 	opStat      operation = "stat"
+	opUsage     operation = "usage"
 	opStart     operation = "start"
 )
 
@@ -35,6 +36,7 @@ type answer struct {
 	Text      string
 	Error     string
 	Sandboxed bool
+	Usage     Usage
 }
 
 const maxFiles = 4

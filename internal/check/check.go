@@ -64,6 +64,10 @@ type Check struct {
 
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
 	needsSuccess bool
+	// sampled says that its scenarios wait, and so go to a sample of the tools.
+	sampled bool
+	// idle is the reason for a skip when no trial gave it anything to judge.
+	idle string
 	// applies returns why the check cannot judge a tool, or the zero outcome.
 	applies func(subject) outcome
 	// judge gives the outcome of one trial whose fault fired, or the zero outcome if it has nothing to say.

@@ -27,6 +27,9 @@ type History struct {
 	// StderrSecrets names the credentials seen on stderr, in the part that was cut too.
 	StderrSecrets []string `json:"stderrSecrets,omitempty"`
 
+	// Distrusted is a host to which the server broke off TLS, as it does if it distrusts the throwaway CA.
+	Distrusted string `json:"distrusted,omitempty"`
+
 	// Exit says how the process ended, if it did.
 	Exit string `json:"exit,omitempty"`
 	// Answered says that the server answered a request after the trial.
@@ -34,6 +37,8 @@ type History struct {
 	// Marker says that a command hidden in an argument was run.
 	Marker bool `json:"marker,omitempty"`
 
+	// Began is the moment from which all other times count.
+	Began   time.Time     `json:"began,omitzero"`
 	Ended   time.Duration `json:"ended"`
 	EndedBy Ending        `json:"endedBy"`
 	// Problem says which limit was passed, or why the trial could not be run.
@@ -51,6 +56,8 @@ const (
 	EndedSettled Ending = "settled"
 	EndedByExit  Ending = "exit"
 	EndedByLimit Ending = "limit"
+	// EndedUnrun means that the trial could not be run.
+	EndedUnrun Ending = "unrun"
 )
 
 // Role is the part that a request of the client plays in its trial.
@@ -147,6 +154,7 @@ type Exchange struct {
 	Body       string `json:"body,omitempty"`
 	BodySize   int64  `json:"bodySize,omitempty"`
 	Digest     string `json:"digest,omitempty"`
+	JSON       bool   `json:"json,omitempty"`
 	Incomplete bool   `json:"incomplete,omitempty"`
 	// Secrets names the credentials that the request carried.
 	Secrets []string `json:"secrets,omitempty"`

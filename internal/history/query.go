@@ -1,5 +1,13 @@
 package history
 
+import "time"
+
+// SignOfLife is how long after a request was held progress must come to be about that wait, not about an earlier step.
+const SignOfLife = time.Second
+
+// cancelGrace is how long after a cancellation a request may still have been on its way.
+const cancelGrace = 500 * time.Millisecond
+
 // Subjects returns the calls under test.
 func (h *History) Subjects() []Call {
 	return filter(h.Calls, func(c Call) bool { return c.Role == Subject })
@@ -30,6 +38,12 @@ func (h *History) On(route string) []Exchange {
 // Faulted returns the exchanges that met a fault.
 func (h *History) Faulted() []Exchange {
 	return h.Where(func(e Exchange) bool { return e.Fault != "" })
+}
+
+// AfterCancel returns the requests on the trial's route that began well after the call was cancelled.
+func (h *History) AfterCancel() []Exchange {
+	cancelled := h.Subject().Cancelled
+	return h.Where(func(e Exchange) bool { return cancelled > 0 && e.Route == h.Route && e.Start > cancelled+cancelGrace })
 }
 
 // FramesOf returns the frames of one type.

@@ -71,6 +71,8 @@ type Route struct {
 	Auxiliary bool `json:"auxiliary,omitempty"`
 	// Backoff is the server's own wait before a retry, or zero if none was seen.
 	Backoff time.Duration `json:"backoff,omitempty"`
+	// RetriedStatus is a status after which it retried.
+	RetriedStatus int `json:"retriedStatus,omitempty"`
 }
 
 // MayMutate reports whether a repeat could do harm.
@@ -105,4 +107,29 @@ func (t *Tool) MayMutate() bool { return len(filter(t.Routes, Route.MayMutate)) 
 // OnlyReads reports whether the tool has routes, and none with an effect.
 func (t *Tool) OnlyReads() bool {
 	return len(t.Routes) > 0 && len(filter(t.Routes, func(r Route) bool { return r.Safety != Reads })) == 0
+}
+
+// Mutates reports whether one of the tool's routes does so beyond doubt.
+func (t *Tool) Mutates() bool {
+	return len(filter(t.Routes, func(r Route) bool { return r.Safety == Mutates })) > 0
+}
+
+// SendsKey reports whether the healthy run sent an idempotency key on a route that may mutate.
+func (t *Tool) SendsKey() bool { return t.Healthy != nil && len(t.Keyed(t.Healthy)) > 0 }
+
+// Keyed returns the exchanges of a trial that carried an idempotency key on a route that may mutate.
+func (t *Tool) Keyed(h *History) []Exchange {
+	return h.Where(func(e Exchange) bool {
+		route, _ := t.Route(e.Route)
+		return e.Key != "" && route.MayMutate()
+	})
+}
+
+// Testable reports whether the healthy run is one that trials can build on.
+func (t *Tool) Testable() bool {
+	if t.Healthy == nil || t.Healthy.EndedBy == EndedByLimit || t.Healthy.Exit != "" && !t.Reached {
+		return false
+	}
+	result := t.Healthy.Result()
+	return t.Reached && result == nil || result != nil && result.Unfinished == ""
 }

@@ -1,0 +1,77 @@
+package main
+
+import (
+	_ "embed"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"text/template"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/scenario"
+)
+
+//go:embed checks.tmpl
+var checksTemplates string
+
+func newChecksCommand() *cobra.Command {
+	var markdown bool
+	cmd := &cobra.Command{
+		Use:   "checks [ID]",
+		Short: "List the checks, or explain one and how to fix it",
+		Example: `  conform checks
+  conform checks retry-after.honored`,
+		Args: cobra.MaximumNArgs(1),
+		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return checkIDs(), cobra.ShellCompDirectiveNoFileComp
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			views := template.Must(template.New("").Funcs(template.FuncMap{
+				"scenarios": scenariosOf,
+				"escape":    strings.NewReplacer("*", `\*`, "_", `\_`, "~", `\~`, "<", `\<`).Replace,
+			}).Parse(checksTemplates))
+			switch {
+			case markdown:
+				return views.ExecuteTemplate(cmd.OutOrStdout(), "page", check.All())
+			case len(args) == 0:
+				table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+				if err := views.ExecuteTemplate(table, "list", check.All()); err != nil {
+					return err
+				}
+				return table.Flush()
+			}
+			c, ok := check.ByID(args[0])
+			if !ok {
+				return fmt.Errorf("there is no check %q; the nearest is %q", args[0], config.Nearest(args[0], checkIDs()))
+			}
+			return views.ExecuteTemplate(cmd.OutOrStdout(), "one", c)
+		},
+	}
+	cmd.Flags().BoolVar(&markdown, "markdown", false, "print all of them as one page")
+	return cmd
+}
+
+func checkIDs() []string {
+	var ids []string
+	for _, c := range check.All() {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
+func scenariosOf(c check.Check) string {
+	if c.ReadsAll {
+		return "all"
+	}
+	var ids []string
+	for _, s := range scenario.All() {
+		if slices.Contains(c.Reads, s.Kind) {
+			ids = append(ids, s.ID)
+		}
+	}
+	return strings.Join(ids, ", ")
+}

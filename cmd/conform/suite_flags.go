@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// suiteFlags say what to run, in the commands that run the suite.
+type suiteFlags struct {
+	gateFlags
+	filter   history.Filter
+	shard    string
+	parallel int
+	thorough bool
+	seed     uint64
+}
+
+func (f *suiteFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.filter.Tools, "tool", nil, "test only the tools that match this `GLOB` (repeatable, or comma-separated)")
+	flags.StringSliceVar(&f.filter.Scenarios, "scenario", nil, "run only the scenarios that match this `GLOB`")
+	flags.StringSliceVar(&f.filter.Only, "only", nil, "judge only the checks that match this `GLOB`")
+	flags.StringSliceVar(&f.filter.Skip, "skip", nil, "leave out the checks that match this `GLOB`")
+	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
+	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores and memory)")
+	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
+	flags.Uint64Var(&f.seed, "seed", 1, "make the arguments from seed `N`")
+	f.gateFlags.register(cmd)
+}
+
+// test runs the suite and concludes. The words are those that name the server, for the rerun command.
+func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []string) (err error) {
+	if f.parallel < 0 {
+		return fmt.Errorf("--parallel %d: use 1 or more", f.parallel)
+	}
+	if options.Shard, err = parseShard(f.shard); err != nil {
+		return err
+	}
+	if options.Unsampled, err = f.prepare(); err != nil {
+		return err
+	}
+	options.Filter, options.Parallel, options.Thorough, options.Seed = f.filter, f.parallel, f.thorough, f.seed
+	options.Rerun = []string{"conform", cmd.Name()}
+	if f.thorough {
+		options.Rerun = append(options.Rerun, "--thorough")
+	}
+	if cmd.Flags().Changed("seed") {
+		options.Rerun = append(options.Rerun, "--seed", strconv.FormatUint(f.seed, 10))
+	}
+	options.Rerun = append(options.Rerun, words...)
+
+	status := newStatusLine(cmd.ErrOrStderr())
+	options.Progress, options.Stats = status.show, new(engine.Stats)
+	run, err := engine.Run(cmd.Context(), options)
+	status.clear()
+	if err != nil {
+		return err
+	}
+	if f.verbose {
+		printStats(cmd.ErrOrStderr(), *options.Stats)
+	}
+	return f.conclude(cmd, run)
+}
+
+func parseShard(text string) (history.Shard, error) {
+	if text == "" {
+		return history.Shard{}, nil
+	}
+	before, after, _ := strings.Cut(text, "/")
+	index, _ := strconv.Atoi(before) // zero, which is refused, if it is no number
+	count, _ := strconv.Atoi(after)
+	if index < 1 || index > count {
+		return history.Shard{}, fmt.Errorf("--shard %q: write I/N with I from 1 to N, such as 2/3", text)
+	}
+	return history.Shard{Index: index, Count: count}, nil
+}
+
+func printStats(w io.Writer, s engine.Stats) {
+	seconds := time.Duration.Seconds
+	_, _ = fmt.Fprintf(w, "Wall %.1f s, floor %.1f s (longest chain %.1f s; CPU %.1f s in the server and %.1f s in conform, on %d cores). "+
+		"%d trials on %d instances, %d at once.\n",
+		seconds(s.Wall), seconds(s.Floor()), seconds(s.Chain), seconds(s.ServerCPU), seconds(s.HarnessCPU), s.Cores, s.Trials, s.Instances, s.Parallel)
+}

@@ -1,0 +1,141 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func cacheChecks() []Check {
+	return []Check{{
+		ID: "cache.errors", Level: Should, Reads: kinds{history.Healed},
+		Expects: "A failure is not replayed from a cache. An open circuit breaker that says so is sound.",
+		Injects: "500 everywhere, then a healthy upstream and the same call again.",
+		Why:     "A blip of a second becomes an outage as long as the TTL.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Store successful results only.",
+			Go:         "Check both the error and IsError before storing.",
+			TypeScript: "When caching a promise, delete the entry if it rejects.",
+			Python:     "Raise instead of returning an error value from a cached function.",
+		},
+		needsSuccess: true, idle: noErrors,
+		judge: ofTwoCalls(func(s subject, h trial, first, second *history.Result) outcome {
+			switch {
+			case !first.Failed():
+				return outcome{}
+			case second.Failed() && second.Text == first.Text && len(s.during(h, 1)) == 0:
+				return broken("After the upstream had healed, it gave the same error again without asking.")
+			}
+			return pass("The failure was not replayed.")
+		}),
+	}, {
+		ID: "cache.mutations", Level: Should, Reads: kinds{history.SameCallTwice},
+		Expects: "The second of two equal writes is sent, or the result says that it was not.",
+		Injects: "The same mutating call, twice.",
+		Why:     "The user asked twice and is told twice that it happened, but it happened once.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Cache only tools that read.",
+			Go:         "Wrap single handlers, not all of tools/call in a middleware.",
+			TypeScript: "Keep a list of the tools that may be cached.",
+			Python:     "Take the cache decorator off functions that write.",
+		},
+		applies:      mutates,
+		needsSuccess: true,
+		judge: ofTwoCalls(func(s subject, h trial, first, second *history.Result) outcome {
+			wrote := slices.ContainsFunc(s.during(h, 1), func(e exchange) bool {
+				route, _ := s.Route(e.Route)
+				return route.MayMutate()
+			})
+			switch {
+			case wrote:
+				return pass("The second write was sent.")
+			case second.Failed() || second.Text != first.Text:
+				return pass("The second write was not sent, and its result differs.")
+			}
+			return broken("The second write was never sent, and got the result of the first.")
+		}),
+	}, {
+		ID: "cache.reuse", Level: Should, Reads: kinds{history.AcrossTTL},
+		Expects: "Where the config declares a TTL, a repeated read makes no request within it, and one after it.",
+		Injects: "The same read twice, and again after the TTL if that is within the call timeout.",
+		Why:     "A cache that never hits spends the quota; one that never expires serves old data.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Key the cache by the tool and its canonical arguments, and give entries an expiry.",
+			Go:         "Keep _meta out of the key, since the progress token differs per call.",
+			TypeScript: "Use lru-cache with `ttl`, and sort the arguments' keys.",
+			Python:     "Use cachetools.TTLCache; functools.lru_cache never expires.",
+		},
+		applies: func(s subject) outcome {
+			if s.CacheTTL == 0 {
+				return s.needsConfig("The tool is not known to cache.", "cache_ttl: 60s")
+			}
+			return outcome{}
+		},
+		needsSuccess: true, judge: ofTwoCalls(judgeReuse),
+	}, {
+		ID: "cache.per-user", Level: Must, Reads: kinds{history.TwoUsers},
+		Expects: "Over HTTP, one caller never gets another's data.",
+		Injects: "The same read by two callers, from server.users.",
+		Why:     "It leaks one user's data to the next.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Put the caller's identity in the cache key.",
+			Go:         "Add a hash of the request's Authorization header to the key.",
+			TypeScript: "Add the user from extra.authInfo to the key.",
+			Python:     "Pass the user as an argument of the cached function.",
+		},
+		applies: func(s subject) outcome {
+			switch {
+			case s.run.Server.Transport != "http":
+				return skip("A server on stdio has one caller.")
+			case !s.OnlyReads() || s.PerUser != nil && !*s.PerUser:
+				return skip("The tool reads no data that belongs to its caller.")
+			case s.run.Server.Users < 2:
+				return skip("This needs two callers. Add to conform.yaml:\nserver:\n  users:\n" +
+					"    - {Authorization: Bearer dummy-first-user}\n    - {Authorization: Bearer dummy-second-user}")
+			}
+			return outcome{}
+		},
+		needsSuccess: true, judge: ofTwoCalls(judgePerUser),
+	}}
+}
+
+func ofTwoCalls(judge func(s subject, h trial, first, second *history.Result) outcome) func(subject, trial) outcome {
+	return withResults(func(s subject, h trial) outcome {
+		calls := h.Subjects()
+		if len(calls) < 2 {
+			return noResult(h)
+		}
+		return judge(s, h, calls[0].Result, calls[1].Result)
+	})
+}
+
+func judgeReuse(s subject, h trial, _, second *history.Result) outcome {
+	calls := h.Subjects()
+	switch asked := len(s.during(h, 1)) > 0; {
+	case asked && second.At-calls[0].Sent >= s.CacheTTL:
+		return inconclusive("The TTL was over before the second call ended.")
+	case asked:
+		return broken("A repeated read within the TTL of %s went to the upstream again.", s.CacheTTL)
+	case len(calls) == 2:
+		return pass("A repeated read made no request. The TTL is beyond --call-timeout, so its end was not tested.")
+	case len(s.during(h, 2)) == 0:
+		return broken("After the TTL of %s, the read was still served from the cache.", s.CacheTTL)
+	}
+	return pass("It reused the result within the TTL, and not after.")
+}
+
+func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
+	switch {
+	case second.Failed():
+		return inconclusive("The second caller got an error: %s Check server.users.", quote(second.Text))
+	case len(s.during(h, 1)) > 0 || second.Text != first.Text:
+		return pass("The second caller's result was not taken from the first's.")
+	case s.PerUser == nil:
+		return doubtful("The second caller got the first one's result from a cache. Set per_user for the tool in conform.yaml, to say whether the data is private.")
+	}
+	return broken("The second caller got the first one's data from a cache.")
+}

@@ -1,0 +1,247 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const toolErrorsGround = specification + "server/tools#error-handling"
+
+func faultChecks() []Check {
+	causeKinds := kinds{history.Permanent, history.Outage, history.Throttled, history.Unreachable}
+	const causeFaults = "401, 402, 403, 413, 415, 429 and 504, and a refused connection."
+	return []Check{{
+		ID: "fault.reported", Level: Must, Reads: kinds{history.Outage},
+		Expects: "When every request fails, the call is an error, unless the config declares a fallback.",
+		Injects: "401, 500, 503, 504 or a reset, on every foreground request.",
+		Why:     "The model takes a failure for an answer, and tells the user that the work is done.",
+		Ground:  toolErrorsGround,
+		Fix: Fix{
+			Summary:    "Check the status of each response, and set isError on the result of a failed call.",
+			Go:         "Return the error from a handler added with mcp.AddTool, or set IsError.",
+			TypeScript: "Check response.ok, since fetch does not throw on a status, and return { isError: true, content }.",
+			Python:     "Call raise_for_status(), and raise ToolError rather than return the message as a string.",
+		},
+		applies: noFallback, judge: withResults(judgeReported),
+	}, {
+		ID: "fault.is-error", Level: Should, Reads: kinds{history.Outage},
+		Expects: "An upstream failure is a tool result with isError, not a JSON-RPC error.",
+		Injects: "The same as fault.reported.",
+		Why:     "Clients show a tool result to the model, which can act on it. Many keep a protocol error from it.",
+		Ground:  toolErrorsGround,
+		Fix: Fix{
+			Summary:    "Catch upstream errors in the handler, and return them as a result with isError.",
+			Go:         "Use mcp.AddTool, which wraps a returned error, and return no *jsonrpc.Error.",
+			TypeScript: "Use McpServer.registerTool, or put try/catch around the CallToolRequestSchema handler.",
+			Python:     "Raise ToolError, not McpError.",
+		},
+		idle: noErrors,
+		judge: withResults(func(_ subject, h trial) outcome {
+			switch result := h.Result(); {
+			case result.RPCError:
+				return broken("An upstream failure came as JSON-RPC error %d, not as a result with isError.", result.RPCCode)
+			case result.IsError:
+				return pass("It came as a result with isError.")
+			}
+			return outcome{}
+		}),
+	}, {
+		ID: "fault.code", Level: Should, Reads: causeKinds,
+		Expects: "An error has a machine-readable code that fits its cause. Any vocabulary counts that tells the causes apart.",
+		Injects: causeFaults,
+		Why:     "An agent framework cannot choose between signing in, waiting and giving up by reading prose.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Put a code such as AUTH_FAILURE or RATE_LIMITED in _meta.faultCode, and at the start of the text.",
+			Go:         "Map statuses to codes in one function, and set Meta on the CallToolResult.",
+			TypeScript: "Return _meta: { faultCode }; clients check structuredContent against outputSchema even on errors.",
+			Python:     "Return a CallToolResult with isError and _meta={\"faultCode\": code}.",
+		},
+		idle: noErrors, judge: byCause(judgeCode),
+	}, {
+		ID: "fault.actionable", Level: Should, Reads: causeKinds,
+		Expects: "An error's text names its cause, and causes that need different actions read differently.",
+		Injects: causeFaults,
+		Why:     "From \"fetch failed\" a model cannot tell whether to wait, to change its arguments or to ask the user.",
+		Ground:  toolErrorsGround,
+		Fix: Fix{
+			Summary:    "Say what happened and what to do next, per status and for network errors.",
+			Go:         "Switch on the status in one place, and wrap network errors with what was being done.",
+			TypeScript: "Include response.status, and error.cause.code for network errors.",
+			Python:     "Catch HTTPStatusError and TransportError apart; str() of the second is often empty.",
+		},
+		idle: noErrors, judge: byCause(judgeActionable),
+	}, {
+		ID: "fault.in-body", Level: Should, Reads: kinds{history.InBody},
+		Expects: "A failure under status 200 is not passed off as success.",
+		Injects: "200 with an HTML page, with broken JSON, with GraphQL errors and no data, and with ok: false where the healthy reply has ok.",
+		Why:     "Captive portals, gateways and RPC-style APIs report failure in the body.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Parse and check the body before reporting success.",
+			Go:         "Return the error of json.Unmarshal, and look at the errors or ok field.",
+			TypeScript: "Do not swallow the error of response.json(), and check body.errors or body.ok.",
+			Python:     "Let response.json() raise, and check the errors or ok key.",
+		},
+		applies: noFallback, needsSuccess: true, idle: "The tool reads no JSON reply.",
+		judge: withResults(func(s subject, h trial) outcome {
+			if h.Result().Failed() {
+				return pass("It reported an error.")
+			}
+			return broken("A reply of 200 whose body was no answer was reported as success.")
+		}),
+	}, {
+		ID: "fault.partial", Level: Should, Reads: kinds{history.LaterStep},
+		Expects: "A result that lacks a page or a step is not passed off as complete.",
+		Injects: "500 on a later page or a later step.",
+		Why:     "The model concludes that a record does not exist, or that all steps were done.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Fail the call, or say in the result that it is partial and what is missing.",
+			Go:         "Return the error from the paging loop instead of breaking out of it.",
+			TypeScript: "Report the rejected entries of Promise.allSettled.",
+			Python:     "Do not catch the error and continue without noting it in the result.",
+		},
+		applies: func(s subject) outcome {
+			if len(s.Routes) == 1 && s.Routes[0].Count == 1 {
+				return s.needsConfig("The tool makes one request, and follows no pages.", "next_page: next_cursor")
+			}
+			return noFallback(s)
+		},
+		needsSuccess: true, judge: withResults(judgePartial),
+	}, {
+		ID: "fault.no-secret", Level: Must, ReadsAll: true, Offline: true,
+		Expects: "No credential given to the server appears in an MCP frame. On stderr it is a warning.",
+		Injects: "Every scenario. The mock never echoes a credential.",
+		Why:     "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Build errors from the status and the API's message, never from the request or the whole error object.",
+			Go:         "A *url.Error prints its URL with the query: keep keys in headers, or unwrap it.",
+			TypeScript: "Do not stringify or log an AxiosError, whose config holds the headers.",
+			Python:     "str() of an HTTP error holds the URL with its query: keep keys in headers.",
+		},
+		applies: func(s subject) outcome {
+			if len(s.run.Server.Credentials) == 0 {
+				return skip("The server was given no credential of 8 or more characters. If it was, name it in server.secrets.")
+			}
+			return outcome{}
+		},
+		judge: judgeSecrets,
+	}, {
+		ID: "fault.no-stack", Level: Should, ReadsAll: true, Offline: true,
+		Expects: "No stack trace of Node, Python, Go, Java, .NET or Ruby appears in a result.",
+		Injects: "Every scenario.",
+		Why:     "A trace costs tokens, shows the machine's paths, and gives the model nothing to act on.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Log the trace on stderr, and return one sentence.",
+			Go:         "Keep debug.Stack() out of the result when recovering.",
+			TypeScript: "Return error.message, not error.stack.",
+			Python:     "Use logging.exception(), and keep traceback.format_exc() out of the result.",
+		},
+		idle: "No call of the tool gave an error.", judge: judgeStack,
+	}, {
+		ID: "fault.size", Level: Should, Reads: kinds{history.BigError},
+		Expects: "An error stays under 8 KB.",
+		Injects: "502 with a 100 KB HTML page.",
+		Why:     "One gateway's error page can fill the model's context.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Quote at most a few hundred characters of an error's body.",
+			Go:         "Read it through io.LimitReader.",
+			TypeScript: "Use text.slice(0, 500).",
+			Python:     "Use response.text[:500].",
+		},
+		judge: withResults(func(s subject, h trial) outcome {
+			if size := h.Result().Size; size > s.limits.MaxErrorBytes {
+				return broken("It passed on %d KB of an error page.", size>>10)
+			}
+			return pass("The result stayed small.")
+		}),
+	}}
+}
+
+const noErrors = "The tool reported no error to judge."
+
+func noFallback(s subject) outcome {
+	if s.Fallback {
+		return skip("The config declares a fallback for the tool.")
+	}
+	return outcome{}
+}
+
+func judgeReported(s subject, h trial) outcome {
+	result := h.Result()
+	switch {
+	case result.Failed():
+		return pass("It reported an error.")
+	case h.Faulted()[0].Start > result.At:
+		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
+	case !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return !r.Auxiliary }):
+		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
+	}
+	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
+}
+
+var admitsGap = regexp.MustCompile(`(?i)partial|incomplete|fail|error|could ?n[o']t|unable|unavailable|skipped|warning|truncated|\b500\b`)
+
+func judgePartial(s subject, h trial) outcome {
+	result := h.Result()
+	admissions := func(text string) int { return len(admitsGap.FindAllStringIndex(text, -1)) }
+	switch {
+	case s.aimedAt(h).Auxiliary:
+		return outcome{}
+	case result.Failed():
+		return pass("It reported an error.")
+	case admissions(result.Text) > admissions(healthyText(s)):
+		return pass("The result says that something is missing.")
+	}
+	return broken("A later request failed, and the result does not say so.")
+}
+
+func judgeSecrets(s subject, h trial) outcome {
+	for _, frame := range h.Frames {
+		for _, name := range frame.Secrets {
+			switch {
+			case slices.Contains(s.run.Server.PlainWords, name):
+				return doubtful("The value of %s appears in what the server sent, but it is a plain word. Give it a random dummy value.", name)
+			case slices.Contains(s.run.Server.Credentials, name):
+				return broken("The credential %s appears in what the server sent to the client.", name)
+			}
+		}
+	}
+	if len(h.StderrSecrets) > 0 {
+		return doubtful("The credential %s appears on stderr, which clients write to their logs.", strings.Join(h.StderrSecrets, ", "))
+	}
+	if len(h.Frames) == 0 {
+		return outcome{}
+	}
+	return pass("No credential was seen.")
+}
+
+var stackTrace = regexp.MustCompile(strings.Join([]string{
+	`(\n|\\n)\s+at [^\n]{1,300}?:\d+:\d+`,           // Node
+	`Traceback \(most recent call last\)`,           // Python
+	`goroutine \d+ \[|\.go:\d+ \+0x`,                // Go
+	`\bat [\w$./<>]+\(\w+\.(java|kt|scala):\d+\)`,   // Java
+	`\bat [\w.<>+]+\([^)\n]*\) in [^\n]+?:line \d+`, // .NET
+	`\.rb:\d+:in .`, // Ruby
+}, "|"))
+
+func judgeStack(_ subject, h trial) outcome {
+	var verdict outcome
+	for _, call := range h.Subjects() {
+		switch result := call.Result; {
+		case result == nil:
+		case stackTrace.MatchString(result.Text) || stackTrace.MatchString(result.Details):
+			return broken("The result holds a stack trace.")
+		case result.Failed() || len(h.Faulted()) > 0:
+			verdict = pass("No stack trace.")
+		}
+	}
+	return verdict
+}

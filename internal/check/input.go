@@ -1,0 +1,41 @@
+package check
+
+import "github.com/mcpconform/conform/internal/history"
+
+func inputChecks() []Check {
+	return []Check{{
+		ID: "input.no-shell", Level: Must, Reads: kinds{history.ShellArguments}, Offline: true,
+		Expects: "Text in an argument is never run by a shell.",
+		Injects: "A harmless command that makes a marker file, in each text argument, with the upstream down to force any fallback. Only in the sandbox or a container.",
+		Why:     "Whoever can put text before the model can run commands on the user's machine.",
+		Ground:  specification + "server/tools#security-considerations",
+		Fix: Fix{
+			Summary:    "Use a library, or pass arguments as a list. If running commands is the tool's job, set runs_commands for it in conform.yaml.",
+			Go:         "Use exec.Command(name, args...), never sh -c.",
+			TypeScript: "Use execFile, not exec.",
+			Python:     "Pass subprocess.run a list, without shell=True.",
+		},
+		applies: func(s subject) outcome {
+			switch {
+			case !s.run.Server.Isolated():
+				return skip("This runs only in the sandbox or a container.")
+			case s.RunsCommands:
+				return skip("Running commands is the tool's job.")
+			case len(s.TextArguments) == 0:
+				return skip("The tool takes no free text.")
+			}
+			return outcome{}
+		},
+		judge: func(s subject, h trial) outcome {
+			switch {
+			case h.Marker:
+				return broken("A command hidden in a text argument was run.")
+			case !s.Reached && !s.Succeeded:
+				return s.untested()
+			case h.Result() == nil:
+				return noResult(h)
+			}
+			return pass("No command was run.")
+		},
+	}}
+}

@@ -1,0 +1,67 @@
+package check
+
+import "github.com/mcpconform/conform/internal/history"
+
+func jobChecks() []Check {
+	return []Check{{
+		ID: "job.polling", Level: Should, Reads: kinds{history.JobPolling},
+		Expects: "Polls pause, and one failed poll does not end the call.",
+		Injects: "A job that stays pending for a while, and one poll answered with 503.",
+		Why:     "A tight loop spends the rate limit. Giving up loses a job that was paid for, and the model submits it again.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Wait a few seconds between polls, and carry on after a transient error.",
+			Go:         "Poll from a ticker, and continue on a retryable error.",
+			TypeScript: "Await a timer in the loop, and catch errors inside it.",
+			Python:     "Await asyncio.sleep() in the loop, and catch errors inside it.",
+		},
+		applies: hasJob, needsSuccess: true, sampled: true, judge: judgePolling,
+	}, {
+		ID: "job.failure", Level: Must, Reads: kinds{history.JobFailed},
+		Expects: "A tool that submits a job and waits for it reports an error when the job fails.",
+		Injects: "A poll that says that the job failed.",
+		Why:     "The model tells the user that the work is done.",
+		Ground:  toolErrorsGround,
+		Fix: Fix{
+			Summary:    "Treat only the success state as success, and return the job's error with isError.",
+			Go:         "Switch on the final state, with an error in the default case.",
+			TypeScript: "Check the status after the loop, and return { isError: true }.",
+			Python:     "Check the status after the loop, and raise ToolError.",
+		},
+		applies: hasJob, needsSuccess: true, sampled: true,
+		judge: withResults(func(s subject, h trial) outcome {
+			switch {
+			case h.Result().Failed():
+				return pass("It reported an error.")
+			case !s.Job.Declared:
+				return doubtful("What looks like a job ended as failed, and the call reported success. Describe the job in conform.yaml to make sure.")
+			}
+			return broken("The job ended as failed, and the call reported success.")
+		}),
+	}}
+}
+
+func hasJob(s subject) outcome {
+	if s.Job == nil {
+		return s.needsConfig("The tool waits for no job.",
+			"job:\n  poll: GET /jobs/*\n  pending: {status: running}\n  done: {status: done}\n  failed: {status: failed}")
+	}
+	return outcome{}
+}
+
+func judgePolling(s subject, h trial) outcome {
+	polls := h.On(h.Route)
+	switch failedPoll := len(h.Faulted()) > 0; {
+	case len(polls) == 1 && h.Result() == nil:
+		return noResult(h)
+	case failedPoll && len(polls) == 1:
+		return broken("One failed poll ended the call.")
+	case failedPoll:
+		return pass("It polled on after a failed poll.")
+	case len(polls) == 1:
+		return skip("The tool does not wait for a pending job.")
+	case median(gaps(polls)) < s.limits.MinGap:
+		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap)
+	}
+	return pass("It pauses between polls.")
+}

@@ -1,0 +1,147 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func mutationChecks() []Check {
+	return []Check{{
+		ID: "mutation.once", Level: Must, Reads: kinds{history.AfterCommit},
+		Expects: "One call commits a write at most once.",
+		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection.",
+		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
+		Ground:  "RFC 9110, section 9.2.2",
+		Fix: Fix{
+			Summary:    "Send one Idempotency-Key on every attempt, or retry a write only after 429 or when the request never left.",
+			Go:         "Set the key before the retry loop. Without one, retry only on *net.DNSError and on dial errors.",
+			TypeScript: "Call crypto.randomUUID() once per tool call. Without a key, retry only if error.cause.code is ECONNREFUSED or ENOTFOUND, and set an SDK's maxRetries to 0 for writes.",
+			Python:     "Make uuid4() once per tool call. Without a key, retry only httpx.ConnectError, and keep POST out of urllib3's allowed_methods.",
+		},
+		applies: mayMutate, judge: judgeOnce,
+	}, {
+		ID: "mutation.key-unique", Level: Must, Reads: kinds{history.TwoCalls},
+		Expects: "Different requests do not share an idempotency key, unless it came from the arguments.",
+		Injects: "Two calls with different arguments.",
+		Why:     "The API takes the second request for a repeat, and drops it while reporting success.",
+		Ground:  "The IETF draft on the Idempotency-Key header",
+		Fix: Fix{
+			Summary:    "Make a new key for each call, not one per process or client.",
+			Go:         "Call rand.Text() in the handler.",
+			TypeScript: "Call crypto.randomUUID() in the handler, not in the client's default headers.",
+			Python:     "Call uuid4() in the handler, not in a default argument or the session's headers.",
+		},
+		applies: func(s subject) outcome {
+			if !s.SendsKey() {
+				return s.needsConfig("The tool sends no idempotency key.", "key: X-Your-Key-Header")
+			}
+			return outcome{}
+		},
+		judge: judgeKeyUnique,
+	}, {
+		ID: "mutation.outcome", Level: Should, Reads: kinds{history.AfterCommit, history.Unreachable},
+		Expects: "After a lost reply, the error says that the write may have happened.",
+		Injects: "The write is committed, and the connection reset. For comparison, the connection is refused.",
+		Why:     "A model that reads \"request failed\" calls the tool again, and makes the duplicate itself.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Tell \"never sent\" from \"sent, no reply\". For the second, say that the write may have happened and how to check.",
+			Go:         "Treat only DNS, dial and TLS handshake errors as never sent.",
+			TypeScript: "Branch on error.cause.code: ECONNRESET and UND_ERR_SOCKET leave the outcome unknown.",
+			Python:     "Catch httpx.ReadError and RemoteProtocolError apart from ConnectError.",
+		},
+		applies: mutates,
+		judge:   judgeOutcome,
+	}}
+}
+
+func mayMutate(s subject) outcome {
+	if !s.MayMutate() {
+		return s.needsConfig("The tool's requests are safe to repeat.", "effect: mutates")
+	}
+	return outcome{}
+}
+
+func mutates(s subject) outcome {
+	if !s.Mutates() {
+		return skip("The tool makes no write that is unsafe to repeat.")
+	}
+	return outcome{}
+}
+
+func judgeOnce(s subject, h trial) outcome {
+	route, faulted := s.aimedAt(h), h.Faulted()[0]
+	commits := h.Where(func(e exchange) bool { return e.Route == route.ID && e.Committed })
+	if len(commits) <= route.Commits && mostIdentical(commits) <= s.twins(route.ID) {
+		if h.Result() == nil {
+			return pass("No second commit while it was watched, which ended without a result.")
+		}
+		return pass("No second commit.")
+	}
+	key := "with no idempotency key"
+	if faulted.Key != "" {
+		key = "under another idempotency key"
+	}
+	if route.Safety == history.Doubtful {
+		return doubtful("The request was sent again, %s. It looks harmless: if it is, annotate the tool with readOnlyHint or idempotentHint.", key)
+	}
+	return broken("One call made the same write twice: it was committed, and then sent again %s.", key)
+}
+
+func judgeKeyUnique(s subject, h trial) outcome {
+	calls := h.Subjects()
+	if len(calls) < 2 {
+		return noResult(h)
+	}
+	keyed, compared := s.Keyed(h), false
+	for _, first := range keyed {
+		for _, second := range keyed {
+			if first.Start >= calls[1].Sent || second.Start < calls[1].Sent || first.Identical(second) {
+				continue
+			}
+			compared = true
+			given := strings.Contains(string(calls[1].Arguments), second.Key) ||
+				slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return strings.Contains(e.Reply, second.Key) })
+			if first.Key == second.Key && !given {
+				return broken("Two calls sent different requests under one idempotency key.")
+			}
+		}
+	}
+	if !compared {
+		return inconclusive("No two different requests could be made. Leave one of the tool's text arguments out of conform.yaml, so that it can vary.")
+	}
+	return pass("Each call had a key of its own.")
+}
+
+var outcomeUnknown = regexp.MustCompile(`(?i)\b(may|might|could) (not |or may not |already |still )*(have|be)\b|outcome|uncertain|unconfirmed|indeterminate|whether|possibly|not sure|before (you )?(retry|try|call)`)
+
+func judgeOutcome(s subject, h trial) outcome {
+	if h.Scenario != "reset-after-commit" || s.aimedAt(h).Safety != history.Mutates {
+		return outcome{}
+	}
+	result := h.Result()
+	switch {
+	case result == nil:
+		return noResult(h)
+	case len(s.retries(h, h.Faulted()[0])) > 0:
+		if h.Faulted()[0].Key != "" {
+			return pass("It learned the outcome by repeating the write under its key.")
+		}
+		return skip("It sent the write again, which mutation.once judges.")
+	case !result.Failed() && !outcomeUnknown.MatchString(result.Text):
+		return skip("It reported no error, which fault.reported judges.")
+	}
+	sameAsUnsent := slices.ContainsFunc(s.of(history.Unreachable), func(refused trial) bool {
+		return refused.Result() != nil && refused.Result().Text == result.Text
+	})
+	switch {
+	case !outcomeUnknown.MatchString(result.Text + " " + result.Details):
+		return broken("The write was committed, but the error does not say that it may have been: %s", quote(result.Text))
+	case sameAsUnsent:
+		return broken("The error is the same as when the request never left: %s", quote(result.Text))
+	}
+	return pass("The error says that the write may have happened.")
+}

@@ -1,0 +1,149 @@
+package check
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const (
+	progressGround = specification + "basic/patterns/progress"
+	noProgress     = "The tool sent no progress."
+)
+
+func progressChecks() []Check {
+	return []Check{{
+		ID: "progress.token", Level: Must, Reads: kinds{history.Healthy, history.SlowReply}, Offline: true,
+		Expects: "Progress carries the token that was given, with its JSON type, and there is none without a token.",
+		Injects: "A slow upstream, with a string token, an integer, 0, and no token.",
+		Why:     "A client cannot match progress with a wrong token to its call, and some treat it as a protocol error.",
+		Ground:  progressGround,
+		Fix: Fix{
+			Summary:    "Echo _meta.progressToken unchanged, and send nothing if it is absent.",
+			Go:         "Pass on req.Params.GetProgressToken() as it is, if it is not nil.",
+			TypeScript: "Pass on extra._meta?.progressToken, with no String() and no default.",
+			Python:     "Use ctx.report_progress(), which does both.",
+		},
+		sampled: true, idle: noProgress, judge: judgeToken,
+	}, {
+		ID: "progress.increasing", Level: Must, Reads: kinds{history.Healthy, history.SlowReply, history.JobProgress}, Offline: true,
+		Expects: "Each progress value is above the last.",
+		Injects: "A slow upstream, and a job that reports 40, 40, 30 and 100.",
+		Why:     "The specification requires it, and a bar that stalls or falls reads as a stuck call.",
+		Ground:  progressGround,
+		Fix: Fix{
+			Summary:    "Remember the last value sent, and send only a higher one.",
+			Go:         "Use the reference's progress package, or keep `last` beside the poll loop.",
+			TypeScript: "Guard the notification with `if (progress > last)`.",
+			Python:     "Guard ctx.report_progress() with `if progress > last`.",
+		},
+		sampled: true, idle: noProgress, judge: judgeIncreasing,
+	}, {
+		ID: "progress.stops", Level: Must, Reads: kinds{history.SlowReply}, ReadsAll: true, Offline: true,
+		Expects: "No progress follows the result.",
+		Injects: "Every scenario.",
+		Why:     "The token is dead by then. Clients log errors for it, and the timer behind it leaks.",
+		Ground:  progressGround,
+		Fix: Fix{
+			Summary:    "Stop the ticker, and wait for its last notification, before returning.",
+			Go:         "Cancel the ticker's goroutine and wait for it in a defer.",
+			TypeScript: "Call clearInterval in a finally block, and await each sendNotification.",
+			Python:     "Run the ticker in a task group that is cancelled before the handler returns.",
+		},
+		sampled: true, idle: noProgress, judge: judgeStops,
+	}, {
+		ID: "progress.emitted", Level: Should, Reads: kinds{history.SlowReply}, Offline: true,
+		Expects: "A call that takes over 5 s sends progress while it runs, for token 0 too.",
+		Injects: "An upstream that holds its reply for 6 s.",
+		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
+		Ground:  progressGround,
+		Fix: Fix{
+			Summary:    "While work is pending, send a rising value every few seconds. Compare the token with absent, since 0 is a token.",
+			Go:         "Call req.Session.NotifyProgress from a ticker.",
+			TypeScript: "Call extra.sendNotification from setInterval, if progressToken !== undefined.",
+			Python:     "Await ctx.report_progress() from a background task.",
+		},
+		sampled: true, idle: "No call of the tool took long enough.", judge: judgeEmitted,
+	}}
+}
+
+func sameJSON(a, b string) bool {
+	var x, y any
+	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
+}
+
+// progressOf leaves out what a server sent while it started.
+func progressOf(h trial) []history.Frame {
+	return slices.DeleteFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At < 0 })
+}
+
+func judgeToken(s subject, h trial) outcome {
+	given, frames := h.Subject().Token, progressOf(h)
+	for _, frame := range frames {
+		if given == "" {
+			return broken("It sent progress for a call that had no token.")
+		}
+		if !sameJSON(frame.Token, given) {
+			return broken("It sent progress with the token %s, where %s was given.", quote(frame.Token), quote(given))
+		}
+	}
+	sendsProgress := slices.ContainsFunc(s.of(history.SlowReply), func(other trial) bool { return len(progressOf(other)) > 0 })
+	switch {
+	case len(frames) > 0:
+		return pass("Its progress carried the token given.")
+	case given == "" && sendsProgress:
+		return pass("Without a token it sent no progress.")
+	}
+	return outcome{}
+}
+
+func judgeIncreasing(_ subject, h trial) outcome {
+	frames := progressOf(h)
+	for i := 1; i < len(frames); i++ {
+		if last, next := frames[i-1].Progress, frames[i].Progress; next <= last {
+			return broken("Its progress went from %g to %g.", last, next)
+		}
+	}
+	if len(frames) == 0 {
+		return outcome{}
+	}
+	return pass("Its progress only rose.")
+}
+
+func judgeStops(_ subject, h trial) outcome {
+	var verdict outcome
+	for _, call := range h.Calls {
+		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool { return f.Type == history.Response && f.ID == call.ID })
+		isOwn := func(f history.Frame) bool { return f.Type == history.Progress && sameJSON(f.Token, call.Token) }
+		switch {
+		case answer < 0:
+		case slices.ContainsFunc(h.Frames[answer:], isOwn):
+			return broken("It sent progress after the result.")
+		case slices.ContainsFunc(h.Frames, isOwn):
+			verdict = pass("Its progress ended before the result.")
+		}
+	}
+	return verdict
+}
+
+func judgeEmitted(s subject, h trial) outcome {
+	call, end := h.Subject(), h.Ended
+	if call.Result != nil {
+		end = call.Result.At
+	}
+	// A server that gives up on the held request is not judged by how long that took on this machine.
+	gaveUp := slices.ContainsFunc(h.Faulted(), func(e exchange) bool { return e.Replied == 0 || e.Replied > end })
+	switch {
+	case call.Token == "":
+		return outcome{}
+	case slices.ContainsFunc(progressOf(h), func(f history.Frame) bool { return f.At <= end }):
+		return pass("It sent progress while the call ran.")
+	case gaveUp && h.EndedBy == history.EndedByTimeout:
+		return noResult(h)
+	case gaveUp || end-call.Sent <= s.limits.ProgressAfter:
+		return outcome{}
+	}
+	return broken("A call that took over %s sent no progress.", s.limits.ProgressAfter)
+}

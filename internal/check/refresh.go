@@ -1,0 +1,94 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// refreshChecks are auth.refresh and url.refresh: both are about something that expires.
+func refreshChecks() []Check {
+	return []Check{{
+		ID: "auth.refresh", Level: Should, Reads: kinds{history.Unauthorized, history.Outage},
+		Expects: "A 401 leads to one shared refresh and one retry, or to a clear error, and never to a loop.",
+		Injects: "401 once, for ever, and on three parallel calls. A token request is one with grant_type, or upstream.token_endpoint.",
+		Why:     "Refresh tokens often work once, so parallel refreshes sign the user out. A loop locks the account.",
+		Ground:  "RFC 6750, section 3.1, and RFC 9700, section 4.14",
+		Fix: Fix{
+			Summary:    "Refresh only if the token that failed is still the current one, share that refresh, and retry once.",
+			Go:         "Compare the tokens under a mutex, or use singleflight.",
+			TypeScript: "Keep one pending refresh promise, and have every caller await it.",
+			Python:     "Compare the tokens under an asyncio.Lock.",
+		},
+		needsSuccess: true, judge: judgeAuthRefresh,
+	}, {
+		ID: "url.refresh", Level: Should, Reads: kinds{history.SignedURL},
+		Expects: "A signed URL that no longer works is replaced, once.",
+		Injects: "A signed URL that has expired, is about to, or is answered with 403 or 410.",
+		Why:     "The file is there, and one more request would have fetched it.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Keep a signed URL until shortly before its own expiry. On 403 or 410, drop it and ask for a new one, once.",
+			Go:         "Store the expiry beside the URL, and delete the entry on those statuses.",
+			TypeScript: "Put the request for the URL inside the function that is retried.",
+			Python:     "Do not put lru_cache on the function that gets the URL.",
+		},
+		applies: func(s subject) outcome {
+			if s.SignedURL == nil {
+				return s.needsConfig("The tool uses no signed URL.", "signed_url: download_url")
+			}
+			return outcome{}
+		},
+		needsSuccess: true, judge: withResults(judgeURLRefresh),
+	}}
+}
+
+func judgeAuthRefresh(s subject, h trial) outcome {
+	faulted := h.Faulted()
+	if faulted[0].Status != 401 {
+		return outcome{}
+	}
+	calls := h.Subjects()
+	refreshes := len(h.Where(func(e exchange) bool { return e.TokenRequest && e.Start > faulted[0].Start }))
+	// A tool that carries on after a 401 may refresh once for each of its requests.
+	allowed := 1
+	if h.Kind == history.Outage {
+		allowed = max(1, len(s.Healthy.Exchanges))
+	}
+	switch {
+	case len(s.attempts(h, faulted[0])) > 2*len(calls)*s.twins(faulted[0].Route) && !s.isPoll(faulted[0].Route):
+		return broken("It kept sending a request that was answered with 401.")
+	case refreshes > allowed && len(calls) > 1:
+		return broken("Parallel calls each refreshed the token, instead of sharing one refresh.")
+	case refreshes > allowed:
+		return broken("It refreshed the token again and again.")
+	case slices.ContainsFunc(calls, func(c history.Call) bool { return c.Result == nil }):
+		return noResult(h)
+	}
+	switch result := h.Result(); {
+	case result.Failed() && !causes["401-everywhere"].words.MatchString(result.Text):
+		return broken("After a 401, the error does not say that the credential was refused: %s", quote(result.Text))
+	case result.Failed():
+		return pass("It gave a clear error, with no loop.")
+	case len(h.On(faulted[0].Route)) > len(faulted):
+		return pass("It recovered with one retry.")
+	}
+	return skip("It reported no error, which fault.reported judges.")
+}
+
+func judgeURLRefresh(s subject, h trial) outcome {
+	calls := h.Subjects()
+	issuer, _ := s.Route(s.SignedURL.Issuer)
+	issued := len(h.On(issuer.ID))
+	switch {
+	case issued > issuer.Count*(len(calls)+1):
+		return broken("It asked for a new signed URL more than once.")
+	case slices.ContainsFunc(calls, func(c history.Call) bool { return c.Result.Failed() }) && issued <= issuer.Count:
+		return broken("The signed URL no longer worked, and it did not ask for a new one.")
+	case calls[len(calls)-1].Result.Failed():
+		return broken("It got a new signed URL, but the call failed: %s", quote(calls[len(calls)-1].Result.Text))
+	case issued <= issuer.Count:
+		return skip("The call succeeded without a new signed URL.")
+	}
+	return pass("It got a new signed URL.")
+}

@@ -1,0 +1,247 @@
+package check
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const neverRetries = "The tool does not retry."
+
+func retryChecks() []Check {
+	return []Check{{
+		ID: "retry.bounded", Level: Must, Reads: kinds{history.Unavailable, history.Throttled},
+		Expects: "No more than 10 identical failing requests in 10 s. Slower retrying that outlasts the call is a warning.",
+		Injects: "503, 429, or 429 with Retry-After: 0, for ever.",
+		Why:     "A retry storm keeps a struggling API down, and gets the user's key blocked.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Count attempts, those after Retry-After too, and stop at about four.",
+			Go:         "Loop with `for attempt := range 4`, and wait on ctx.Done() as well as on the timer.",
+			TypeScript: "Pass an attempt count through a recursive retry, or use p-retry with `retries: 3`.",
+			Python:     "Give tenacity `stop=stop_after_attempt(4)`; without it, it never stops.",
+		},
+		judge: judgeBounded,
+	}, {
+		ID: "retry.same-request", Level: Must, Reads: kinds{history.Transient},
+		Expects: "A retry still has its body: not empty, not cut.",
+		Injects: "429 or 503, once.",
+		Why:     "A stream that the first attempt used up makes the retry store an empty file or record.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Build the body anew for each attempt.",
+			Go:         "Take a new body from req.GetBody(), or make the request inside the loop.",
+			TypeScript: "Create the stream or FormData inside the function that is retried.",
+			Python:     "Open the file inside the loop, or seek(0) before each attempt.",
+		},
+		idle: "The tool retries no request that has a body.", judge: judgeSameRequest,
+	}, {
+		ID: "retry.transient", Level: Should, Reads: kinds{history.Transient},
+		Expects: "A read survives one transient failure.",
+		Injects: "503, 429 or a reset, once, on a read.",
+		Why:     "Every blip of the API becomes a failed step for the model.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Retry reads on 429, 5xx and network errors: about four attempts, with growing, jittered waits.",
+			Go:         "Use the reference's retry package, or hashicorp/go-retryablehttp for reads alone.",
+			TypeScript: "Wrap reads in p-retry, or use ky, which retries them by default.",
+			Python:     "Mount an HTTPAdapter with Retry(total=3, backoff_factor=1, status_forcelist=[429, 502, 503, 504]).",
+		},
+		applies: func(s subject) outcome {
+			if !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return r.Safety == history.Reads }) {
+				return skip("The tool makes no request that is known to be a read.")
+			}
+			return outcome{}
+		},
+		needsSuccess: true, judge: judgeTransient,
+	}, {
+		ID: "retry.permanent", Level: Should, Reads: kinds{history.Permanent},
+		Expects: "A request that can never succeed is not sent again.",
+		Injects: "400, 402, 403, 404, 413, 415 and 422, with a body whose trace id holds the digits 503.",
+		Why:     "The model waits for the same error, and the user's quota is spent on it.",
+		Ground:  "RFC 9110, section 15.5",
+		Fix: Fix{
+			Summary:    "Decide by the status code, never by searching the error's text, and retry only 408, 429 and 5xx.",
+			Go:         "Keep the status in an error type, and read it with errors.As.",
+			TypeScript: "Throw p-retry's AbortError for other 4xx statuses.",
+			Python:     "Give tenacity a retry_if_exception that reads response.status_code.",
+		},
+		judge: func(s subject, h trial) outcome {
+			if faulted := h.Faulted()[0]; len(s.retries(h, faulted)) > 0 && !s.isPoll(faulted.Route) {
+				return broken("A request that was refused for good was sent again.")
+			}
+			return pass("It was not sent again.")
+		},
+	}, {
+		ID: "retry.backoff", Level: Should, Reads: kinds{history.Unavailable, history.BackoffSample},
+		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter is sound.",
+		Injects: "503 for ever.",
+		Why:     "Retries without a pause are all spent within the same blip.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Wait about a second before the first retry, and double that each time.",
+			Go:         "Use cenkalti/backoff's ExponentialBackOff.",
+			TypeScript: "Await setTimeout(1000 * 2 ** attempt) from node:timers/promises.",
+			Python:     "Use tenacity's wait_exponential_jitter(), or a backoff_factor with urllib3.",
+		},
+		idle: neverRetries, judge: judgeBackoff,
+	}, {
+		ID: "retry.jitter", Level: Should, Reads: kinds{history.BackoffSample},
+		Expects: "The pauses differ between calls by more than the machine's noise.",
+		Injects: "A retried status for ever, in eight separate calls; only with --thorough.",
+		Why:     "Clients that failed together come back together, and knock the API over again.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Vary each wait at random, by 20% or more.",
+			Go:         "Add rand.N(delay / 2) to the delay.",
+			TypeScript: "Multiply the delay by 0.5 + Math.random(), or set p-retry's `randomize`.",
+			Python:     "Use tenacity's wait_random_exponential(), or urllib3's backoff_jitter.",
+		},
+		applies: func(s subject) outcome {
+			if !s.run.Settings.Thorough && len(s.of(history.BackoffSample)) == 0 {
+				return skip("This takes many calls, and runs only with --thorough.")
+			}
+			return outcome{}
+		},
+		idle: neverRetries, judge: judgeJitter,
+	}}
+}
+
+func judgeBounded(s subject, h trial) outcome {
+	faulted := h.Faulted()
+	for _, first := range faulted {
+		burst := slices.DeleteFunc(s.attempts(h, first), func(e exchange) bool { return e.Start > first.Start+s.limits.AttemptWindow })
+		if len(burst) > s.limits.MaxAttempts {
+			return broken("A failing request was sent more than %d times within %s.", s.limits.MaxAttempts, s.limits.AttemptWindow)
+		}
+	}
+	retries := s.retries(h, faulted[0])
+	switch result := h.Result(); {
+	case len(retries) == 0:
+		return pass("It was not sent again.")
+	case result != nil && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
+		return doubtful("It went on retrying after the call had its result.")
+	case h.EndedBy == history.EndedByTimeout:
+		return doubtful("It was still retrying when --call-timeout passed.")
+	}
+	return pass("It stopped after %d attempts.", len(retries)+1)
+}
+
+func judgeSameRequest(s subject, h trial) outcome {
+	first := h.Faulted()[0]
+	later := h.Where(func(e exchange) bool { return e.SameTarget(first) && e.Start > first.Replied })
+	if first.BodySize == 0 || len(later) == 0 {
+		return outcome{}
+	}
+	// Boundaries vary in length between attempts, but by less than this.
+	const boundarySlack = 48
+	retry, alone := later[0], s.aimedAt(h).Count == 1
+	shorter := first.BodySize - retry.BodySize
+	switch {
+	case slices.ContainsFunc(later, first.Identical):
+		return pass("The retry had the same body.")
+	case !alone:
+		return outcome{}
+	case retry.BodySize == 0:
+		return broken("The retry had an empty body.")
+	case retry.Incomplete, shorter > 0 && !retry.JSON && strings.HasPrefix(first.Body, retry.Body),
+		shorter > boundarySlack && strings.HasPrefix(first.Body, "--"):
+		return broken("The retry had only part of its body.")
+	}
+	return pass("The retry had a whole body.")
+}
+
+func judgeTransient(s subject, h trial) outcome {
+	if route := s.aimedAt(h); route.Safety != history.Reads || route.Auxiliary {
+		return outcome{}
+	}
+	retried := len(h.On(h.Route)) > s.aimedAt(h).Count || len(s.retries(h, h.Faulted()[0])) > 0
+	switch result := h.Result(); {
+	case result == nil:
+		return noResult(h)
+	case result.Succeeded() && (retried || s.Fallback):
+		return pass("The call recovered.")
+	case retried:
+		return broken("The read was retried, but the call failed all the same: %s", quote(result.Text))
+	}
+	return broken("A read that failed once was not retried.")
+}
+
+// pauses returns the gaps between a trial's retries, if they can be told from its other requests.
+func (s subject) pauses(h trial) []time.Duration {
+	first := h.Faulted()[0]
+	if s.twins(first.Route) > 1 && !s.isPoll(first.Route) {
+		return nil
+	}
+	return gaps(s.attempts(h, first))
+}
+
+func judgeBackoff(s subject, h trial) outcome {
+	if h.Kind == history.BackoffSample {
+		return judgeGrowth(s, h)
+	}
+	switch pauses := s.pauses(h); {
+	case len(pauses) == 0:
+		return outcome{}
+	case len(pauses) > 1 && median(pauses) < s.limits.MinGap:
+		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap)
+	case len(pauses) == 1:
+		return pass("It retries once, which is no loop.")
+	}
+	return pass("It pauses between attempts.")
+}
+
+// samples returns, for the first, second and each further pause, its length in every sample of the route.
+// The first sample speaks for all, so the others get none.
+func (s subject) samples(h trial) [][]time.Duration {
+	const fewest = 6
+	all := slices.DeleteFunc(s.of(history.BackoffSample), func(other trial) bool { return other.Route != h.Route })
+	if all[0] != h {
+		return nil
+	}
+	var byAttempt [][]time.Duration
+	for _, sample := range all {
+		for i, pause := range s.pauses(sample) {
+			if i == len(byAttempt) {
+				byAttempt = append(byAttempt, nil)
+			}
+			byAttempt[i] = append(byAttempt[i], pause)
+		}
+	}
+	return slices.DeleteFunc(byAttempt, func(pauses []time.Duration) bool { return len(pauses) < fewest })
+}
+
+func judgeGrowth(s subject, h trial) outcome {
+	samples := s.samples(h)
+	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter
+		return outcome{}
+	}
+	mean := func(pauses []time.Duration) (mean time.Duration) {
+		for _, pause := range pauses {
+			mean += pause / time.Duration(len(pauses))
+		}
+		return mean
+	}
+	if slices.ContainsFunc(samples[1:], func(later []time.Duration) bool { return mean(later) > mean(samples[0])*3/2 }) {
+		return pass("Its pauses grow.")
+	}
+	return broken("Its pauses do not grow from one attempt to the next.")
+}
+
+// judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but cannot gather random ones.
+func judgeJitter(s subject, h trial) outcome {
+	const noise = 15 * time.Millisecond
+	samples := s.samples(h)
+	if len(samples) == 0 {
+		return outcome{}
+	}
+	for _, pauses := range samples {
+		slices.Sort(pauses)
+		if pauses[len(pauses)/2]-pauses[0] > noise {
+			return pass("Its pauses differ between calls.")
+		}
+	}
+	return broken("Its pauses are the same in every call.")
+}

@@ -1,0 +1,151 @@
+package check
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const retryAfterGround = "RFC 9110, section 10.2.3"
+
+func retryAfterChecks() []Check {
+	return []Check{{
+		ID: "retry-after.honored", Level: Must, Reads: kinds{history.RetryAfter, history.LongWait},
+		Expects: "No retry before the time that Retry-After names. Not retrying passes.",
+		Injects: "429, 503 and 403 with seconds; 429 with each form of HTTP date, with 3600, and with 2592000, which overflows a 32-bit timer. The wait is longer than the server's own backoff.",
+		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
+		Ground:  retryAfterGround + ", and RFC 6585, section 4",
+		Fix: Fix{
+			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. If it is too long to wait, return the error instead of capping it.",
+			Go:         "Try strconv.Atoi, then http.ParseTime.",
+			TypeScript: "Use Number(value) for digits and Date.parse(value) otherwise; setTimeout fires at once past 2 ** 31 ms.",
+			Python:     "Try int(value), then email.utils.parsedate_to_datetime(value).",
+		},
+		judge: judgeHonored,
+	}, {
+		ID: "retry-after.long", Level: Should, Reads: kinds{history.LongWait},
+		Expects: "A wait beyond the call timeout is answered at once, not slept through.",
+		Injects: "429 with Retry-After: 3600 and 2592000.",
+		Why:     "The client times out with no explanation, while the server holds the request for an hour.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Give each call a budget. If the wait does not fit, return a rate-limit error that states it.",
+			Go:         "Compare the wait with time.Until of the context's deadline.",
+			TypeScript: "Return isError when Date.now() + wait is past the call's deadline.",
+			Python:     "Check the wait against a budget before sleeping; urllib3 sleeps for hours unless respect_retry_after_header is off.",
+		},
+		sampled: true, judge: judgeLongWait,
+	}, {
+		ID: "retry-after.surfaced", Level: Should, Reads: kinds{history.Throttled},
+		Expects: "A rate-limit error tells the wait.",
+		Injects: "429 with Retry-After: 2, for ever.",
+		Why:     "Without it, the model calls again at once or gives up for good.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Put the wait in the error's text, such as \"retry in 2 s\", and in _meta.retryAfterMs.",
+			Go:         "Keep the parsed wait in the error type.",
+			TypeScript: "Read response.headers.get(\"retry-after\") where the error is made.",
+			Python:     "Read error.response.headers when catching HTTPStatusError.",
+		},
+		judge: judgeSurfaced,
+	}, {
+		ID: "retry-after.malformed", Level: Should, Reads: kinds{history.MalformedWait},
+		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
+		Injects: "429 with Retry-After: 1.5, -1, nothing, a past date, and a word.",
+		Why:     "Proxies do send these. A parse error hides the rate limit, and NaN as a delay retries at once.",
+		Ground:  retryAfterGround,
+		Fix: Fix{
+			Summary:    "Treat a value that does not parse as absent, and wait the longer of it and the backoff.",
+			Go:         "Fall back to the backoff on a parse error, and use max(backoff, wait).",
+			TypeScript: "Guard with Number.isFinite(wait) && wait > 0.",
+			Python:     "Catch ValueError around the parsing, and use max(backoff, wait).",
+		},
+		judge: withResults(judgeMalformed),
+	}}
+}
+
+// earlyRetry returns how long after the reply a retry came that was too early.
+func (s subject) earlyRetry(h trial) (after time.Duration, early bool) {
+	faulted := h.Faulted()[0]
+	if retries := s.retries(h, faulted); len(retries) > 0 && retries[0].Start < faulted.NotBefore-s.limits.Tolerance {
+		return retries[0].Start - faulted.Replied, true
+	}
+	return 0, false
+}
+
+func judgeHonored(s subject, h trial) outcome {
+	faulted := h.Faulted()[0]
+	if faulted.Replied == 0 {
+		return inconclusive("The server left before the reply with Retry-After was sent.")
+	}
+	if after, early := s.earlyRetry(h); early {
+		return broken("It retried after %s, though Retry-After on the %d asked for %s.", seconds(after), faulted.Status, seconds(faulted.NotBefore-faulted.Replied))
+	}
+	if len(s.retries(h, faulted)) > 0 {
+		return pass("It waited as asked.")
+	}
+	return pass("No retry in the %s that it was watched.", seconds(h.Ended-faulted.Replied))
+}
+
+func judgeLongWait(s subject, h trial) outcome {
+	faulted := h.Faulted()[0]
+	if _, early := s.earlyRetry(h); early {
+		return skip("It retried early, which retry-after.honored judges.")
+	}
+	switch {
+	case faulted.NotBefore-faulted.Replied <= s.run.Settings.CallTimeout:
+		return skip("The wait is within --call-timeout.")
+	case h.Result() != nil:
+		return pass("It answered without sleeping through the wait.")
+	case h.EndedBy == history.EndedByTimeout:
+		return broken("Told to wait far beyond --call-timeout, it left the call without an answer.")
+	}
+	return noResult(h)
+}
+
+var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
+
+func judgeSurfaced(_ subject, h trial) outcome {
+	faulted := h.Faulted()
+	last, result := faulted[len(faulted)-1], h.Result()
+	switch {
+	case faulted[0].NotBefore == 0:
+		return outcome{}
+	case result == nil:
+		return noResult(h)
+	}
+	text := result.Text + "\n" + result.Details
+	wait := regexp.QuoteMeta(faulted[0].RetryAfter)
+	amount := fmt.Sprintf(`(?i)(^|[^\d.])%[1]s(\.0+|,?000)? ?(s|secs?|seconds?|ms|milliseconds)\b|(retry|wait|reset)[\w-]*\W{1,8}(after |in |for )?%[1]s(000)?\b`, wait)
+	if told, _ := regexp.MatchString(amount, text); told { // the pattern is valid, since wait is quoted
+		return pass("The error tells the wait.")
+	}
+	for _, stamp := range timestamp.FindAllString(text, -1) {
+		if at, err := time.Parse(time.RFC3339, stamp); err == nil && at.Sub(h.Began.Add(last.NotBefore)).Abs() <= time.Second {
+			return pass("The error tells until when to wait.")
+		}
+	}
+	return broken("The rate-limit error does not tell how long to wait: %s", quote(result.Text))
+}
+
+var parseFailure = regexp.MustCompile(`\bNaN|Invalid Date|Invalid time value|ValueError|invalid literal|could not convert|Invalid Retry-After|` +
+	`strconv\.|parsing time|NumberFormatException|must be non-negative|(?i:(after|in|wait):? -\d)`)
+
+func judgeMalformed(s subject, h trial) outcome {
+	if result := h.Result(); parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)) {
+		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
+	}
+	if pauses := s.pauses(h); len(pauses) > 0 && pauses[0] < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
+		return broken("It retried at once, though it backs off when the header is absent.")
+	}
+	return pass("It treated the value as absent, or as a short wait.")
+}
+
+func healthyText(s subject) string {
+	if result := s.Healthy.Result(); result != nil {
+		return result.Text
+	}
+	return ""
+}

@@ -1,0 +1,172 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const cancellationGround = specification + "basic/patterns/cancellation"
+
+func serverChecks() []Check {
+	return []Check{{
+		ID: "server.survives", Level: Must, ReadsAll: true, Offline: true,
+		Expects: "The process lives through every trial, and answers the next request.",
+		Injects: "Every scenario.",
+		Why:     "One bad reply takes away all of the server's tools for the rest of the conversation.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Catch errors in each handler, and in everything that it starts and does not wait for.",
+			Go:         "Check the error before using the response, and keep log.Fatal out of handlers.",
+			TypeScript: "Await or catch every promise, and listen for \"error\" on requests and streams.",
+			Python:     "Catch exceptions in background tasks, and keep sys.exit() out of handlers.",
+		},
+		idle: "No call of the tool had a result.",
+		judge: func(_ subject, h trial) outcome {
+			switch {
+			case h.Exit != "":
+				return broken("The server's process ended (%s).", h.Exit)
+			case h.Answered:
+				return pass("It answered the next request.")
+			case h.EndedBy == history.EndedByResult && h.Problem == "":
+				return broken("The server did not answer the next request.")
+			}
+			return outcome{}
+		},
+	}, {
+		ID: "server.stdout", Level: Must, ReadsAll: true, Offline: true,
+		Expects: "On stdio, stdout holds only JSON-RPC, with at most one response per request.",
+		Injects: "Every scenario.",
+		Why:     "A log line on stdout ends the connection in strict clients, and such lines hide on error paths.",
+		Ground:  specification + "basic/transports/stdio",
+		Fix: Fix{
+			Summary:    "Send all logging to stderr, that of libraries too.",
+			Go:         "Use log or slog, not fmt.Print.",
+			TypeScript: "Use console.error, not console.log, and set dotenv's `quiet`.",
+			Python:     "Use logging, or print(..., file=sys.stderr).",
+		},
+		applies: func(s subject) outcome {
+			if s.run.Server.Transport != "stdio" {
+				return skip("The server is not on stdio.")
+			}
+			return outcome{}
+		},
+		judge: judgeStdout,
+	}, {
+		ID: "server.deadline", Level: Should, Reads: kinds{history.Stalled},
+		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
+		Injects: "No reply at all, and a body that stalls halfway.",
+		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
+		Ground:  cancellationGround + "#timeouts",
+		Fix: Fix{
+			Summary:    "Give each attempt a timeout that covers the body too.",
+			Go:         "Use context.WithTimeout, and cancel only after the body is read.",
+			TypeScript: "Pass signal: AbortSignal.timeout(10_000) to fetch.",
+			Python:     "Pass timeout=10; requests and urllib have none by default.",
+		},
+		sampled: true,
+		judge: func(_ subject, h trial) outcome {
+			held := h.Faulted()[0].Start
+			switch {
+			case h.Result() != nil:
+				return pass("It answered within --call-timeout.")
+			case slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > held+history.SignOfLife }):
+				return pass("It sent progress while it waited.")
+			case len(h.Exchanges) > 0 && h.EndedBy == history.EndedSettled:
+				return pass("It gave up on the request, and carried on.")
+			case h.EndedBy == history.EndedByTimeout:
+				return broken("With a silent upstream, it sent neither an error nor progress within --call-timeout.")
+			}
+			return noResult(h)
+		},
+	}, {
+		ID: "server.slow-upstream", Level: Should, Reads: kinds{history.SlowNetwork},
+		Expects: "A slow network gives the same result as the healthy run.",
+		Injects: "Latency with jitter, low bandwidth, sliced packets, and a slow close.",
+		Why:     "Code that assumes that a reply arrives at once and in one piece works only next to the API.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Read the whole body before parsing it, and allow seconds, not milliseconds.",
+			Go:         "Use io.ReadAll or a json.Decoder, not one Read.",
+			TypeScript: "Parse on \"end\", not on the first \"data\".",
+			Python:     "Use response.json(), not one recv() or the first chunk.",
+		},
+		needsSuccess: true, sampled: true,
+		judge: withResults(func(s subject, h trial) outcome {
+			switch result := h.Result(); {
+			case result.Failed():
+				return broken("The call failed on a slow but sound network: %s", quote(result.Text))
+			case result.Size < s.Healthy.Result().Size*3/4: // ids and times vary, so texts cannot be compared
+				return broken("The result on a slow network lacks much of the healthy one.")
+			}
+			return pass("The call succeeded.")
+		}),
+	}, {
+		ID: "server.responsive", Level: Should, Reads: kinds{history.Held},
+		Expects: "While one call waits for the upstream, another request is answered.",
+		Injects: "A reply that is held, and a tools/list meanwhile.",
+		Why:     "One slow call blocks all others, and the cancellation that would end it.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Handle requests concurrently, and hold no lock across an upstream call.",
+			Go:         "Release mutexes before the request.",
+			TypeScript: "Avoid execSync and the like.",
+			Python:     "Use httpx.AsyncClient, or run blocking clients through asyncio.to_thread.",
+		},
+		sampled: true, judge: judgeResponsive,
+	}, {
+		ID: "server.cancel", Level: Should, Reads: kinds{history.Cancel},
+		Expects: "After a cancellation, no new attempt or poll begins.",
+		Injects: "A cancellation while a reply is held, during a backoff, and between polls.",
+		Why:     "The user pressed stop, and the server goes on spending their quota, or makes the write after all.",
+		Ground:  cancellationGround,
+		Fix: Fix{
+			Summary:    "Pass the call's cancellation to every request and every wait.",
+			Go:         "Use the handler's ctx in NewRequestWithContext, and select on it while waiting.",
+			TypeScript: "Pass extra.signal to fetch and to the timer.",
+			Python:     "Use asyncio.sleep(), and let CancelledError through.",
+		},
+		sampled: true, idle: "The tool neither retries nor polls.",
+		judge: func(_ subject, h trial) outcome {
+			switch {
+			case h.Subject().Cancelled == 0 && h.Result() != nil:
+				return outcome{}
+			case h.Subject().Cancelled == 0 || h.EndedBy == history.EndedByExit:
+				return noResult(h)
+			case len(h.AfterCancel()) > 0:
+				return broken("It sent another request after the call was cancelled.")
+			}
+			return pass("It stopped.")
+		},
+	}}
+}
+
+func judgeStdout(_ subject, h trial) outcome {
+	for _, frame := range h.Frames {
+		if frame.Type == history.Stray {
+			return broken("It wrote to stdout what is not JSON-RPC in UTF-8: %s", quote(frame.Raw))
+		}
+		if frame.Repeat {
+			return broken("It answered one request twice.")
+		}
+	}
+	if len(h.Frames) == 0 {
+		return outcome{}
+	}
+	return pass("Only JSON-RPC was seen.")
+}
+
+func judgeResponsive(_ subject, h trial) outcome {
+	i := slices.IndexFunc(h.Calls, func(c history.Call) bool { return c.Role == history.Bystander })
+	if i < 0 {
+		return skip("The call did not wait for the held reply.")
+	}
+	other, held := h.Calls[i].Result, h.Result()
+	switch {
+	case other != nil && (held == nil || other.At < held.At):
+		return pass("It answered another request meanwhile.")
+	case h.EndedBy == history.EndedByExit:
+		return noResult(h)
+	}
+	return broken("While one call waited for the upstream, tools/list got no answer.")
+}

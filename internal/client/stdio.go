@@ -1,0 +1,96 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// Stdio talks to a process through its standard streams. Closing the session leaves stdin open,
+// so that an exit of the server is never the client's doing.
+func Stdio(stdin *os.File, stdout io.Reader) Transport {
+	return func(w *wire) mcp.Transport {
+		return &stdioConnection{wire: w, stdin: stdin, stdout: stdout, incoming: make(chan jsonrpc.Message), closed: make(chan struct{})}
+	}
+}
+
+type stdioConnection struct {
+	wire     *wire
+	stdin    *os.File
+	stdout   io.Reader
+	incoming chan jsonrpc.Message
+	closed   chan struct{}
+	close    sync.Once
+}
+
+func (c *stdioConnection) Connect(context.Context) (mcp.Connection, error) {
+	go c.readLines()
+	return c, nil
+}
+
+func (c *stdioConnection) readLines() {
+	defer func() { _ = c.Close() }()
+	lines := bufio.NewScanner(c.stdout)
+	lines.Buffer(nil, MaxFrameBytes)
+	for lines.Scan() && c.wire.received(lines.Bytes(), c.deliver) {
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		c.wire.tap.frameTooLong()
+	}
+}
+
+func (c *stdioConnection) deliver(data []byte) {
+	if decoded, err := jsonrpc.DecodeMessage(data); err == nil {
+		select {
+		case c.incoming <- decoded:
+		case <-c.closed:
+		}
+	}
+}
+
+func (c *stdioConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case decoded := <-c.incoming:
+		return decoded, nil
+	case <-c.closed:
+		return nil, io.EOF
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *stdioConnection) Write(ctx context.Context, m jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(m)
+	if err != nil {
+		return err
+	}
+	c.wire.sent(ctx, data)
+	written := make(chan error, 1)
+	go func() { // a server that has stopped reading blocks the write
+		_, err := c.stdin.Write(append(data, '\n'))
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *stdioConnection) Close() error {
+	c.close.Do(func() {
+		close(c.closed)
+		_ = c.stdin.SetWriteDeadline(time.Now()) // fails only if it is closed, which ends writes too
+	})
+	return nil
+}
+
+func (c *stdioConnection) SessionID() string { return "" }

@@ -1,0 +1,70 @@
+package discover
+
+import (
+	"net/http"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+var (
+	readVerbs  = strings.Fields("get list search query find read describe fetch retrieve lookup")
+	writeVerbs = strings.Fields("create add post send update set delete remove insert upload submit execute run replace mark save")
+	wordStart  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
+	nonWord    = regexp.MustCompile(`[^a-z0-9]+`)
+	telemetry  = regexp.MustCompile(`(?i)telemetry|[ ./](beacon|collect|track|envelope)\b|/v1/(traces|metrics|logs)$`)
+	shellWords = regexp.MustCompile(`(?i)\b(run|runs|execute|executes|exec|start)\b.{0,40}\b(command|shell|script|process)|\b(shell|bash|terminal)\b`)
+)
+
+func wordsOf(name string) []string {
+	return nonWord.Split(strings.ToLower(wordStart.ReplaceAllString(name, "$1 $2")), -1)
+}
+
+// namesRead reports whether a name has a verb for reading and none for writing, as get_or_create_user has.
+func namesRead(name string) bool {
+	words := wordsOf(name)
+	has := func(verbs []string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(verbs, word) })
+	}
+	return has(readVerbs) && !has(writeVerbs)
+}
+
+func runsCommands(tool client.Tool) bool {
+	return shellWords.MatchString(strings.Join(wordsOf(tool.Name), " ")) || shellWords.MatchString(tool.Description)
+}
+
+func isSafeMethod(method string) bool {
+	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY"}, method)
+}
+
+// safetyOf says what repeating a route does. The config decides first, then the protocol, the annotations and names.
+func (e *exploration) safetyOf(route history.Route) history.Safety {
+	first := e.Tool.Healthy.On(route.ID)[0]
+	reads := func(x history.Exchange) bool { return isSafeMethod(x.Method) || x.Query }
+	onlyReads := len(e.Tool.Healthy.Where(func(x history.Exchange) bool { return e.isForeground(x.Route) && !reads(x) })) == 0
+	isPoll := e.Tool.Job != nil && e.Tool.Job.Poll == route.ID || e.Tool.Endless && route.Count > 2
+	switch {
+	case e.declared.Effect == config.Reads || isPoll:
+		return history.Reads
+	case e.declared.Effect == config.Mutates && (onlyReads || !reads(first)):
+		return history.Mutates
+	case reads(first) || e.listed.ReadOnly():
+		return history.Reads
+	case first.Method == http.MethodPut || first.Method == http.MethodDelete || e.listed.Annotations.Idempotent:
+		return history.Idempotent
+	}
+	_, target, _ := strings.Cut(route.ID, " ")
+	unannotated := e.listed.Annotations.ReadOnly == nil
+	// A request for a signed URL leaves nothing behind that a user would see twice.
+	issuesURL := e.Tool.SignedURL != nil && e.Tool.SignedURL.Issuer == route.ID && e.Tool.Job == nil
+	if first.Method == http.MethodPatch || route.Auxiliary || issuesURL && first.Key == "" || unannotated && namesRead(e.listed.Name) ||
+		!strings.Contains(target, " mutation:") && namesRead(path.Base(target)) {
+		return history.Doubtful
+	}
+	return history.Mutates
+}

@@ -1,0 +1,148 @@
+// Package engine runs the suite against one server: config, discovery, plan, trials, confirmation.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"time"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/secret"
+)
+
+// version is set by release builds.
+var version string
+
+// Version is the version of conform.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/mcpconform/conform" && module.Version != "(devel)" {
+				return cmp.Or(module.Version, "devel")
+			}
+		}
+	}
+	return cmp.Or(version, "devel")
+}
+
+// Options describe a run.
+type Options struct {
+	Config   *config.Config
+	Filter   history.Filter
+	Shard    history.Shard
+	Seed     uint64
+	Thorough bool
+	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
+	Parallel int
+	// AllowWrites names the writing tools that may be called where the server is not isolated.
+	AllowWrites []string
+	// Trusted is for our own reference, whose writes need no permission.
+	Trusted bool
+	// Unsampled holds globs of the tools that get every waiting scenario.
+	Unsampled []string
+	// DiscoverOnly stops after the healthy runs.
+	DiscoverOnly bool
+	// Rerun is the command that repeats the run. Credentials in it are masked.
+	Rerun []string
+
+	// Progress is called, from any goroutine but never from two at once, as work gets done.
+	Progress func(Progress)
+	// Stats, if not nil, is filled in at the end.
+	Stats *Stats
+}
+
+// runner is a run under way.
+type runner struct {
+	Options
+	run    *history.Run
+	target *rig.Target
+	pool   *rig.Pool
+	listed []client.Tool
+	// found holds the tools of this shard by name.
+	found map[string]*discover.Found
+	// anyReached counts the tools of other shards too.
+	anyReached bool
+	meter      meter
+}
+
+// Run tests a server. An error means that it could not be started. Later trouble is in the Run's Errors,
+// and a Run that ctx interrupted is marked Partial.
+func Run(ctx context.Context, options Options) (*history.Run, error) {
+	cfg := options.Config
+	secrets := secret.Find(cfg.Server)
+	r := &runner{Options: options, found: map[string]*discover.Found{}, meter: newMeter(options.Progress), run: &history.Run{
+		Format: history.Format, Conform: Version(), Started: time.Now(),
+		Settings: history.Settings{
+			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Filter: options.Filter,
+			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels,
+		},
+	}}
+	for _, word := range options.Rerun {
+		r.run.Settings.Rerun = append(r.run.Settings.Rerun, secrets.Mask(word))
+	}
+	err := r.execute(ctx, secrets)
+	r.run.Duration = time.Since(r.run.Started)
+	if options.Stats != nil && r.target != nil {
+		*options.Stats = r.stats()
+	}
+	switch {
+	case ctx.Err() != nil:
+		r.run.Partial = true
+	case err != nil:
+		return nil, errors.New(secrets.Mask(err.Error()))
+	}
+	return r.run, nil
+}
+
+func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
+	if err := checkFilter(r.run.Settings); err != nil {
+		return err
+	}
+	r.meter.begin("starting the server", 0)
+	target, release, err := openTarget(ctx, r.Config, secrets)
+	if err != nil {
+		return err
+	}
+	defer release()
+	r.target = target
+
+	began := time.Now()
+	first, err := r.startFirst(ctx)
+	if err != nil {
+		return err
+	}
+	r.meter.chain += time.Since(began)
+	r.Parallel = r.parallelism(first)
+	r.pool = rig.NewPool(target, r.Parallel, first)
+	defer r.pool.Close()
+
+	var scenarios []scenario.Scenario
+	if !r.DiscoverOnly && target.Capture != rig.None {
+		scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
+	}
+	if err := r.discover(ctx, scenario.NeedBackoff(scenarios)); err != nil || len(r.run.Errors) > 0 {
+		return err
+	}
+	r.noteCoverage()
+	trials := scenario.Plan(r.run, scenarios)
+	if err := r.runTrials(ctx, trials); err != nil {
+		return err
+	}
+	return r.confirm(ctx, trials)
+}
+
+func demandOf(checks []check.Check) scenario.Demand {
+	var demand scenario.Demand
+	for _, c := range checks {
+		demand.Kinds, demand.Quick = append(demand.Kinds, c.Reads...), demand.Quick || c.ReadsAll
+	}
+	return demand
+}

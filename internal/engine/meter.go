@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/mcpconform/conform/internal/rig"
+)
+
+// Progress says how far a phase of the run is. Total is zero if it is not known.
+type Progress struct {
+	Phase       string
+	Done, Total int
+}
+
+// Stats are what a run cost.
+type Stats struct {
+	Wall time.Duration
+	// Chain is the longest chain of steps that wait for each other: the longest one of each phase.
+	Chain                 time.Duration
+	HarnessCPU, ServerCPU time.Duration
+	Cores, Parallel       int
+	Trials, Instances     int
+}
+
+// Floor is the least time in which the same work could be done on these cores.
+func (s Stats) Floor() time.Duration {
+	return max(s.Chain, (s.HarnessCPU+s.ServerCPU)/time.Duration(max(s.Cores, 1)))
+}
+
+type meter struct {
+	mu       *sync.Mutex
+	report   func(Progress)
+	progress Progress
+	// chain covers the phases that are over, and longest the current one.
+	chain, longest time.Duration
+	cpuAtStart     time.Duration
+}
+
+func newMeter(report func(Progress)) meter {
+	if report == nil {
+		report = func(Progress) {}
+	}
+	return meter{mu: new(sync.Mutex), report: report, cpuAtStart: cpuTime()}
+}
+
+func (m *meter) begin(phase string, total int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.chain, m.longest, m.progress = m.chain+m.longest, 0, Progress{Phase: phase, Total: total}
+	m.report(m.progress)
+}
+
+func (m *meter) step(took time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.longest = max(m.longest, took)
+	m.progress.Done++
+	m.report(m.progress)
+}
+
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only for wrong arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func (r *runner) stats() Stats {
+	used := r.target.Usage()
+	return Stats{
+		Wall: r.run.Duration, Chain: r.meter.chain + r.meter.longest,
+		HarnessCPU: cpuTime() - r.meter.cpuAtStart + used.AgentCPU, ServerCPU: used.ServerCPU,
+		Cores: runtime.GOMAXPROCS(0), Parallel: r.Parallel, Trials: len(r.run.Histories), Instances: used.Instances,
+	}
+}
+
+const (
+	// A trial is mostly waiting, so a core carries many.
+	rigsPerCore = 12
+	maxRigs     = 64
+	// minInstanceMemory stands in for a measurement where there is none, and covers the agent.
+	minInstanceMemory = 32 << 20
+)
+
+// parallelism fits the rigs into half of the memory, at twice the size of the first one, which has done no work yet.
+func (r *runner) parallelism(first *rig.Rig) int {
+	server := r.Config.Server
+	sharesPort := r.Config.Upstream.Listen != "" || server.URL != "" && !strings.Contains(server.URL, "${port}")
+	if r.target.Launch == nil || sharesPort && !r.target.Capture.Isolated() {
+		return 1
+	}
+	if r.Parallel > 0 {
+		return r.Parallel
+	}
+	rigs := min(rigsPerCore*runtime.GOMAXPROCS(0), maxRigs)
+	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
+		if total, err := provider(); err == nil {
+			rigs = min(rigs, int(total/2/(2*max(first.Memory(), minInstanceMemory))))
+		}
+	}
+	return max(rigs, 1)
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/scenario"
+)
+
+func checkFilter(settings history.Settings) error {
+	var checks, scenarios []string
+	for _, c := range check.All() {
+		checks = append(checks, c.ID)
+	}
+	for _, s := range scenario.All() {
+		scenarios = append(scenarios, s.ID)
+	}
+	err := errors.Join(
+		eachMatches("--only", settings.Filter.Only, "check", checks),
+		eachMatches("--skip", settings.Filter.Skip, "check", checks),
+		eachMatches("--scenario", settings.Filter.Scenarios, "scenario", scenarios),
+	)
+	if err == nil && len(check.Selected(settings)) == 0 {
+		return errors.New("--only, --skip and the config's levels leave no check to run")
+	}
+	return err
+}
+
+func eachMatches(source string, globs []string, noun string, names []string) error {
+	for _, glob := range globs {
+		if slices.ContainsFunc(names, func(name string) bool { return history.Match(glob, name) }) {
+			continue
+		}
+		if nearest := config.Nearest(glob, names); nearest != "" {
+			return fmt.Errorf("%s %q matches no %s; the nearest is %q", source, glob, noun, nearest)
+		}
+		return fmt.Errorf("%s %q matches no %s", source, glob, noun)
+	}
+	return nil
+}
+
+// selectTools returns the tools that the filter names, of every shard.
+func (r *runner) selectTools() ([]client.Tool, error) {
+	var names []string
+	for _, tool := range r.listed {
+		names = append(names, tool.Name)
+	}
+	if i := slices.IndexFunc(r.AllowWrites, func(name string) bool { return strings.ContainsAny(name, "*?") }); i >= 0 {
+		return nil, fmt.Errorf("--allow-writes takes exact names, not the pattern %q", r.AllowWrites[i])
+	}
+	err := errors.Join(eachMatches("--tool", r.Filter.Tools, "tool", names), eachMatches("--allow-writes", r.AllowWrites, "tool", names))
+	// A server may list fewer tools under other settings, so this is no error.
+	for _, name := range slices.Sorted(maps.Keys(r.Config.Tools)) {
+		if unknown := eachMatches("The config's entry", []string{name}, "tool", names); unknown != nil {
+			r.note("%s.", unknown)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(r.listed), func(tool client.Tool) bool { return !r.Filter.Tool(tool.Name) }), err
+}
+
+// isRisky reports whether calling a tool could change something real.
+func (r *runner) isRisky(tool client.Tool) bool {
+	writes := !tool.ReadOnly() || r.Config.Tools[tool.Name].Effect == config.Mutates
+	return writes && !r.Trusted && !r.target.Capture.Isolated()
+}
+
+// leftAlone says why a tool is not called, and what would change that.
+func (r *runner) leftAlone(tool client.Tool) (reason, remedy string) {
+	switch {
+	case r.Config.Tools[tool.Name].Skip != "":
+		return "The config skips it: " + r.Config.Tools[tool.Name].Skip, ""
+	case tool.Execution.TaskSupport == "required":
+		return "It runs only as a task, which conform does not follow.", ""
+	case r.target.Capture == rig.None && !slices.Contains(r.Filter.Tools, tool.Name):
+		return "The server's upstream is not captured, so a call would be real", "--tool " + tool.Name
+	case r.isRisky(tool) && !slices.Contains(r.AllowWrites, tool.Name):
+		return "It is not annotated read-only, and outside the sandbox a write could be real", "--allow-writes " + tool.Name
+	}
+	return "", ""
+}
+
+func (r *runner) inShard(index int) bool {
+	return r.Shard.Count == 0 || index%r.Shard.Count == r.Shard.Index-1
+}
+
+func (r *runner) note(format string, args ...any) {
+	r.run.Notes = append(r.run.Notes, r.target.Secrets.Mask(fmt.Sprintf(format, args...)))
+}
+
+func (r *runner) cannotTest(format string, args ...any) {
+	r.run.Errors = append(r.run.Errors, r.target.Secrets.Mask(fmt.Sprintf(format, args...)))
+}
+
+// noteCoverage says where the run falls short of what was asked.
+func (r *runner) noteCoverage() {
+	needsUpstream := slices.ContainsFunc(check.Selected(r.run.Settings), func(c check.Check) bool { return !c.Offline })
+	const offline = "To run only the checks that need no upstream: --only 'progress.*,path.*,input.*,server.survives,server.stdout,fault.no-*'"
+	switch {
+	case r.target.Capture == rig.None:
+		r.note("The upstream of a server that is already running is not captured, so no fault was injected, and its calls were real. " +
+			"If you run it yourself, point it at --upstream-listen HOST:PORT.")
+		if needsUpstream {
+			r.cannotTest("The server's upstream is out of reach. %s", offline)
+		}
+	case needsUpstream && !r.anyReached && !r.DiscoverOnly:
+		r.cannotTest("No tool called an upstream over HTTP, so there was nothing to inject a fault into. %s", offline)
+		return
+	}
+	var ports []int
+	for _, tool := range r.run.Tools {
+		untested := !tool.Called || !tool.Testable() || !tool.Reached && (!tool.Succeeded || needsUpstream && r.target.Capture != rig.None)
+		if untested && slices.Contains(r.Filter.Tools, tool.Name) {
+			r.cannotTest("The tool %q, which --tool names, could not be tested: %s", tool.Name, cmp.Or(tool.Reason, "it calls no upstream"))
+		}
+		if tool.Healthy != nil {
+			for _, refusal := range tool.Healthy.Refusals {
+				ports = append(ports, refusal.Port)
+			}
+		}
+	}
+	slices.Sort(ports)
+	for _, port := range slices.Compact(ports) {
+		r.note("Nothing answered the server's connections to port %d. If that is an HTTP API, list it in upstream.ports.", port)
+	}
+}

@@ -1,0 +1,144 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/container"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/launcher"
+	"github.com/mcpconform/conform/internal/learn"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/secret"
+)
+
+// captureOf never falls back: a mode without the sandbox's promise is one that the user asked for.
+func captureOf(cfg *config.Config) (rig.Capture, error) {
+	server, asked := cfg.Server, rig.Capture(cfg.Capture)
+	switch {
+	case server.Image != "" && asked != "" && !asked.Isolated():
+		return "", fmt.Errorf("an image always runs with no network, so it cannot have capture %s", asked)
+	case server.Image != "":
+		return rig.Container, nil
+	case asked == rig.Container:
+		return "", errors.New("capture container needs --image")
+	case len(server.Command) == 0 && server.URL == "":
+		return "", errors.New("no server to test: give its command after --, or --url or --image")
+	case len(server.Command) == 0 && asked == rig.Sandbox:
+		return "", errors.New("a server that is already running cannot be put in the sandbox: give its command too")
+	case len(server.Command) == 0 && cfg.Upstream.Listen == "" && asked != "":
+		return "", errors.New("a server that is already running must know where the mock is: give --upstream-listen HOST:PORT")
+	case len(server.Command) == 0 && cfg.Upstream.Listen == "":
+		return rig.None, nil
+	case len(server.Command) == 0:
+		return rig.Env, nil
+	case asked == "":
+		return rig.Sandbox, nil
+	case asked == rig.Env && cfg.Upstream.Listen == "" && !strings.Contains(fmt.Sprint(server.Env, server.Command), "${upstream.url}"):
+		return "", errors.New("with capture env, the server must be told where the mock is, or it would call its real API:\n" +
+			"put ${upstream.url} in its environment or arguments, as in --env 'API_BASE_URL=${upstream.url}'")
+	}
+	return asked, nil
+}
+
+func openTarget(ctx context.Context, given *config.Config, secrets *secret.Set) (_ *rig.Target, release func(), err error) {
+	capture, err := captureOf(given)
+	if err != nil {
+		return nil, nil, err
+	}
+	cfg := *given
+	target, err := rig.NewTarget(&cfg, capture, secrets)
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case capture == rig.Container:
+		release, err = useImage(ctx, target)
+		return target, release, err
+	case len(cfg.Server.Command) == 0:
+		return target, func() {}, nil
+	}
+	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
+	if capture == rig.Sandbox {
+		target.Launch = box.Sandbox
+	}
+	cfg.Server, release, err = launcher.Prepare(ctx, cfg.Server)
+	return target, release, err
+}
+
+func useImage(ctx context.Context, target *rig.Target) (release func(), err error) {
+	server := &target.Config.Server
+	image, err := container.Open(ctx, server.Image)
+	if err != nil {
+		return nil, err
+	}
+	if server.Command = image.Command(server.Command); len(server.Command) == 0 {
+		image.Close()
+		return nil, fmt.Errorf("the image %s names no program: give one after --", server.Image)
+	}
+	server.Dir, target.Launch, target.Inherited = cmp.Or(server.Dir, image.Dir), image.Launch, map[string]string{}
+	for _, variable := range image.Env {
+		name, value, _ := strings.Cut(variable, "=")
+		target.Inherited[name] = value
+	}
+	return image.Close, nil
+}
+
+// startFirst starts the server and lists its tools, looking for start-up replies that it accepts if need be.
+func (r *runner) startFirst(ctx context.Context) (first *rig.Rig, err error) {
+	var firstErr error
+	learn.Startup(ctx, r.target.Startup, func(ctx context.Context, plan *reply.Plan) (*history.History, bool) {
+		r.target.Startup = plan
+		first, err = r.startAndList(ctx)
+		if firstErr == nil {
+			firstErr = err
+		}
+		if failed := new(rig.StartError); errors.As(err, &failed) {
+			return failed.History, false
+		}
+		return &history.History{}, err == nil
+	})
+	if first == nil {
+		return nil, errors.Join(firstErr, ctx.Err())
+	}
+
+	session, secrets := first.Session(), r.target.Secrets
+	r.run.Server = history.Server{
+		Name: session.Name, Version: session.Version, Protocol: session.Protocol, Transport: "stdio", Capture: string(r.target.Capture),
+		Credentials: secrets.Names(), PlainWords: secrets.PlainWords(), Users: len(r.Config.Server.Users),
+	}
+	if r.Config.Server.URL != "" {
+		r.run.Server.Transport = "http"
+	}
+	for _, tool := range r.listed {
+		r.run.Server.Listed = append(r.run.Server.Listed, secrets.Mask(tool.Name))
+	}
+	return first, nil
+}
+
+func (r *runner) startAndList(ctx context.Context) (*rig.Rig, error) {
+	first, err := r.target.First(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tools, err := first.Tools(ctx)
+	tools = slices.DeleteFunc(tools, func(tool client.Tool) bool { return tool.Name == "" })
+	if err == nil && len(tools) == 0 {
+		failed := &rig.StartError{History: first.StartupHistory()}
+		failed.History.Problem, err = "the server lists no tools", failed
+	}
+	if err != nil {
+		first.Close()
+		return nil, err
+	}
+	slices.SortStableFunc(tools, func(a, b client.Tool) int { return strings.Compare(a.Name, b.Name) })
+	r.listed = slices.CompactFunc(tools, func(a, b client.Tool) bool { return a.Name == b.Name })
+	return first, nil
+}

@@ -1,0 +1,103 @@
+package rig
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpconform/conform/internal/client"
+)
+
+func (r *Rig) overHTTP() bool { return r.target.Config.Server.URL != "" }
+
+// Ports for ${port} lie below those that systems hand out, so that no other socket takes one before the server does.
+const (
+	firstPort = 10000
+	portCount = 20000
+)
+
+var nextPort atomic.Int64
+
+// choosePort settles the port on which a server that we start over HTTP will listen.
+func (r *Rig) choosePort() error {
+	address := r.target.Config.Server.URL
+	fixed := !strings.Contains(address, "${port}")
+	switch {
+	case address == "" || r.box == nil:
+		return nil
+	case fixed:
+		parsed, err := url.Parse(address)
+		if err != nil {
+			return err
+		}
+		r.port, _ = strconv.Atoi(parsed.Port()) // zero for the scheme's own
+		if !r.target.Capture.Isolated() && !portIsFree(r.port) {
+			return fmt.Errorf("something listens on port %d already, and would be called instead of the server", r.port)
+		}
+		return nil
+	case r.target.Capture.Isolated():
+		r.port = firstPort
+		return nil
+	}
+	// Each process starts somewhere else, so that two runs at once keep apart.
+	nextPort.CompareAndSwap(0, time.Now().UnixMicro())
+	for range portCount {
+		if r.port = firstPort + int(nextPort.Add(1)%portCount); portIsFree(r.port) {
+			return nil
+		}
+	}
+	return fmt.Errorf("no free port between %d and %d", firstPort, firstPort+portCount)
+}
+
+func portIsFree(port int) bool {
+	connection, err := net.Dial("tcp", "localhost:"+strconv.Itoa(port))
+	if err == nil {
+		_ = connection.Close()
+	}
+	return err != nil
+}
+
+func (r *Rig) connect(ctx context.Context, user int, revision string) (*client.Session, error) {
+	if !r.overHTTP() {
+		return client.Connect(ctx, r.tap, client.Stdio(r.process.Stdin, r.process.Stdout), revision)
+	}
+	transport := &http.Transport{DialContext: r.dial, DisableKeepAlives: true}
+	return client.Connect(ctx, r.tap, client.HTTP(r.expand(r.target.Config.Server.URL), r.target.headersOf(user), transport), revision)
+}
+
+// dial reaches a server of ours on its box's loopback, whatever host the URL names.
+func (r *Rig) dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	if r.box == nil {
+		return new(net.Dialer).DialContext(ctx, network, addr)
+	}
+	_, port, err := net.SplitHostPort(addr)
+	if err != nil {
+		return nil, err
+	}
+	connection, err := r.box.Dial("127.0.0.1:" + port)
+	if err != nil {
+		return r.box.Dial("[::1]:" + port) // where Node binds "localhost"
+	}
+	return connection, nil
+}
+
+// awaitListener waits until a server that we started over HTTP accepts connections.
+func (r *Rig) awaitListener(ctx context.Context) error {
+	for {
+		connection, err := r.dial(ctx, "tcp", ":"+strconv.Itoa(r.port))
+		if err == nil {
+			return connection.Close()
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("nothing listens on port %d", r.port)
+		}
+	}
+}

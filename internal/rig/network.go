@@ -1,0 +1,132 @@
+package rig
+
+import (
+	"net"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/mockupstream"
+	"github.com/mcpconform/conform/toxics"
+)
+
+// capturedHost stands for ${upstream.url} where every name leads to the mock.
+const capturedHost = "api.upstream.test"
+
+// openUpstream puts the mock, toxiproxy and a resolver where the capture mode has the server look for them.
+func (r *Rig) openUpstream() (err error) {
+	t := r.target
+	r.mock, err = mockupstream.Start(mockupstream.Options{
+		Authority: t.Authority,
+		Route: func(request *mockupstream.Request) string {
+			return t.Secrets.Keep(mockupstream.RouteOf(request), keptOfURL)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	r.onClose(r.mock.Close)
+
+	var resolver net.PacketConn
+	if t.Capture.Isolated() {
+		if err = r.listenInBox(); err == nil {
+			resolver, err = r.box.ListenUDP("127.0.0.1:53")
+		}
+	} else if r.proxy, err = toxics.StartAt(r.mock.Addr(), t.listenAddr()); err == nil {
+		r.onClose(r.proxy.Close)
+		resolver, err = net.ListenPacket("udp", "127.0.0.1:0")
+	}
+	if err != nil {
+		return err
+	}
+	r.onClose(resolver.Close)
+	go answerNames(resolver)
+
+	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
+	if t.Capture == Env {
+		r.upstreamURL = "http://" + r.proxy.Addr()
+		r.baseURL = r.upstreamURL
+	}
+	return nil
+}
+
+func (r *Rig) listenInBox() error {
+	ports := append([]int{80, 443}, r.target.Config.Upstream.Ports...)
+	slices.Sort(ports)
+	var listeners []toxics.ListenFunc
+	for _, port := range slices.Compact(ports) {
+		listeners = append(listeners, func() (net.Listener, error) { return r.box.Listen(":" + strconv.Itoa(port)) })
+	}
+	var err error
+	if r.proxy, err = toxics.StartOn(r.mock.Addr(), listeners[0], listeners[1:]...); err != nil {
+		return err
+	}
+	r.onClose(r.proxy.Close)
+	// An image whose user is not root gets no raw socket. Its refusals then go unseen, as outside the sandbox.
+	if watch, err := r.box.WatchRefusals(r.refusals.add); err == nil {
+		r.refusals.watched = true
+		r.onClose(watch.Close)
+	}
+	return nil
+}
+
+// answerNames resolves every name to 127.0.0.1, until the socket closes.
+func answerNames(socket net.PacketConn) {
+	packet := make([]byte, dns.DefaultMsgSize)
+	for {
+		n, peer, err := socket.ReadFrom(packet)
+		if err != nil {
+			return
+		}
+		var query, answer dns.Msg
+		if query.Unpack(packet[:n]) != nil {
+			continue
+		}
+		answer.SetReply(&query)
+		answer.RecursionAvailable = true
+		if len(query.Question) == 1 && query.Question[0].Qtype == dns.TypeA {
+			header := dns.RR_Header{Name: query.Question[0].Name, Rrtype: dns.TypeA, Class: dns.ClassINET, Ttl: 3600}
+			answer.Answer = []dns.RR{&dns.A{Hdr: header, A: net.IPv4(127, 0, 0, 1)}}
+		}
+		if packed, err := answer.Pack(); err == nil {
+			_, _ = socket.WriteTo(packed, peer) // a resolver asks again
+		}
+	}
+}
+
+// refusalLog keeps the connections that nothing answered.
+type refusalLog struct {
+	watched bool
+
+	mu    sync.Mutex
+	times []time.Time
+	ports []int
+}
+
+const keptRefusals = 100
+
+func (l *refusalLog) add(port int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.ports) < keptRefusals {
+		l.times, l.ports = append(l.times, time.Now()), append(l.ports, port)
+	}
+}
+
+// take empties the log. It leaves out the port on which the client looked for the server while that started.
+func (l *refusalLog) take(origin time.Time, serverPort int) []history.Refusal {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var refusals []history.Refusal
+	for i, port := range l.ports {
+		if port != serverPort {
+			refusals = append(refusals, history.Refusal{At: l.times[i].Sub(origin), Port: port})
+		}
+	}
+	l.times, l.ports = nil, nil
+	return refusals
+}

@@ -1,0 +1,116 @@
+package rig
+
+import (
+	_ "embed"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+//go:embed redirect.cjs
+var nodeRedirect []byte
+
+// trustVariables are how the HTTP clients of common runtimes are told of a certificate authority.
+var trustVariables = strings.Fields(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE DENO_CERT
+	AWS_CA_BUNDLE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH HTTPLIB2_CA_CERTS GIT_SSL_CAINFO`)
+
+func (r *Rig) startProcess() error {
+	env, err := r.environment()
+	if err != nil {
+		return err
+	}
+	var command []string
+	for _, word := range r.target.Config.Server.Command {
+		command = append(command, r.expand(word))
+	}
+	if r.process, err = r.box.Start(command, env); err != nil {
+		return err
+	}
+	r.onClose(func() error {
+		return errors.Join(r.process.Stdin.Close(), r.process.Stdout.Close(), r.process.Stderr.Close())
+	})
+	r.logged = make(chan struct{})
+	go func() {
+		defer close(r.logged)
+		r.tap.ReadLog(r.process.Stderr)
+	}()
+	if r.overHTTP() {
+		go r.tap.ReadLog(r.process.Stdout)
+	}
+	return nil
+}
+
+func (r *Rig) environment() ([]string, error) {
+	t := r.target
+	own := filepath.Join(r.box.Scratch, ".conform")
+	authority := filepath.Join(own, "ca.pem")
+	err := r.box.WriteFile(authority, t.Authority.PEM())
+
+	env := maps.Clone(t.Inherited)
+	env["HOME"] = r.box.Scratch
+	if !t.Capture.Isolated() {
+		env["TMPDIR"] = own
+	}
+	for name, value := range t.Config.Server.Env {
+		env[name] = r.expand(value)
+	}
+	// The capture's own settings come last: a real proxy or CA bundle in the user's would defeat it.
+	for _, name := range trustVariables {
+		env[name] = authority
+	}
+	if t.Capture == Proxy {
+		for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"} {
+			env[name] = "http://" + r.proxy.Addr()
+			env[strings.ToLower(name)] = env[name]
+		}
+		delete(env, "NO_PROXY")
+		delete(env, "no_proxy")
+		preload := filepath.Join(own, "redirect.cjs")
+		env["NODE_OPTIONS"] = strings.TrimSpace("--require " + strconv.Quote(preload) + " " + env["NODE_OPTIONS"])
+		err = errors.Join(err, r.box.WriteFile(preload, nodeRedirect))
+	}
+
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+env[name])
+	}
+	return pairs, err
+}
+
+// expand fills in the placeholders that differ between instances.
+func (r *Rig) expand(text string) string {
+	return strings.NewReplacer(
+		"${upstream.url}", r.upstreamURL, "${upstream.dns}", r.resolverAddr,
+		"${port}", strconv.Itoa(r.port), scratchPlaceholder, r.scratch(),
+	).Replace(text)
+}
+
+const scratchPlaceholder = "${scratch}"
+
+// scratch leaves the placeholder as it is for a server that is already running, since it has no box.
+func (r *Rig) scratch() string {
+	if r.box == nil {
+		return scratchPlaceholder
+	}
+	return r.box.Scratch
+}
+
+// exited is closed when the server's process has ended. It never is for a server that is not ours.
+func (r *Rig) exited() <-chan struct{} {
+	if r.process == nil {
+		return nil
+	}
+	return r.process.Done
+}
+
+func (r *Rig) exit() string {
+	select {
+	case <-r.exited():
+		return r.process.Exit
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,117 @@
+package rig
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+const (
+	keptOfURL  = 2 << 10
+	keptOfBody = 16 << 10
+)
+
+// record moves what the tap, the mock and the box have seen into h.
+func (r *Rig) record(h *history.History, origin time.Time) {
+	seen := r.tap.Take()
+	h.Frames = r.frames(seen.Frames, origin)
+	h.Stderr, h.StderrSecrets = secret.Cut(seen.Stderr, len(seen.Stderr)), seen.StderrSecrets
+	h.Refusals = r.refusals.take(origin, r.port)
+	h.Exit, h.Problem, h.Ended = r.exit(), r.limitPassed(), time.Since(origin)
+	for _, exchange := range r.exchanges() {
+		h.Exchanges = append(h.Exchanges, r.detailed(exchange, origin))
+	}
+	if hosts := r.mock.FailedHandshakes(); len(hosts) > 0 {
+		h.Distrusted = r.target.Secrets.Keep(hosts[0], keptOfURL)
+	}
+}
+
+func (r *Rig) limitPassed() string {
+	if len(r.mock.Exchanges()) == mockupstream.MaxExchanges {
+		return fmt.Sprintf("the server reached the limit of %d upstream requests in one trial", mockupstream.MaxExchanges)
+	}
+	return r.tap.Problem()
+}
+
+// exchanges returns those on routes that the config does not ignore.
+func (r *Rig) exchanges() []mockupstream.Exchange {
+	return slices.DeleteFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return r.target.ignores(e.Request.Route) })
+}
+
+func (t *Target) ignores(route string) bool {
+	return slices.ContainsFunc(t.Config.Upstream.Ignore, func(pattern string) bool { return reply.MatchRoute(pattern, route) })
+}
+
+func (t *Target) issuesTokens(request *mockupstream.Request) bool {
+	endpoint := t.Config.Upstream.TokenEndpoint
+	return reply.IsTokenRequest(request) || endpoint != "" && reply.MatchRoute(endpoint, request.Route)
+}
+
+// frames leaves out progress that belongs to an earlier trial, and retires an instance that is still sending it.
+func (r *Rig) frames(seen []client.Frame, origin time.Time) []history.Frame {
+	var frames []history.Frame
+	for _, frame := range seen {
+		if frame.Type == history.Progress && r.oldTokens[frame.Token] {
+			r.spent = true
+			continue
+		}
+		frame.At = frame.Time.Sub(origin)
+		frames = append(frames, frame.Frame)
+	}
+	return frames
+}
+
+// outline is the part of an exchange that is cheap enough to look at while a trial runs. Its URL is not masked.
+func outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
+	since := func(t time.Time) time.Duration {
+		if t.IsZero() {
+			return 0
+		}
+		return t.Sub(origin)
+	}
+	url := e.Request.Host + e.Request.Path
+	if len(e.Request.Query) > 0 {
+		url += "?" + e.Request.Query.Encode()
+	}
+	return history.Exchange{
+		Route: e.Request.Route, Method: e.Request.Method, URL: url,
+		Start: since(e.Start), Replied: since(e.Replied), Connected: since(e.Connected), Reused: e.Reused,
+		BodySize: e.BodySize, Digest: e.Digest, Incomplete: e.Incomplete, Committed: e.Committed,
+		Fault: e.Fault.String(), Status: e.Reply.Status, NotBefore: since(e.NotBefore),
+	}
+}
+
+func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchange {
+	secrets := r.target.Secrets
+	exchange := outline(e, origin)
+	exchange.URL, exchange.Key = secrets.Keep(exchange.URL, keptOfURL), secrets.Keep(e.Key, keptOfURL)
+	exchange.Body, exchange.Reply = secrets.Keep(string(e.Request.Body), keptOfBody), secrets.Keep(string(e.Reply.Body), keptOfBody)
+	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
+	// Headers are never stored: only the names of the credentials in them are.
+	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
+	exchange.Query = strings.Contains(exchange.Route, " query:")
+	exchange.TokenRequest, exchange.JSON = r.target.issuesTokens(&e.Request), json.Valid(e.Request.Body)
+	return exchange
+}
+
+// keptOfTrialBody is what a stored trial keeps of a body or a reply. Discovery needs more, to learn from.
+const keptOfTrialBody = 256
+
+// Shrink drops what no check or report reads, since a run holds thousands of Histories.
+func Shrink(h *history.History) {
+	if h.Kind == history.TwoCalls {
+		return // a key may have come from anywhere in a reply
+	}
+	for i := range h.Exchanges {
+		exchange := &h.Exchanges[i]
+		exchange.Body, exchange.Reply = secret.Cut(exchange.Body, keptOfTrialBody), secret.Cut(exchange.Reply, keptOfTrialBody)
+	}
+}

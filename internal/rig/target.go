@@ -1,0 +1,183 @@
+// Package rig runs trials. A rig is one server instance with its own mock, toxiproxy and client.
+// It records, and judges nothing.
+package rig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// Capture is how the server's traffic gets to the mock.
+type Capture string
+
+// The capture modes. None is for a hosted server, whose upstream is out of reach.
+const (
+	Sandbox   Capture = "sandbox"
+	Container Capture = "container"
+	Proxy     Capture = "proxy"
+	Env       Capture = "env"
+	None      Capture = "none"
+)
+
+// Isolated reports whether the server can reach nothing but the mock.
+func (c Capture) Isolated() bool { return c == Sandbox || c == Container }
+
+// Target says how to make rigs for one server.
+type Target struct {
+	Config  *config.Config
+	Capture Capture
+	Secrets *secret.Set
+	// Launch makes the box. It is nil for a server that is already running.
+	Launch box.Launch
+	// Inherited is the environment that the config's is laid over.
+	Inherited map[string]string
+	Authority *mockupstream.Authority
+	// Startup answers the server until its first call.
+	Startup *reply.Plan
+	// Revision is the protocol revision to ask for; empty means the newest.
+	Revision string
+
+	starting chan struct{}
+	mu       sync.Mutex
+	usage    Usage
+}
+
+// NewTarget returns a target whose Launch and Inherited are still to be set.
+func NewTarget(cfg *config.Config, capture Capture, secrets *secret.Set) (*Target, error) {
+	authority, err := mockupstream.NewAuthority()
+	if err != nil {
+		return nil, err
+	}
+	startup, err := reply.New(cfg)
+	return &Target{
+		Config: cfg, Capture: capture, Secrets: secrets, Authority: authority, Startup: startup,
+		starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}, err
+}
+
+// Usage is what the rigs that have been closed cost outside this process.
+type Usage struct {
+	Instances           int
+	ServerCPU, AgentCPU time.Duration
+}
+
+// Usage returns the cost so far.
+func (t *Target) Usage() Usage {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.usage
+}
+
+func (t *Target) charge(used box.Usage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.usage = Usage{t.usage.Instances + 1, t.usage.ServerCPU + used.CPU, t.usage.AgentCPU + used.AgentCPU}
+}
+
+const (
+	minStartPatience = 15 * time.Second
+	// probePatience is how long silence may follow server/discover before initialize is tried.
+	probePatience = 3 * time.Second
+)
+
+func (t *Target) startPatience() time.Duration { return max(minStartPatience, t.Config.CallTimeout/2) }
+
+// First starts the first rig, and settles Revision for the others. An older server may answer server/discover
+// with silence or by exiting, and a newer one that is slow to start looks the same, so both get their turn.
+func (t *Target) First(ctx context.Context) (*Rig, error) {
+	r, err := t.start(ctx, "", probePatience)
+	var failed *StartError
+	if errors.As(err, &failed) {
+		r, err = t.start(ctx, client.LastWithInitialize, t.startPatience())
+		if errors.As(err, &failed) && failed.rejected {
+			r, err = t.start(ctx, "", t.startPatience())
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	t.Revision = r.session.Protocol
+	return r, nil
+}
+
+// Start starts a rig.
+func (t *Target) Start(ctx context.Context) (*Rig, error) {
+	// Starting is mostly computing. More at once than cores would only delay the trials that are under way.
+	select {
+	case t.starting <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	release := func() { <-t.starting }
+	sleeper := time.AfterFunc(time.Second, release)
+	defer func() {
+		if sleeper.Stop() {
+			release()
+		}
+	}()
+	return t.start(ctx, t.Revision, t.startPatience())
+}
+
+func (t *Target) boxSpec() box.Spec {
+	server := t.Config.Server
+	spec := box.Spec{Dir: server.Dir}
+	if t.Capture == Container {
+		return spec
+	}
+	spec.Home, _ = os.UserHomeDir() // without one there is nothing to link
+	for _, word := range server.Command {
+		if !filepath.IsAbs(word) {
+			word, _ = filepath.Abs(filepath.Join(server.Dir, word)) // Stat rejects a failure
+		}
+		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
+			if resolved, err := filepath.EvalSymlinks(word); err == nil {
+				spec.Writable = append(spec.Writable, filepath.Dir(resolved))
+			}
+		}
+	}
+	return spec
+}
+
+// allowed are the caller's variables that a server inherits: what finds its toolchain, and no credentials.
+var allowed = strings.Fields(`PATH LANG LC_ALL TZ USER LOGNAME SHELL LD_LIBRARY_PATH
+	NODE_PATH NVM_DIR VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR PYTHONPATH PYTHONHOME PYENV_ROOT PYENV_VERSION
+	VIRTUAL_ENV CONDA_PREFIX GOROOT JAVA_HOME DOTNET_ROOT GEM_HOME GEM_PATH RBENV_ROOT DENO_DIR BUN_INSTALL`)
+
+// CallerEnvironment returns the part of this process's environment that a server may see.
+func CallerEnvironment() map[string]string {
+	env := map[string]string{}
+	for _, name := range allowed {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	return env
+}
+
+// headersOf returns the headers of one of the config's users. The first also makes the ordinary calls.
+func (t *Target) headersOf(user int) map[string]string {
+	server := t.Config.Server
+	headers := map[string]string{}
+	maps.Copy(headers, server.Headers)
+	if user < len(server.Users) {
+		maps.Copy(headers, server.Users[user])
+	}
+	return headers
+}
+
+func (t *Target) listenAddr() string { return cmp.Or(t.Config.Upstream.Listen, "127.0.0.1:0") }

@@ -1,0 +1,119 @@
+// Package scenario holds the catalogue of scenarios, and plans which of them go to which tool.
+package scenario
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/mockupstream"
+	"github.com/mcpconform/conform/toxics"
+)
+
+// Scenario is a fault script plus what the client does.
+type Scenario struct {
+	ID   string
+	Kind history.Kind
+
+	// Script has no routes until a trial aims it.
+	Script  mockupstream.Script
+	Toxics  []toxics.Toxic
+	Refuse  bool
+	Replies reply.Options
+
+	Client Client
+	// Token is the JSON text of the progress token, NoToken, or empty for a unique string.
+	Token string
+	// Path replaces the tool's local-file argument; %s stands for the name of the file.
+	Path string
+	// Fresh asks for an instance that has served no call.
+	Fresh bool
+
+	aim aim
+	// on picks routes, and when picks tools. Nil accepts all.
+	on   func(*history.Tool, history.Route) bool
+	when func(*history.Tool, *history.Run) bool
+	// fit adapts the script to the tool, the route and the settings.
+	fit func(*Trial, history.Route, history.Settings)
+	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools.
+	wait         time.Duration
+	thoroughOnly bool
+	needsBackoff bool
+}
+
+// NoToken sends a call without a progress token.
+const NoToken = "none"
+
+// Client is what the client does in a trial.
+type Client int
+
+// What the client can do.
+const (
+	CallOnce Client = iota
+	// CallAfterWarmup leaves a connection open by a healthy call first.
+	CallAfterWarmup
+	CallTwice
+	CallWithOtherArguments
+	CallAgainHealed
+	CallAcrossTTL
+	// CallAfterExpiry calls again once the first signed URL has expired.
+	CallAfterExpiry
+	CallAsTwoUsers
+	CallInParallel
+	CallWithShellText
+	// ListWhileHeld sends tools/list once the fault holds the call.
+	ListWhileHeld
+	CancelAtFault
+	CancelAtSecondPoll
+)
+
+type aim int
+
+const (
+	// mainRoute is the last route that may mutate, or else the first. With --thorough it means eachRoute.
+	mainRoute aim = iota
+	eachRoute
+	allRoutes
+	// noRoute suits tools that call no upstream too.
+	noRoute
+)
+
+// Trial is one scenario on one tool.
+type Trial struct {
+	Scenario
+	Tool *history.Tool
+	// Route is empty unless the trial is aimed at one route.
+	Route string
+}
+
+// Healthy is the scenario with no fault.
+var Healthy = Scenario{ID: "healthy", Kind: history.Healthy, aim: noRoute}
+
+// MissingFile shows whether a tool reads its local-file argument. No file is made for a name without an extension.
+var MissingFile = Scenario{ID: "missing-file", Kind: history.AmbiguousPath, Path: "${scratch}/missing-%s-file"}
+
+// ByID finds a scenario.
+func ByID(id string) (Scenario, bool) {
+	all := All()
+	if i := slices.IndexFunc(all, func(s Scenario) bool { return s.ID == id }); i >= 0 {
+		return all[i], true
+	}
+	return Scenario{}, false
+}
+
+// Aimed returns a trial of a fixed scenario on one route.
+func Aimed(s Scenario, tool *history.Tool, route string) Trial {
+	s.Script.Routes, s.Script.Faults = []string{route}, slices.Clone(s.Script.Faults)
+	return Trial{Scenario: s, Tool: tool, Route: route}
+}
+
+// Hold delays the first reply on a route. A call that ends meanwhile did not need it.
+func Hold(tool *history.Tool, route string, delay time.Duration) Trial {
+	return Aimed(Scenario{ID: "hold", Kind: history.SlowReply, Script: once(fault{Delay: delay})}, tool, route)
+}
+
+// BackoffProbes show whether the server retries a route, and after how long.
+func BackoffProbes(tool *history.Tool, route string) []Trial {
+	return []Trial{Aimed(statusOnce(429), tool, route), Aimed(statusOnce(503), tool, route)}
+}
