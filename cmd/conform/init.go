@@ -58,7 +58,9 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 		return err
 	}
 
-	run, err := engine.Run(cmd.Context(), engine.Options{Config: cfg, DiscoverOnly: true})
+	status := newStatusLine(cmd.ErrOrStderr())
+	run, err := engine.Run(cmd.Context(), engine.Options{Config: cfg, DiscoverOnly: true, Seed: engine.DefaultSeed, Progress: status.show})
+	status.clear()
 	if err != nil {
 		return err
 	}

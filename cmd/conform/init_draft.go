@@ -143,7 +143,7 @@ func (d *draft) addPairs(key string, pairs map[string]string, passedOn []string)
 	}
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
 		if slices.Contains(passedOn, name) && identifier.MatchString(name) {
-			d.line("    %s: %s", quoteYAML(name), d.variable(name))
+			d.line("    %s: %s", quoteYAML(name), quoteYAML(d.variable(name)))
 		} else {
 			d.line("    %s: %s", quoteYAML(name), d.value(pairs[name]))
 		}

@@ -130,17 +130,15 @@ func (f *mockFlags) chooseScenario(cfg *config.Config) (scenario.Scenario, error
 	case !known:
 		return played, fmt.Errorf("no scenario is named %q; did you mean %q? `conform mock --list` lists them", f.scenario, config.Nearest(f.scenario, ids))
 	case !slices.Contains(ids, played.ID):
-		return played, fmt.Errorf("the scenario %s is about what the client does, so the mock cannot play it alone", played.ID)
+		return played, fmt.Errorf("the scenario %s is about what the client does or what discovery found, so the mock cannot play it alone", played.ID)
 	case len(played.Replies.Job) > 0 && cfg.Tools[f.tool].Job == nil:
 		return played, fmt.Errorf("the scenario %s needs --tool NAME, for a tool that has a job in the config", played.ID)
+	case played.Kind == history.SignedURL && len(played.Script.Faults) > 0 && len(f.routes) == 0:
+		return played, fmt.Errorf("the scenario %s needs --route PATTERN, for the download", played.ID)
 	case len(f.routes) > 0 && len(played.Script.Faults) == 0:
 		return played, fmt.Errorf("the scenario %s has no faults that --route could aim", played.ID)
 	}
-	for i, fault := range played.Script.Faults {
-		if fault.Status >= http.StatusBadRequest && fault.Body == nil {
-			played.Script.Faults[i].Body = cfg.Upstream.ErrorBody
-		}
-	}
+	played.Script = played.ScriptWith(cfg.Upstream.ErrorBody)
 	return played, nil
 }
 

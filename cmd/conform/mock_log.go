@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"unicode"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
@@ -18,7 +19,8 @@ import (
 func playableIDs() []string {
 	var ids []string
 	for _, s := range scenario.All() {
-		if s.ID == scenario.Healthy.ID || s.Client == scenario.CallOnce && s.Token == "" && describeScenario(s) != noFault {
+		needsRun := s.Client != scenario.CallOnce || s.Token != "" || s.Kind == history.BackoffSample || s.Kind == history.LaterStep
+		if s.ID == scenario.Healthy.ID || !needsRun && describeScenario(s) != noFault {
 			ids = append(ids, s.ID)
 		}
 	}
@@ -55,7 +57,9 @@ func describeScenario(s scenario.Scenario) string {
 	for _, state := range s.Replies.Job {
 		parts = append(parts, fmt.Sprintf("job %s at %d%%", state.Phase, state.Progress))
 	}
-	if lifetime := s.Replies.FirstURLLifetime; lifetime != 0 {
+	if lifetime := s.Replies.FirstURLLifetime; lifetime < 0 {
+		parts = append(parts, "the first signed URL has expired")
+	} else if lifetime > 0 {
 		parts = append(parts, "the first signed URL lasts "+lifetime.String())
 	}
 	if len(parts) == 0 {
