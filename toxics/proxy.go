@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"syscall"
 )
 
 // ListenFunc opens a listener. It is called again, for the same address, when a refusal ends.
@@ -52,7 +53,7 @@ func reserve(addr string) (reserved string, release func(), err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	defer func() { _ = listener.Close() }()
+	defer stopListening(listener)
 	near, err := net.Dial("tcp", listener.Addr().String())
 	if err != nil {
 		return "", nil, err
@@ -62,6 +63,16 @@ func reserve(addr string) (reserved string, release func(), err error) {
 		return "", nil, errors.Join(err, near.Close())
 	}
 	return listener.Addr().String(), func() { _, _ = near.Close(), far.Close() }, nil
+}
+
+// stopListening frees the port at once. Closing alone would not while a child between fork and exec holds a copy.
+func stopListening(listener net.Listener) {
+	if socket, ok := listener.(syscall.Conn); ok {
+		if raw, err := socket.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) }) // only Linux can
+		}
+	}
+	_ = listener.Close() // nothing is buffered in a listener
 }
 
 // StartOn forwards the given listeners to upstream.
@@ -107,7 +118,7 @@ func (p *Proxy) Refuse() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, listener := range p.listeners {
-		_ = listener.Close() // nothing is buffered in a listener
+		stopListening(listener)
 	}
 	p.listeners = nil
 	p.dropLinks()

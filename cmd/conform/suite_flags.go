@@ -32,7 +32,7 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
 	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores and memory)")
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
-	flags.Uint64Var(&f.seed, "seed", 1, "make the arguments from seed `N`")
+	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
 	f.gateFlags.register(cmd)
 }
 

@@ -13,8 +13,11 @@ import (
 // LastWithInitialize is the newest revision that starts with initialize rather than server/discover.
 const LastWithInitialize = "2025-11-25"
 
-// MaxTools bounds the tools of one server, and the pages on which it lists them.
-const MaxTools = 2000
+// Limits on a server's list of tools.
+const (
+	maxTools = 2000
+	maxPages = 250
+)
 
 // Transport is a way to a server.
 type Transport func(*wire) mcp.Transport
@@ -97,7 +100,7 @@ func (t Tool) ReadOnly() bool { return t.Annotations.ReadOnly != nil && *t.Annot
 func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 	var tools []Tool
 	cursor, size := "", 0
-	for range MaxTools {
+	for range maxPages {
 		raw, err := s.listPage(ctx, cursor)
 		if err != nil {
 			return nil, err
@@ -108,14 +111,14 @@ func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 		}
 		_ = json.Unmarshal(raw, &page) // a field of the wrong type is left out, and the rest is kept
 		tools, cursor, size = append(tools, page.Tools...), page.NextCursor, size+len(raw)
-		if len(tools) > MaxTools || size > 2*MaxFrameBytes {
+		if len(tools) > maxTools || size > 2*MaxFrameBytes {
 			break
 		}
 		if cursor == "" {
 			return tools, nil
 		}
 	}
-	return nil, fmt.Errorf("tools/list goes past the limit of %d tools or pages, or %d MiB", MaxTools, 2*MaxFrameBytes>>20)
+	return nil, fmt.Errorf("tools/list goes past the limit of %d tools, %d pages or %d MiB", maxTools, maxPages, 2*MaxFrameBytes>>20)
 }
 
 func (s *Session) listPage(ctx context.Context, cursor string) (json.RawMessage, error) {

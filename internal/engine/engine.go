@@ -33,6 +33,9 @@ func Version() string {
 	return cmp.Or(version, "devel")
 }
 
+// DefaultSeed is fixed, so that shards and reruns agree.
+const DefaultSeed = 1
+
 // Options describe a run.
 type Options struct {
 	Config   *config.Config

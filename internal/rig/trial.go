@@ -155,7 +155,7 @@ func (t *trialRun) arm() error {
 // inject spares what is not judged. A script without routes also meets one that the healthy run did not use,
 // such as a fallback.
 func (t *trialRun) inject() {
-	script := t.Script
+	script := t.ScriptWith(t.target.Config.Upstream.ErrorBody)
 	script.Except = func(request *mockupstream.Request) bool {
 		return slices.Contains(t.Tool.Background, request.Route) || t.target.ignores(request.Route) || t.target.issuesTokens(request)
 	}

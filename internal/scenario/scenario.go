@@ -2,6 +2,7 @@
 package scenario
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -100,6 +101,18 @@ func ByID(id string) (Scenario, bool) {
 		return all[i], true
 	}
 	return Scenario{}, false
+}
+
+// ScriptWith returns the script with the vendor's body, if there is one, on its error statuses.
+func (s Scenario) ScriptWith(errorBody []byte) mockupstream.Script {
+	script := s.Script
+	script.Faults = slices.Clone(script.Faults)
+	for i, f := range script.Faults {
+		if f.Status >= http.StatusBadRequest && f.Body == nil {
+			script.Faults[i].Body = errorBody
+		}
+	}
+	return script
 }
 
 // Aimed returns a trial of a fixed scenario on one route.
