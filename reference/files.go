@@ -24,12 +24,13 @@ import (
 )
 
 type fileInput struct {
-	Path string `json:"path" jsonschema:"the absolute path of a local media file, or one that starts with ~/"`
+	Path  string `json:"path" jsonschema:"the absolute path of a local media file, or one that starts with ~/"`
+	Title string `json:"title" jsonschema:"a title for the job"`
 }
 
 func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fileInput) (*mcp.CallToolResult, job, error) {
 	who := callerOf(req)
-	submitted, err := t.upload(ctx, who, in.Path)
+	submitted, err := t.upload(ctx, who, in)
 	if err != nil {
 		return nil, job{}, err
 	}
@@ -60,8 +61,8 @@ func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fi
 	return nil, latest, nil
 }
 
-func (t *tools) upload(ctx context.Context, who caller, path string) (out job, err error) {
-	file, err := localpath.Open(path)
+func (t *tools) upload(ctx context.Context, who caller, in fileInput) (out job, err error) {
+	file, err := localpath.Open(in.Path)
 	if err != nil {
 		return job{}, err
 	}
@@ -72,7 +73,7 @@ func (t *tools) upload(ctx context.Context, who caller, path string) (out job, e
 	}
 	ctx, cancel := t.budget(ctx)
 	defer cancel()
-	req, err := t.api.request(ctx, http.MethodPost, "v1/uploads", url.Values{"name": {info.Name()}}, nil)
+	req, err := t.api.request(ctx, http.MethodPost, "v1/uploads", url.Values{"name": {info.Name()}, "title": {in.Title}}, nil)
 	if err != nil {
 		return job{}, err
 	}

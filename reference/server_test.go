@@ -96,7 +96,7 @@ func TestAnUploadSurvivesANewTokenWithItsBodyAndKey(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "clip.mp3")
 	require.NoError(t, os.WriteFile(path, []byte("sound"), 0o600))
 
-	require.False(t, mcptest.Call(newServer(t, quick(), optionsFor(api)), "process_file", map[string]string{"path": path}).IsError)
+	require.False(t, mcptest.Call(newServer(t, quick(), optionsFor(api)), "process_file", map[string]string{"path": path, "title": "A"}).IsError)
 	sent := api.Exchanges()
 	require.Len(t, sent, 5)
 	assert.Equal(t, "Bearer dummy-second-token", sent[3].Request.Header.Get("Authorization"))

@@ -38,6 +38,9 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	// This program links testcontainers, whose init reads every process in /proc unless it is pointed elsewhere.
+	// That would be half of each instance's start.
+	c.Server.Env["HOST_PROC"] = os.DevNull
 	if overHTTP {
 		c.Server.URL = "http://127.0.0.1:${port}" + endpoint
 		c.Server.Env[envListen] = "127.0.0.1:${port}"

@@ -39,16 +39,18 @@ func flaws() map[string]variant {
 			}
 		})},
 
-		"retries-without-end": {tuned(func(s *settings.Settings) {
-			s.Retry.Repeatable = retry.Policy{Attempts: 1000, First: 100 * time.Millisecond, Max: 300 * time.Millisecond, Jitter: 0.2}
+		"retries-too-often": {tuned(func(s *settings.Settings) {
+			s.Retry.Repeatable = retry.Policy{Attempts: 15, First: 100 * time.Millisecond, Max: 300 * time.Millisecond, Jitter: 0.2}
 		})},
 		"spent-body": {spentBody},
 		"gives-up":   {oneAttempt},
 		"retries-refusals": {resend(pause, func(_ *http.Request, o outcome) bool {
 			return o.status/100 == 4 && o.status != http.StatusUnauthorized && o.status != http.StatusTooManyRequests && !o.asksToWait()
 		})},
-		"hot-retries": {tuned(func(s *settings.Settings) { s.Retry.Repeatable.First = time.Millisecond })},
-		"no-jitter":   {tuned(func(s *settings.Settings) { s.Retry.Repeatable.Jitter = 0 })},
+		"hot-retries": {tuned(func(s *settings.Settings) {
+			s.Retry.Repeatable = retry.Policy{Attempts: 10, First: time.Microsecond, Max: time.Microsecond}
+		})},
+		"no-jitter": {tuned(func(s *settings.Settings) { s.Retry.Repeatable.Jitter = 0 })},
 
 		"ignores-dates": {afterResponse(func(_ *http.Request, resp *http.Response) error {
 			if _, err := http.ParseTime(resp.Header.Get("Retry-After")); err == nil {

@@ -4,10 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"net/http"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,12 +22,10 @@ func sound() map[string]variant {
 		"repeats-under-one-key": {resendTranscript, onTranscript(func(req *http.Request) {
 			req.URL.RawQuery = "request_id=" + rand.Text()
 		})},
-		"repeats-after-429": {tuned(func(s *settings.Settings) { s.Retry.Unkeyed.Attempts = 4 })},
-		"repeats-after-refusal": {resend(pause, func(_ *http.Request, o outcome) bool {
-			return errors.Is(o.err, syscall.ECONNREFUSED)
-		})},
-		"repeats-put":    {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodPut })},
-		"repeats-delete": {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })},
+		"repeats-after-429":     {persistentWrites},
+		"repeats-after-refusal": {persistentWrites},
+		"repeats-put":           {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodPut })},
+		"repeats-delete":        {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })},
 		"searches-by-post": {beforeRequest(func(req *http.Request) {
 			if query := req.URL.Query(); query.Has("domain") {
 				req.Method, req.URL.RawQuery = http.MethodPost, ""
@@ -52,6 +48,9 @@ func sound() map[string]variant {
 		"never-retries": {oneAttempt},
 	}
 }
+
+// persistentWrites gives four attempts to a write without a key, where the upstream turned it away.
+func persistentWrites(p *parts) { p.settings.Retry.Unkeyed.Attempts = 4 }
 
 func isTranscript(req *http.Request) bool { return strings.HasSuffix(req.URL.Path, "/v1/transcripts") }
 

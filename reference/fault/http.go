@@ -58,10 +58,10 @@ func FromResponse(resp *http.Response, body []byte) *Error {
 		Detail:  quotable(explanation(body), resp.Request, maxDetail),
 	}
 	if id := resp.Header.Get("X-Request-Id"); id != "" {
-		e.With("requestId", quotable(id, resp.Request, maxDetail))
+		e = e.With("requestId", quotable(id, resp.Request, maxDetail))
 	}
 	if challenge := challengeOf(resp, body); challenge != "" {
-		e.With("challenge", quotable(challenge, resp.Request, maxChallenge))
+		e = e.With("challenge", quotable(challenge, resp.Request, maxChallenge))
 	}
 	return e
 }
