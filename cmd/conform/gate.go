@@ -102,8 +102,7 @@ func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
 			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The baseline could not be written: %v", err))
 		} else {
 			verdict = report.New(run, results, gate)
-			terminal.Footer = append(terminal.Footer, fmt.Sprintf("Baseline written: %s (entries: %d, before: %d)",
-				g.baselinePath, len(gate.Baseline.Findings), len(g.accepted.Findings)))
+			terminal.Footer = append([]string{"Baseline written: " + g.baselinePath}, report.BaselineChanges(g.accepted, gate.Baseline)...)
 		}
 	}
 	if g.out != "" {

@@ -121,6 +121,11 @@ func lines[T Entry | string](items []T) string {
 	return "[\n    " + strings.Join(encoded, ",\n    ") + "\n  ]"
 }
 
+// Beyond returns the entries that other does not have, with their verdicts.
+func (f *File) Beyond(other *File) []Entry {
+	return slices.DeleteFunc(slices.Clone(f.Findings), func(entry Entry) bool { return slices.Contains(other.Findings, entry) })
+}
+
 // Tools names the tools that have an entry, sorted.
 func (f *File) Tools() []string {
 	var tools []string

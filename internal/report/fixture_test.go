@@ -67,7 +67,7 @@ func (s *sample) duplicate(tool, scenario string) *sample {
 
 // early adds a trial in which the tool retries inside a Retry-After window, and reports progress.
 func (s *sample) early(tool string) *sample {
-	get := history.Exchange{Route: "GET api.example.test/jobs", Method: "GET", URL: "api.example.test/jobs"}
+	get := history.Exchange{Route: "GET api.example.test/jobs", Method: "GET", URL: "api.example.test/jobs", Committed: true}
 	first, second := get, get
 	first.Start, first.Replied, first.Fault, first.Status, first.RetryAfter, first.NotBefore = 4*ms, 5*ms, "429", 429, "3", 3005*ms
 	second.Start, second.Replied, second.Status = 1005*ms, 1006*ms, 200

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"encoding/xml"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -112,9 +113,9 @@ func TestServerTextStaysTextInMarkdown(t *testing.T) {
 }
 
 func TestMarkdownFitsAStepSummary(t *testing.T) {
-	s := largeSample(120)
-	for i := range 2000 {
-		s.add("fault.reported", "tool_001", "outage", check.Fail, strings.Repeat("a long message ", 100+i))
+	s := newSample("a")
+	for i := range 1500 {
+		s.add(fmt.Sprint("check.", i), "a", "outage", check.Fail, strings.Repeat("x", maxMessage))
 	}
 	assert.Less(t, len(render(t, s.report(Gate{}).writeMarkdown)), 1<<20)
 }

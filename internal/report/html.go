@@ -98,7 +98,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 		for j, results := range group(c, func(result Result) string { return result.Tool }) {
 			first := results[0]
 			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.rerun(first), Others: results[1:]}
-			one.Picture = draw(timeline(r.historyOf(first), r.Run.Settings.Thresholds.Tolerance))
+			one.Picture = draw(r.timeline(first))
 			finding.Cases = append(finding.Cases, one)
 			for _, result := range results {
 				links[result.Result] = one.ID

@@ -63,7 +63,7 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 	m.block("%s. %s.", r.coverage(), count(r.Results))
 
 	causes := r.causes()
-	rest := where(causes, func(c cause) bool { return !c[0].Blocks && !c[0].Known })
+	rest := where(causes, func(c cause) bool { return !c[0].Blocks && !c[0].Known && !r.explainedByGap(c) })
 	brief := func(results []Result) string {
 		return fmt.Sprintf("- **%s** on %s: %s", list(checksOf(results), 3), code(list(toolsOf(results), 3)), code(results[0].Message))
 	}

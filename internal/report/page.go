@@ -63,15 +63,18 @@ func (p *page) paragraph(lead string, width int, text string) {
 
 func (p *page) body(text string) { p.paragraph(indent, len(indent), text) }
 
-const fieldWidth = 8
+const (
+	fieldWidth  = 8
+	fieldIndent = len(indent) + fieldWidth
+)
 
 func (p *page) fieldLead(label string) string {
-	return indent + p.paint(bold, label+":") + strings.Repeat(" ", max(fieldWidth-1-len(label), 1))
+	return indent + p.paint(bold, label+":") + strings.Repeat(" ", fieldWidth-1-len(label))
 }
 
 // field adds labelled text, or nothing if there is no text.
 func (p *page) field(label, text string) {
-	p.paragraph(p.fieldLead(label), len(indent)+max(fieldWidth, len(label)+2), text)
+	p.paragraph(p.fieldLead(label), fieldIndent, text)
 }
 
 // heading starts a block.

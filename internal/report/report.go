@@ -37,11 +37,10 @@ type Report struct {
 	// Errors are the reasons why the server could not be tested. No baseline excuses them.
 	Errors []string
 
-	gate   Gate
-	trials map[trial]*history.History
+	gate Gate
+	// trials holds the Histories of each tool, its healthy run first.
+	trials map[string][]*history.History
 }
-
-type trial struct{ tool, scenario, route string }
 
 // New applies a gate to the results of a run.
 func New(run *history.Run, results []check.Result, gate Gate) *Report {
@@ -62,13 +61,15 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 		r.Drift = gate.Baseline.Drift(run, results)
 	}
 
-	r.trials = make(map[trial]*history.History, len(run.Histories))
+	r.trials = map[string][]*history.History{}
 	for _, tool := range run.Tools {
-		r.trials[trial{tool.Name, string(history.Healthy), ""}] = tool.Healthy
+		if tool.Healthy != nil {
+			r.trials[tool.Name] = []*history.History{tool.Healthy}
+		}
 	}
 	for i := range run.Histories {
 		h := &run.Histories[i]
-		r.trials[trial{h.Tool, h.Scenario, h.Route}] = h
+		r.trials[h.Tool] = append(r.trials[h.Tool], h)
 	}
 	return r
 }
@@ -102,12 +103,22 @@ func (r *Report) ExitCode() int {
 // outcome names the exit code in reports for machines.
 func (r *Report) outcome() string { return [...]string{"passed", "failed", "error"}[r.ExitCode()] }
 
+// tool returns a tool of the run, or the zero Tool.
+func (r *Report) tool(name string) history.Tool {
+	if i := slices.IndexFunc(r.Run.Tools, func(tool history.Tool) bool { return tool.Name == name }); i >= 0 {
+		return r.Run.Tools[i]
+	}
+	return history.Tool{}
+}
+
 // historyOf returns the trial behind a result, or nil.
 func (r *Report) historyOf(result Result) *history.History {
-	if h := r.trials[trial{result.Tool, result.Scenario, result.Route}]; h != nil {
-		return h
+	for _, h := range r.trials[result.Tool] {
+		if h.Scenario == result.Scenario && h.Route == result.Route {
+			return h
+		}
 	}
-	return r.trials[trial{result.Tool, result.Scenario, ""}]
+	return nil
 }
 
 // subject names the server, and how it was tested.

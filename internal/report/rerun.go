@@ -9,6 +9,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -19,16 +20,41 @@ func (r *Report) rerun(result Result) string {
 		return ""
 	}
 	filters := []string{"--tool", toolGlob(result.Tool)}
-	if result.Scenario == "" || result.Scenario == string(history.Healthy) {
+	if result.Scenario == "" || result.Scenario == string(history.Healthy) || r.restsOnOtherScenarios(result) {
 		filters = append(filters, "--only", result.Check)
 	} else {
 		filters = append(filters, "--scenario", result.Scenario)
+		// Without its --only, a server that calls no upstream could not be run at all.
+		if only := r.Run.Settings.Filter.Only; len(only) > 0 {
+			filters = append(filters, "--only", strings.Join(only, ","))
+		}
 	}
 	words := slices.Concat(command[:2], filters, command[2:])
 	for i, word := range words {
 		words[i] = shellWord(word)
 	}
 	return strings.Join(words, " ")
+}
+
+// restsOnOtherScenarios reports whether a result comes of comparing scenarios, so that its own would not repeat it.
+func (r *Report) restsOnOtherScenarios(result Result) bool {
+	follows := func(trials []history.History) bool {
+		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: []history.Tool{r.tool(result.Tool)}, Histories: trials}
+		narrow.Settings.Filter.Only = []string{result.Check}
+		return slices.ContainsFunc(check.Judge(&narrow), func(again check.Result) bool {
+			return again.Scenario == result.Scenario && again.Verdict == result.Verdict
+		})
+	}
+	var all, own []history.History
+	for _, h := range r.trials[result.Tool] {
+		if h.Kind == history.Healthy {
+			continue
+		}
+		if all = append(all, *h); h.Scenario == result.Scenario {
+			own = append(own, *h)
+		}
+	}
+	return !follows(own) && follows(all)
 }
 
 // toolGlob puts a wildcard for what a comma-separated flag cannot hold, and for a mask, which in a name is only text.

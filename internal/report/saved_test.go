@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -27,6 +28,15 @@ func TestASavedRunComesBackTheSame(t *testing.T) {
 	loaded, err := LoadAll([]string{save(t, s)})
 	require.NoError(t, err)
 	assert.Equal(t, s.Run, loaded)
+}
+
+func TestFormat1StillOpens(t *testing.T) {
+	run, err := Load("testdata/format-1")
+	require.NoError(t, err)
+	r := New(run, check.Judge(run), Gate{})
+	failures := where(r.Results, func(result Result) bool { return result.Blocks })
+	assert.Equal(t, []string{"mutation.once", "retry-after.honored"}, checksOf(failures))
+	assert.Contains(t, r.Explain(failures[0]), "committed, then connection reset")
 }
 
 func TestADamagedRunIsRefused(t *testing.T) {
@@ -122,10 +132,13 @@ func FuzzASavedRunRenders(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for i := range run.Histories {
-			require.LessOrEqual(t, len(draw(timeline(&run.Histories[i], 0)).Steps), 2*pictureEvents)
+		var results []check.Result
+		for _, h := range run.Histories {
+			results = append(results, check.Result{Check: "mutation.once", Tool: h.Tool, Scenario: h.Scenario, Route: h.Route, Verdict: check.Fail})
 		}
-		requireInert(t, printed(t, New(run, nil, Gate{}), Terminal{}))
+		r := New(run, results, Gate{})
+		require.NoError(t, r.writeHTML(io.Discard))
+		requireInert(t, printed(t, r, Terminal{}))
 	})
 }
 

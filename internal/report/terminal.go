@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
 )
 
@@ -22,9 +24,11 @@ type Terminal struct {
 
 // How much a default run prints.
 const (
-	terminalEvents = 8
-	terminalNames  = 6
-	terminalGroups = 8
+	terminalEvents   = 8
+	terminalNames    = 6
+	terminalSets     = 3
+	terminalGroups   = 8
+	terminalRemedies = 2
 )
 
 func (t Terminal) limit(n int) int {
@@ -41,6 +45,9 @@ func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	p := &page{Terminal: terminal}
 	var rest []cause
 	for _, c := range r.causes() {
+		if !c[0].Blocks && r.explainedByGap(c) {
+			continue
+		}
 		if c[0].Blocks || p.Verbose {
 			r.printCause(p, c)
 			p.space()
@@ -78,6 +85,20 @@ func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	return err
 }
 
+// BaselineChanges gives a line for each check whose entries an update added or removed.
+func BaselineChanges(before, after *baseline.File) []string {
+	var changes []string
+	describe := func(change string, entries []baseline.Entry) {
+		for _, alike := range group(entries, func(entry baseline.Entry) string { return entry.Check }) {
+			tools := distinct(alike, func(entry baseline.Entry) string { return entry.Tool })
+			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), list(tools, terminalNames)))
+		}
+	}
+	describe("removed", before.Beyond(after))
+	describe("added", after.Beyond(before))
+	return changes
+}
+
 // Explain gives one result as plain text, with its timeline, its fix and the command that repeats it.
 func (r *Report) Explain(result Result) string { return r.explain(cause{result}) }
 
@@ -95,20 +116,36 @@ func (r *Report) printCause(p *page, c cause) {
 	}
 	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), known)
 	p.body(clip(first.Message, p.limit(maxMessage)))
-	events := timeline(r.historyOf(first), r.Run.Settings.Thresholds.Tolerance)
-	printTimeline(p, shorten(events, min(p.limit(terminalEvents), pictureEvents)))
+	printTimeline(p, shorten(r.timeline(first), min(p.limit(terminalEvents), pictureEvents)))
 	if checks := checksOf(c); len(checks) > 1 {
 		p.field("Checks", list(checks, p.limit(terminalNames)))
 	}
-	if tools := toolsOf(c); len(tools) > 1 {
-		p.field("Tools", list(tools, p.limit(terminalNames)))
-	}
-	if scenarios := scenariosOf(c); len(scenarios) > 1 {
-		p.field("Under", list(scenarios, p.limit(terminalNames)))
-	}
+	printReach(p, c)
 	p.field("Known", first.Reason)
 	p.field("Fix", fixFor(first))
 	r.printRerun(p, first)
+}
+
+// printReach lists the tools of a cause, with a line for those that have it under the same scenarios.
+func printReach(p *page, c cause) {
+	if len(toolsOf(c)) == 1 && len(scenariosOf(c)) <= 1 {
+		return
+	}
+	byTool := group(c, func(result Result) string { return result.Tool })
+	lead := p.fieldLead("In")
+	sets := group(byTool, func(results []Result) string { return strings.Join(scenariosOf(results), " ") })
+	for i, alike := range sets {
+		if i == p.limit(terminalSets) {
+			p.paragraph(lead, fieldIndent, "also "+list(toolsOf(slices.Concat(slices.Concat(sets[i:]...)...)), terminalNames))
+			break
+		}
+		text := list(toolsOf(slices.Concat(alike...)), p.limit(terminalNames))
+		if scenarios := scenariosOf(alike[0]); len(scenarios) > 0 {
+			text += " under " + list(scenarios, p.limit(terminalSets))
+		}
+		p.paragraph(lead, fieldIndent, text)
+		lead = strings.Repeat(" ", fieldIndent)
+	}
 }
 
 // printRerun never wraps, so that the command can be copied.
@@ -149,11 +186,9 @@ func (r *Report) printDrift(p *page) {
 			p.heading(red, "STALE", name(drift.Check), name(drift.Tool))
 		}
 		p.body(drift.Message)
-		for _, tool := range r.Run.Tools {
-			if drift.Check == "" && tool.Name == drift.Tool {
-				p.field("Why", clip(tool.Reason, maxMessage))
-				p.field("Mend", tool.Remedy)
-			}
+		if tool := r.tool(drift.Tool); drift.Check == "" {
+			p.field("Why", clip(tool.Reason, maxMessage))
+			p.field("Mend", tool.Remedy)
 		}
 	}
 	if len(r.Drift) > 0 {
@@ -175,12 +210,13 @@ func byCheck(causes []cause, verdict check.Verdict) [][]Result {
 
 // printWarnings gives each check a few lines, and fewer if nearly every tool has the warning.
 func (r *Report) printWarnings(p *page, causes []cause) {
-	tested := r.coverage().Tested
 	warnings := byCheck(causes, check.Warn)
+	slices.SortStableFunc(warnings, func(a, b []Result) int { return len(toolsOf(a)) - len(toolsOf(b)) })
 	for _, results := range warnings {
 		first, tools := results[0], toolsOf(results)
-		if len(tools) >= 3 && 3*len(tools) >= 2*tested {
-			p.heading(yellow, "WARN", first.Check, plural(len(tools), "tool"))
+		judged := toolsOf(where(r.Results, func(result Result) bool { return result.Check == first.Check && result.judged() }))
+		if len(tools) >= 3 && 3*len(tools) >= 2*len(judged) {
+			p.heading(yellow, "WARN", first.Check, fmt.Sprintf("%d of %d tools", len(tools), len(judged)))
 			p.body(clip(oneLine(first.Message), 2*maxExcerpt))
 			continue
 		}
@@ -198,12 +234,17 @@ func (r *Report) printGaps(p *page) {
 	gaps := r.gaps()
 	for i, g := range gaps {
 		if i == p.limit(terminalGroups) {
-			p.body(plural(len(gaps)-i, "more reason") + ": --verbose lists them, as do the reports of --out.")
+			p.body("... and " + plural(len(gaps)-i, "more reason") + ".")
 			break
 		}
 		p.heading(cyan, strings.ToUpper(g.State), list(g.Tools, p.limit(terminalNames)))
 		p.body(clip(g.Reason, p.limit(maxMessage)))
-		p.field("Mend", g.Remedy)
+		if i < p.limit(terminalRemedies) {
+			p.field("Mend", g.Remedy)
+		}
+	}
+	if len(gaps) > p.limit(terminalRemedies) {
+		p.body("--verbose gives the remedy for each tool; `conform init` writes a config to start from.")
 	}
 	p.space()
 }

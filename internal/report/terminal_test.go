@@ -39,6 +39,34 @@ func TestAnEarlyRetryIsMarked(t *testing.T) {
 `)
 }
 
+func TestABodyThatShrankIsMarked(t *testing.T) {
+	s := newSample("upload").duplicate("upload", "reset")
+	s.Histories[0].Exchanges[1].BodySize = 512
+	r := s.report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), "POST api.example.test/jobs (0 of 512 bytes)   committed again")
+}
+
+func TestRerunTakesTheWholeCheckIfAFindingComparesScenarios(t *testing.T) {
+	run, err := Load("testdata/format-1")
+	require.NoError(t, err)
+	for i := range run.Histories {
+		if result := run.Histories[i].Result(); result.Failed() {
+			result.Text, result.Details = "Unauthorized, or over the rate limit.", `{"code":"API_ERROR"}`
+		}
+	}
+	r := New(run, check.Judge(run), Gate{})
+	rerun := func(id string) string {
+		result := worst(where(r.Results, func(result Result) bool { return result.Check == id && result.Tool == "create_job" }))
+		require.Contains(t, []check.Verdict{check.Fail, check.Warn}, result.Verdict)
+		return r.rerun(result)
+	}
+	assert.Equal(t, "conform demo --tool create_job --scenario reset-after-commit --naive", rerun("mutation.once"))
+	assert.Equal(t, "conform demo --tool create_job --only fault.actionable --naive", rerun("fault.actionable"))
+
+	run.Settings.Filter.Only = []string{"mutation.*", "fault.*"}
+	assert.Contains(t, rerun("mutation.once"), "--scenario reset-after-commit --only 'mutation.*,fault.*'")
+}
+
 func TestALongTimelineKeepsWhatHappenedOnce(t *testing.T) {
 	var events []event
 	for i := range 500 {
@@ -55,12 +83,11 @@ func TestALongTimelineKeepsWhatHappenedOnce(t *testing.T) {
 }
 
 func TestOneCauseIsShownOnce(t *testing.T) {
-	s := newSample("a", "b").duplicate("a", "reset").duplicate("a", "cut").duplicate("b", "reset")
+	s := newSample("a", "b", "c").duplicate("a", "reset").duplicate("a", "cut").duplicate("b", "reset").duplicate("c", "reset")
 	s.results[len(s.results)-1].Message = "One call created the job 3 times."
 	text := printed(t, s.report(Gate{}), Terminal{})
 	assert.Equal(t, 1, strings.Count(text, "FAIL "), text)
-	assert.Contains(t, text, "Tools:  a, b\n")
-	assert.Contains(t, text, "Under:  reset, cut\n")
+	assert.Contains(t, text, "      In:     a under reset, cut\n              b, c under reset\n")
 }
 
 func TestFailuresComeFirstAndACommonWarningIsBrief(t *testing.T) {
@@ -68,7 +95,7 @@ func TestFailuresComeFirstAndACommonWarningIsBrief(t *testing.T) {
 	text := printed(t, s.report(Gate{}), Terminal{})
 	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  server.cancel", "WARN  fault.code"},
 		regexp.MustCompile(`(?m)^(FAIL|WARN)  \S+`).FindAllString(text, -1))
-	assert.Contains(t, text, "WARN  fault.code  90 tools\n")
+	assert.Contains(t, text, "WARN  fault.code  90 of 120 tools\n")
 	assert.Less(t, strings.Count(text, "\n"), 45, text)
 	assert.Regexp(t, `\n120 of 120 tools tested.*\nGate failed.*\n$`, text)
 }
@@ -78,7 +105,9 @@ func TestWhatWasNotTestedIsSaid(t *testing.T) {
 	s.Tools[1] = history.Tool{Name: "b", Called: true, Reason: "It refused its arguments.", Remedy: "tools:\n  b:\n    arguments: {}"}
 	s.Tools[2].StandIn, s.Notes = "a", []string{"Port 8443 was refused."}
 	s.add("job.polling", "a", "", check.Inconclusive, "Describe the job.").add("job.failure", "d", "", check.Inconclusive, "Describe the job.")
+	s.add("fault.code", "b", "", check.Inconclusive, "It refused its arguments. To mend that: ...")
 	text := printed(t, s.report(Gate{}), Terminal{Width: 200})
+	assert.Equal(t, 1, strings.Count(text, "It refused its arguments."))
 	assert.Contains(t, text, "NOT REACHED  b\n      It refused its arguments.\n      Mend:   tools:\n                b:\n                  arguments: {}\n")
 	assert.Contains(t, text, "INCONCLUSIVE  job.polling, job.failure  a, d\n      Describe the job.\n")
 	assert.Contains(t, text, "a stood in for 1 other tool")

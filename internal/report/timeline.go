@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -41,11 +42,13 @@ const (
 	gapEvent eventKind = "gap"
 )
 
-func timeline(h *history.History, tolerance time.Duration) []event {
+// timeline gives the events of the trial behind a result, if it has one.
+func (r *Report) timeline(result Result) []event {
+	h := r.historyOf(result)
 	if h == nil {
 		return nil
 	}
-	events := slices.Concat(callEvents(h), requestEvents(h, tolerance), frameEvents(h))
+	events := slices.Concat(callEvents(h), r.requestEvents(h), frameEvents(h))
 	for _, refusal := range h.Refusals {
 		events = append(events, event{At: refusal.At, Kind: requestEvent, Text: fmt.Sprintf("connect to port %d", refusal.Port),
 			Outcome: "refused", Reply: "refused", Replied: refusal.At, Faulted: true})
@@ -107,17 +110,26 @@ func resultEvent(call history.Call) event {
 	return e
 }
 
-func requestEvents(h *history.History, tolerance time.Duration) []event {
+func (r *Report) requestEvents(h *history.History) []event {
 	var events []event
+	tool, tolerance := r.tool(h.Tool), r.Run.Settings.Thresholds.Tolerance
 	committed := map[string]bool{}
+	sizes := map[[2]string]int64{}
 	waits := map[[2]string]history.Exchange{}
 	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
+		// The ledger counts reads too, but to call one committed would mislead.
+		if route, _ := tool.Route(x.Route); route.Safety == history.Reads || route.Safety == "" && x.Method == http.MethodGet {
+			x.Committed = false
+		}
 		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
 			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
 		target := [2]string{x.Route, x.URL}
 		e.Outcome = outcomeOf(x, committed[x.Route])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {
 			e.Early, e.Outcome = true, span(wait.NotBefore-x.Start)+" early, "+e.Outcome
+		}
+		if sizes[target] = max(sizes[target], x.BodySize); x.BodySize < sizes[target] && (x.BodySize == 0 || x.Incomplete) {
+			e.Text += fmt.Sprintf(" (%d of %d bytes)", x.BodySize, sizes[target])
 		}
 		if x.NotBefore > 0 {
 			waits[target] = x

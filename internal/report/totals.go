@@ -65,9 +65,7 @@ type coverage struct {
 func (r *Report) coverage() coverage {
 	// A tool that never met a fault has not been tested by passing the few checks that need none,
 	// unless those are all that was asked for.
-	needsUpstream := slices.ContainsFunc(check.All(), func(c check.Check) bool {
-		return !c.Offline && r.Run.Settings.Filter.Check(c.ID)
-	})
+	needsUpstream := slices.ContainsFunc(check.Selected(r.Run.Settings), func(c check.Check) bool { return !c.Offline })
 	judged := map[string]bool{}
 	for _, result := range r.Results {
 		judged[result.Tool] = judged[result.Tool] || result.judged()
@@ -138,14 +136,25 @@ type gap struct {
 	Tools                 []string
 }
 
+const (
+	notReached = "not reached"
+	notCalled  = "not called"
+	noSuccess  = "no success"
+	noUpstream = "no upstream"
+)
+
+var states = []string{notReached, notCalled, noSuccess, noUpstream}
+
 func stateOf(tool history.Tool) string {
 	switch {
 	case !tool.Called:
-		return "not called"
+		return notCalled
+	case !tool.Reached && tool.Succeeded:
+		return noUpstream
 	case !tool.Reached:
-		return "not reached"
+		return notReached
 	case !tool.Succeeded:
-		return "no success"
+		return noSuccess
 	}
 	return ""
 }
@@ -157,7 +166,20 @@ func (r *Report) gaps() []gap {
 		names := distinct(tools, func(tool history.Tool) string { return tool.Name })
 		gaps = append(gaps, gap{State: stateOf(tools[0]), Reason: tools[0].Reason, Remedy: tools[0].Remedy, Tools: names})
 	}
+	// A tool that met no fault at all matters more than one that only lacks a success.
+	slices.SortStableFunc(gaps, func(a, b gap) int { return slices.Index(states, a.State) - slices.Index(states, b.State) })
 	return gaps
+}
+
+// explainedByGap reports whether a cause only repeats why its tools did not run well, which [Report.gaps] says.
+func (r *Report) explainedByGap(c cause) bool {
+	return !slices.ContainsFunc(c, func(result Result) bool {
+		if result.Verdict != check.Inconclusive {
+			return true
+		}
+		tool := r.tool(result.Tool)
+		return stateOf(tool) == "" || tool.Reason == "" || !strings.Contains(result.Message, strings.TrimSuffix(tool.Reason, "."))
+	})
 }
 
 // notes are the run's own, and what was sampled.
