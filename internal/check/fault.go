@@ -224,7 +224,7 @@ func judgeSecrets(s subject, h trial) outcome {
 }
 
 var stackTrace = regexp.MustCompile(strings.Join([]string{
-	`(\n|\\n)\s+at [^\n]{1,300}?:\d+:\d+`,           // Node
+	`(\n|\\n)\s+at [^\n]{0,300}?[A-Za-z>]:\d+:\d+`,  // Node
 	`Traceback \(most recent call last\)`,           // Python
 	`goroutine \d+ \[|\.go:\d+ \+0x`,                // Go
 	`\bat [\w$./<>]+\(\w+\.(java|kt|scala):\d+\)`,   // Java

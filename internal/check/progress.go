@@ -115,7 +115,10 @@ func judgeIncreasing(_ subject, h trial) outcome {
 func judgeStops(_ subject, h trial) outcome {
 	var verdict outcome
 	for _, call := range h.Calls {
-		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool { return f.Type == history.Response && f.ID == call.ID })
+		// Ids start anew in each session, so an earlier caller's response can have the same one.
+		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool {
+			return f.Type == history.Response && f.ID == call.ID && f.At >= call.Sent
+		})
 		isOwn := func(f history.Frame) bool { return f.Type == history.Progress && sameJSON(f.Token, call.Token) }
 		switch {
 		case answer < 0:

@@ -1,0 +1,113 @@
+// Command bench measures the speed, the memory and the steadiness of conform. It needs Linux.
+//
+//	go run ./internal/bench [flags] TARGET...
+//
+// A target is a variant of the reference ("reference", "naive"), the path of a conform.yaml, or "rig".
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/builtin"
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+var (
+	runs        = flag.Int("runs", 1, "how often to run each target; differences in verdicts are printed")
+	busy        = flag.Bool("busy", false, "keep every core busy during every second run")
+	parallel    = flag.Int("parallel", 0, "as for conform run")
+	callTimeout = flag.Duration("call-timeout", 0, "as for conform run")
+	tools       = flag.String("tool", "", "as for conform run")
+)
+
+func main() {
+	log.SetFlags(0)
+	flag.Parse()
+	for _, target := range flag.Args() {
+		measure := measureRuns
+		if target == "rig" {
+			measure = measureRig
+		}
+		if err := measure(target); err != nil {
+			log.Fatalf("%s: %v", target, err)
+		}
+	}
+}
+
+func optionsFor(target string) (options engine.Options, err error) {
+	options = engine.Options{Seed: engine.DefaultSeed, Parallel: *parallel, Stats: new(engine.Stats)}
+	if strings.HasSuffix(target, ".yaml") {
+		options.Config, err = config.Load(target)
+	} else {
+		options.Config, err = builtin.Config(target, false)
+		options.Trusted = true
+	}
+	if err == nil && *callTimeout > 0 {
+		options.Config.CallTimeout = *callTimeout
+	}
+	if *tools != "" {
+		options.Filter.Tools = strings.Split(*tools, ",")
+	}
+	return options, err
+}
+
+func measureRuns(target string) error {
+	options, err := optionsFor(target)
+	if err != nil {
+		return err
+	}
+	var first []string
+	for i := range *runs {
+		ctx, stop := context.WithCancel(context.Background())
+		loaded := *busy && i%2 == 1
+		if loaded {
+			if err := occupyCores(ctx); err != nil {
+				stop()
+				return err
+			}
+		}
+		peak := watchMemory(ctx)
+		run, err := engine.Run(ctx, options)
+		stop()
+		if err != nil {
+			return err
+		}
+		lines, s := verdicts(run), *options.Stats
+		fmt.Printf("%s busy=%t: wall %.1f s, floor %.1f s, ratio %.2f; chain %.1f s; CPU %.1f s, conform's share %.0f%%; "+
+			"%d trials, %d instances, %d at once; peak PSS %d MB; verdicts %.4x\n",
+			target, loaded, s.Wall.Seconds(), s.Floor().Seconds(), s.Wall.Seconds()/s.Floor().Seconds(), s.Chain.Seconds(),
+			(s.HarnessCPU + s.ServerCPU).Seconds(), 100*s.HarnessCPU.Seconds()/(s.HarnessCPU+s.ServerCPU).Seconds(),
+			s.Trials, s.Instances, s.Parallel, <-peak>>20, sha256.Sum256([]byte(strings.Join(lines, "\n"))))
+		if i == 0 {
+			first = lines
+		}
+		printMissing("  only in the first run:", first, lines)
+		printMissing("  only in this run:     ", lines, first)
+	}
+	return nil
+}
+
+func verdicts(run *history.Run) (lines []string) {
+	for _, r := range check.Judge(run) {
+		lines = append(lines, strings.Join([]string{r.Check, r.Tool, r.Scenario, r.Route, string(r.Verdict)}, " "))
+	}
+	return lines
+}
+
+func printMissing(label string, lines, from []string) {
+	sorted := slices.Sorted(slices.Values(from))
+	for _, line := range lines {
+		if _, found := slices.BinarySearch(sorted, line); !found {
+			fmt.Println(label, line)
+		}
+	}
+}

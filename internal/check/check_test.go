@@ -1,0 +1,212 @@
+package check
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const (
+	ms        = time.Millisecond
+	testRoute = "POST api.test/orders"
+)
+
+// request is an exchange on the test route at a time in milliseconds.
+func request(at time.Duration, changes ...func(*exchange)) exchange {
+	e := exchange{Route: testRoute, Method: "POST", URL: "api.test/orders", Start: at * ms, Replied: at*ms + 1, Digest: "d", Committed: true, Status: 200}
+	for _, change := range changes {
+		change(&e)
+	}
+	return e
+}
+
+func refusedWith(status int) func(*exchange) {
+	return func(e *exchange) { e.Fault, e.Status, e.Committed = "status", status, false }
+}
+func lostReply(e *exchange) { e.Fault, e.Status = "connection reset", 0 }
+func replayed(e *exchange)  { e.Key, e.Committed = "k", false }
+func otherBody(e *exchange) { e.Digest = "other" }
+func waitUntil(at time.Duration) func(*exchange) {
+	return func(e *exchange) { e.NotBefore, e.RetryAfter = at*ms, "2" }
+}
+
+func failure(text string) *history.Result {
+	return &history.Result{At: time.Minute, IsError: true, Text: text}
+}
+
+var success = &history.Result{At: time.Minute, Text: "done"}
+
+func trialOf(kind history.Kind, scenario string, result *history.Result, exchanges ...exchange) history.History {
+	h := history.History{
+		Tool: "tool", Scenario: scenario, Kind: kind, Route: testRoute, Fired: true, Exchanges: exchanges, Answered: true,
+		Calls: []history.Call{{Role: history.Subject, ID: "1", Token: "7", Result: result}}, EndedBy: history.EndedByResult,
+	}
+	if result == nil {
+		h.EndedBy = history.EndedByTimeout
+	}
+	return h
+}
+
+// runOf has one tool, whose healthy run sent the given requests.
+func runOf(safety history.Safety, healthy []exchange, trials ...history.History) *history.Run {
+	h := trialOf(history.Healthy, "healthy", success, healthy...)
+	return &history.Run{
+		Server:   history.Server{Transport: "stdio", Capture: "sandbox"},
+		Settings: history.Settings{CallTimeout: time.Minute, Thresholds: history.DefaultThresholds()},
+		Tools: []history.Tool{{
+			Name: "tool", Called: true, Reached: true, Succeeded: true, Healthy: &h,
+			Routes: []history.Route{{ID: testRoute, Safety: safety, Count: len(healthy), Commits: len(healthy)}},
+		}},
+		Histories: trials,
+	}
+}
+
+// verdictOf returns the check's verdict on the last trial, or its one result without a trial.
+func verdictOf(t *testing.T, id string, run *history.Run) Verdict {
+	run.Settings.Filter.Only = []string{id}
+	results := Judge(run)
+	require.NotEmpty(t, results)
+	return results[len(results)-1].Verdict
+}
+
+var (
+	one        = []exchange{request(0)}
+	twoWrites  = []exchange{request(0), request(5, otherBody)}
+	twinWrites = []exchange{request(0), request(5)}
+)
+
+func TestVerdictsOnRequests(t *testing.T) {
+	var storm, patient []exchange
+	for i := range time.Duration(11) {
+		storm, patient = append(storm, request(i*900, refusedWith(503))), append(patient, request(i*1100, refusedWith(503)))
+	}
+	limited := request(0, refusedWith(429), waitUntil(2000))
+	sized := func(body string, valid bool) func(*exchange) {
+		return func(e *exchange) { e.Body, e.Digest, e.BodySize, e.JSON = body, body, int64(len(body)), valid }
+	}
+	whole := request(0, refusedWith(429), sized(`{"a":[1,2]}`, true))
+
+	for _, tc := range []struct {
+		name, check string
+		healthy     []exchange
+		seen        []exchange
+		want        Verdict
+	}{
+		{"sent again", "mutation.once", one, []exchange{request(0, lostReply), request(9)}, Fail},
+		{"sent again with a new timestamp", "mutation.once", one, []exchange{request(0, lostReply), request(9, otherBody)}, Fail},
+		{"sent again, and the second write dropped", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9)}, Fail},
+		{"sent again under its key", "mutation.once", one, []exchange{request(0, lostReply), request(9, replayed)}, Pass},
+		{"two different writes", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9, otherBody)}, Pass},
+		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, lostReply), request(9)}, Pass},
+		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, lostReply), request(9, func(e *exchange) { e.Route = "POST logs.test/" })}, Pass},
+
+		{"eleven in ten seconds", "retry.bounded", one, storm, Fail},
+		{"ten in ten seconds", "retry.bounded", one, patient, Pass},
+		{"an empty retry", "retry.same-request", one, []exchange{whole, request(9, sized("", false))}, Fail},
+		{"a cut retry", "retry.same-request", one, []exchange{whole, request(9, sized(`{"a":[1`, false))}, Fail},
+		{"a smaller batch", "retry.same-request", one, []exchange{whole, request(9, sized(`{"a":[1]}`, true))}, Pass},
+		{"no retry", "retry.same-request", one, []exchange{whole}, Skip},
+
+		{"early", "retry-after.honored", one, []exchange{limited, request(1949)}, Fail},
+		{"within the tolerance", "retry-after.honored", one, []exchange{limited, request(1951)}, Pass},
+		{"never retried", "retry-after.honored", one, []exchange{limited}, Pass},
+		{"the next of a batch", "retry-after.honored", twoWrites, []exchange{limited, request(9, otherBody)}, Pass},
+		{"its twin of the healthy run", "retry-after.honored", twinWrites, []exchange{limited, request(9)}, Pass},
+	} {
+		t.Run(tc.check+"/"+tc.name, func(t *testing.T) {
+			c, _ := ByID(tc.check)
+			assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Mutates, tc.healthy, trialOf(c.Reads[0], "s", success, tc.seen...))))
+		})
+	}
+}
+
+func TestVerdictsOnErrorText(t *testing.T) {
+	for _, tc := range []struct {
+		check, scenario, text string
+		want                  Verdict
+	}{
+		{"retry-after.surfaced", "s", "Rate limited. Try again in 2 seconds.", Pass},
+		{"retry-after.surfaced", "s", `{"retryAfterMs":2000}`, Pass},
+		{"retry-after.surfaced", "s", "Retry after 60 seconds (API v2, 0.2 s)", Warn},
+		{"mutation.outcome", "reset-after-commit", "The order may have been placed.", Pass},
+		{"mutation.outcome", "reset-after-commit", "fetch failed", Warn},
+		{"fault.code", "402-forever", "QUOTA_EXHAUSTED: top up", Pass},
+		{"fault.code", "402-forever", `{"status":402}`, Pass},
+		{"fault.code", "402-forever", "RATE_LIMITED: wait", Warn},
+		{"fault.code", "402-forever", `Failed: {"code":"error"}`, Warn},
+		{"fault.actionable", "402-forever", "HTTP 402", Pass},
+		{"fault.actionable", "402-forever", "Something went wrong", Warn},
+		{"fault.no-stack", "s", "Error: x\n    at run (file:///a/b.js:10:5)", Warn},
+		{"fault.no-stack", "s", "Traceback (most recent call last):", Warn},
+		{"fault.no-stack", "s", "goroutine 7 [running]:", Warn},
+		{"fault.no-stack", "s", "\tat com.a.B.run(B.java:12)", Warn},
+		{"fault.no-stack", "s", `   at A.B.Run(String s) in C:\a\B.cs:line 12`, Warn},
+		{"fault.no-stack", "s", "a.rb:12:in 'run'", Warn},
+		{"fault.no-stack", "s", "The limit resets\n  at 10:30:00", Pass},
+	} {
+		t.Run(tc.check+"/"+tc.text, func(t *testing.T) {
+			c, _ := ByID(tc.check)
+			kind := append(c.Reads, history.Outage)[0]
+			h := trialOf(kind, tc.scenario, failure(tc.text), request(0, refusedWith(429), waitUntil(2000)))
+			assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Mutates, one, h)))
+		})
+	}
+}
+
+func TestProgressIsJudgedByOrderAndJSONType(t *testing.T) {
+	progress := func(token string, value float64) history.Frame {
+		return history.Frame{Type: history.Progress, Token: token, Progress: value}
+	}
+	response := history.Frame{Type: history.Response, ID: "1"}
+	for _, tc := range []struct {
+		check  string
+		frames []history.Frame
+		want   Verdict
+	}{
+		{"progress.token", []history.Frame{progress("7.0", 1)}, Pass},
+		{"progress.token", []history.Frame{progress(`"7"`, 1)}, Fail},
+		{"progress.increasing", []history.Frame{progress("7", 0), progress("7", 0.5)}, Pass},
+		{"progress.increasing", []history.Frame{progress("7", 40), progress("7", 40)}, Fail},
+		{"progress.increasing", nil, Skip},
+		{"progress.stops", []history.Frame{progress("7", 1), response}, Pass},
+		{"progress.stops", []history.Frame{response, progress("7", 1)}, Fail},
+	} {
+		h := trialOf(history.SlowReply, "s", success)
+		h.Frames = tc.frames
+		assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Reads, one, h)), "%s %v", tc.check, tc.frames)
+	}
+}
+
+func TestNoCheckPassesATrialWhoseFaultNeverFired(t *testing.T) {
+	for _, c := range slices.DeleteFunc(All(), func(c Check) bool { return c.ReadsAll }) {
+		unfired := trialOf(c.Reads[len(c.Reads)-1], "s", failure("x"))
+		unfired.Fired = false
+		assert.Equal(t, Inconclusive, c.judgeTrial(subject{}, &unfired).verdict, c.ID)
+	}
+}
+
+func TestLevelsMoveVerdictsButAGuessStaysAWarning(t *testing.T) {
+	duplicate := trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9))
+	run := runOf(history.Mutates, one, duplicate)
+	run.Settings.Levels = map[string]string{"mutation.once": "warn"}
+	assert.Equal(t, Warn, verdictOf(t, "mutation.once", run))
+
+	run = runOf(history.Doubtful, one, duplicate)
+	run.Settings.Levels = map[string]string{"mutation.once": "fail"}
+	assert.Equal(t, Warn, verdictOf(t, "mutation.once", run))
+
+	run.Settings.Levels["mutation.once"] = "off"
+	assert.Empty(t, Judge(run))
+}
+
+func TestEveryCheckExplainsItself(t *testing.T) {
+	require.Len(t, All(), 43)
+	for _, c := range All() {
+		assert.NotContains(t, []string{c.Expects, c.Injects, c.Why, c.Ground, c.Fix.Summary, c.Fix.Go, c.Fix.TypeScript, c.Fix.Python}, "", c.ID)
+	}
+}
