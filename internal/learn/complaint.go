@@ -20,6 +20,8 @@ type complaint struct {
 	wants keywords
 	// forbidden says that the field must go.
 	forbidden bool
+	// absent says that the validator was given nothing at all.
+	absent bool
 	// read is the property that the server tried to read from a value that it does not name.
 	read string
 }

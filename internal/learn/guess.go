@@ -22,7 +22,7 @@ var usualNames = map[string][]string{
 		documents resources members tags labels children files output outputs choices messages matches links fields columns`),
 	"object": strings.Fields(`data result meta metadata user owner author attributes properties fields links _links pagination paging
 		page_info pageInfo response body item record content info details profile account settings stats usage summary input output
-		outputs source location type config state creator project team assignee value results items`),
+		outputs source location type config options extra address geometry state creator project team assignee value results items`),
 	"string": strings.Fields(`title description text content message type state url key slug email value body summary path kind label
 		username code version created_at createdAt updated_at updatedAt date timestamp data result`),
 	"number":    strings.Fields("count total amount price value balance score size duration cost credits rating views total_count totalCount"),

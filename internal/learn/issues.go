@@ -79,7 +79,10 @@ func (i issue) complaints(parent []string) []complaint {
 	if i.Code == "custom" {
 		return nil // a refinement, whose message is prose
 	}
-	return []complaint{{path: path, wants: i.wants(), forbidden: i.Expected == "undefined" || i.Expected == "never"}}
+	return []complaint{{
+		path: path, wants: i.wants(), forbidden: i.Expected == "undefined" || i.Expected == "never",
+		absent: i.Message == "Required" || strings.HasSuffix(i.Message, "received undefined"),
+	}}
 }
 
 // nearestAlternative picks the member of a union that needs the least mending.

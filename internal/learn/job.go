@@ -17,8 +17,8 @@ import (
 const wordsPerCall = 8
 
 var (
-	usualDoneWords = strings.Fields(`completed succeeded COMPLETED success done SUCCEEDED finished SUCCESS
-		complete ready DONE FINISHED Ready Succeeded Completed READY`)
+	usualDoneWords = strings.Fields(`completed succeeded COMPLETED success complete done SUCCEEDED finished
+		SUCCESS ready DONE FINISHED Ready Succeeded Completed READY`)
 	gaveUp     = regexp.MustCompile(`(?i)timed? ?out|attempts|retries|too long`)
 	asksStatus = regexp.MustCompile(`(?i)status|poll|result|check| query:`)
 )

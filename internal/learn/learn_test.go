@@ -169,6 +169,19 @@ func TestLearnsStatus(t *testing.T) {
 	assert.Equal(t, 2, out.Attempts)
 }
 
+func TestLearnsCodesAndElements(t *testing.T) {
+	out := learned(t, Input{}, func(c *call) string {
+		switch body := c.fetch("GET x.test/users.list"); {
+		case valueAt(body, "code") != json.Number("200"):
+			return "request failed"
+		case valueAt(body, "members.0.id") == nil:
+			return "the API returned zero people"
+		}
+		return ""
+	})
+	assert.Empty(t, out.Reason)
+}
+
 func TestArguments(t *testing.T) {
 	in := Input{
 		Tool: Tool{Name: "send", InputSchema: []byte(`{"required":["ticket","text","file_path","mode"],"properties":{

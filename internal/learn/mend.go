@@ -29,7 +29,7 @@ func (s *search) mendedReplies(at *step) iter.Seq[candidate] {
 				}
 			}
 			for _, c := range candidates {
-				if !yield(c) {
+				if c.asked = true; !yield(c) {
 					return
 				}
 			}
@@ -56,11 +56,10 @@ func (s *search) mendExact(at *step, r suspect, all []complaint) []candidate {
 		candidates = append(candidates, mend([]string{"0"}, 0))
 	}
 	candidates = append(candidates, mend(nil, 0))
-	if len(all[0].path) > 0 {
+	if len(all[0].path) == 1 || len(all[0].path) > 1 && all[0].path[1] != "0" {
 		candidates = append(candidates, mend(nil, 1))
 	}
-	// Where the error is at the top, a wrapped value was probably missing altogether.
-	if len(all[0].path) == 0 {
+	if len(all[0].path) == 0 && all[0].absent {
 		candidates = append(candidates, s.guessing(at, r, all[0])...)
 	}
 	for _, path := range objectsIn(r.body()) {

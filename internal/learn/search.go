@@ -105,10 +105,15 @@ func (s *search) explore(at *step) bool {
 		if s.over() && next == nil {
 			return false
 		}
-		if next == nil || at.reached() && !next.reached() {
+		if next == nil || next.worseThan(at) || !next.good && s.seen[next.signature()] {
 			continue
 		}
-		if next.good || !s.seen[next.signature()] && s.explore(s.narrow(next)) {
+		next = s.narrow(next)
+		// Of equal steps, the one whose earlier errors are mended gives the more useful reason.
+		if c.asked && s.best == at && rank(next) == rank(at) {
+			s.best = next
+		}
+		if s.explore(next) {
 			return true
 		}
 	}

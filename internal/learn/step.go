@@ -18,6 +18,8 @@ var (
 	opensAsError = regexp.MustCompile(`(?i)^\W*(mcp error|\w*(error|exception)\b|❌|failed\b|invalid\b|missing\b|unable to|could not|cannot\b|an? (\w+ )?error\b|(\w+ ){1,4}(error|failed)\s*[:(])`)
 	crashed      = regexp.MustCompile(`Cannot (read|destructure) propert|is not (a function|iterable)|Traceback \(most recent|"code":\s*"invalid_type"`)
 	asksForInput = regexp.MustCompile(`(?i)\b(is|are) required|\bmust (be|provide|specify)|please (provide|specify)|at least one`)
+	routineLog   = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
+	unreadable   = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
 	longNumber   = regexp.MustCompile(`\d{4}[\d:.T-]*`)
 )
 
@@ -27,6 +29,8 @@ type candidate struct {
 	replies   *reply.Plan
 	// recent names the fields last added to a reply, which an error that names none is likely about.
 	recent []string
+	// asked says that an error asked for this change.
+	asked bool
 	// guess is set if fields were added in the hope that one is the missing one.
 	guess *guess
 }
@@ -84,7 +88,16 @@ func observe(c candidate, h *history.History) *step {
 	return at
 }
 
-func tail(stderr string) string { return stderr[max(0, len(stderr)-maxStderr):] }
+func tail(stderr string) string {
+	return routineLog.ReplaceAllString(stderr[max(0, len(stderr)-maxStderr):], "")
+}
+
+// worseThan reports whether a change only broke what had worked.
+func (at *step) worseThan(before *step) bool {
+	noFurther := len(at.routes()) <= len(before.routes())
+	return before.reached() && !at.reached() ||
+		noFurther && (at.endless && !before.endless || unreadable.MatchString(at.text) && !unreadable.MatchString(before.text))
+}
 
 func (at *step) reached() bool { return len(at.exchanges) > 0 }
 

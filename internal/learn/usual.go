@@ -15,8 +15,12 @@ import (
 var (
 	blamesHTTPStatus = regexp.MustCompile(`\b200\b`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
-	findsNothing     = regexp.MustCompile(`(?i)not found|\bno\b|not exist|empty|unknown|could ?n.t find|could not find|out of range`)
+	refusesStatus    = regexp.MustCompile(`(?i)unexpected|unknown|invalid|failed with|ended`)
+	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero)\b|not exist|empty|unknown|could ?n.t find|could not find|out of range`)
 )
+
+// usualCodes are how APIs that answer 200 to everything say in the body that all went well.
+var usualCodes = []string{`{"status":200,"code":200}`, `{"status":0,"code":0,"errcode":0}`, `{"status":"1","code":"0"}`}
 
 // usualReplies tries the shapes and statuses that APIs commonly have, for an error that does not say what it wants.
 func (s *search) usualReplies(at *step) iter.Seq[candidate] {
@@ -62,17 +66,34 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	if last {
 		add(true, "approving", s.everywhere(at, s.approve))
 	}
+	// A poll that is not told "done" goes on for many seconds.
+	mayBePoll := slices.Contains(possiblePolls(at), r.route)
+	blamed := blamesStatus.MatchString(at.text) && (!mayBePoll || refusesStatus.MatchString(at.text))
 	for _, word := range slices.Concat([]string{"success", "OK", "ok"}, s.doneWords[1:4]) {
-		if _, isObject := r.body().(map[string]any); isObject && (blamesStatus.MatchString(at.text) || word == "success") {
+		if _, isObject := r.body().(map[string]any); isObject && (blamed || !mayBePoll && strings.EqualFold(word, "ok") || !mayBePoll && word == "success") {
 			c := at.answering(r, reply.WithStatus(r.text, word))
 			c.replies = c.replies.Learn(func(l *reply.Learned) { l.Words = reply.WordsFor(word, s.enums) })
 			add(false, "status "+word, c)
 		}
 	}
+	if _, isObject := r.body().(map[string]any); isObject && !mayBePoll {
+		for _, codes := range usualCodes {
+			add(false, codes, at.answering(r, overlay(asObject(r.body()), decodeObject([]byte(codes)))))
+		}
+	}
 	add(true, "wrapped", s.wrapped(at, r))
-	add(true, "list", at.answering(r, []any{at.replies.Generic()}))
-	add(false, "empty list", at.answering(r, []any{}))
-	add(false, "text", at.answering(r, sample.Token(s.in.Seed)))
+	if findsNothing.MatchString(at.text) {
+		element := keywords{"required": []any{"id", "name"}}
+		for _, c := range s.guessing(at, r, complaint{wants: keywords{"type": "array", "minItems": json.Number("1"), "items": element}}) {
+			add(true, "full page", c)
+		}
+	}
+	if !mayBePoll {
+		add(true, "list", at.answering(r, []any{at.replies.Generic()}))
+		add(false, "empty page", at.answering(r, emptyPage()))
+		add(false, "empty list", at.answering(r, []any{}))
+		add(false, "text", at.answering(r, sample.Token(s.in.Seed)))
+	}
 	return func(yield func(string, candidate) bool) {
 		for _, named := range slices.Concat(first, later) {
 			if !yield(named.name, named.candidate) {
@@ -80,6 +101,18 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 			}
 		}
 	}
+}
+
+// emptyPage is a listing in the usual conventions at once. Having no elements, it needs none of their fields.
+func emptyPage() map[string]any {
+	page := map[string]any{"_links": map[string]any{}, "links": map[string]any{}, "meta": map[string]any{}, "has_more": false}
+	for _, name := range strings.Fields("items data results values") {
+		page[name] = []any{}
+	}
+	for _, name := range strings.Fields("count total totalCount total_count") {
+		page[name] = json.Number("0")
+	}
+	return page
 }
 
 // everywhere changes the reply of every route, those yet to be seen too, since an API keeps to one envelope.
@@ -106,9 +139,8 @@ func (s *search) approve(body any) any {
 	}
 	token := sample.Token(s.in.Seed)
 	body = addMissing(body, []string{"code"}, json.Number("0"))
-	for _, name := range strings.Fields("ok success url") {
-		body = addMissing(body, []string{name}, sample.Named(name, s.in.Seed))
-	}
+	body = addMissing(addMissing(body, []string{"ok"}, true), []string{"success"}, true)
+	body = addMissing(body, []string{"url"}, "${upstream.url}/") // it may be taken as a base
 	for _, name := range strings.Fields("key uuid request_id requestId job_id jobId task_id taskId") {
 		body = addMissing(body, []string{name}, token)
 	}

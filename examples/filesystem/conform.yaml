@@ -1,0 +1,2 @@
+server:
+  command: npx -y @modelcontextprotocol/server-filesystem@2026.8.31 ${scratch}
