@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
@@ -69,8 +70,8 @@ type htmlRow struct {
 	ID string
 	// Cells has one cell per family, and Checks one per check.
 	Cells, Checks []htmlCell
-	// Severity is that of its worst finding, or 0.
-	Severity int
+	// Severity is that of its worst finding, or 0. Failures is the number of checks that it fails.
+	Severity, Failures int
 }
 
 // htmlCell shows the worst of some results. Count is the number of checks with its verdict.
@@ -125,6 +126,7 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
 			row.Severity = max(row.Severity, baseline.Severity(result.Verdict))
 		}
+		row.Failures = count(checks).Fail
 		for _, family := range group(checks, familyOf) {
 			shown := worst(family)
 			alike := where(family, func(result Result) bool { return result.Verdict == shown.Verdict })
@@ -132,6 +134,6 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		}
 		rows = append(rows, row)
 	}
-	slices.SortStableFunc(rows, func(a, b htmlRow) int { return b.Severity - a.Severity })
+	slices.SortStableFunc(rows, func(a, b htmlRow) int { return cmp.Or(b.Severity-a.Severity, b.Failures-a.Failures) })
 	return rows
 }

@@ -16,7 +16,7 @@ const markdownGroups = 30
 // where no renderer finds links, mentions or HTML.
 type markdown struct{ strings.Builder }
 
-func (m *markdown) block(format string, args ...any) { fmt.Fprintf(m, format+"\n\n", args...) }
+func (m *markdown) block(format string, args ...any) { fmt.Fprintf(&m.Builder, format+"\n\n", args...) }
 
 var backticks = regexp.MustCompile("`+")
 

@@ -216,7 +216,7 @@ func (r *Report) printWarnings(p *page, causes []cause) {
 		first, tools := results[0], toolsOf(results)
 		judged := toolsOf(where(r.Results, func(result Result) bool { return result.Check == first.Check && result.judged() }))
 		if len(tools) >= 3 && 3*len(tools) >= 2*len(judged) {
-			p.heading(yellow, "WARN", first.Check, fmt.Sprintf("%d of %d tools", len(tools), len(judged)))
+			p.heading(yellow, "WARN", first.Check, fmt.Sprintf("%d of %d tools tried", len(tools), len(judged)))
 			p.body(clip(oneLine(first.Message), 2*maxExcerpt))
 			continue
 		}

@@ -95,7 +95,7 @@ func TestFailuresComeFirstAndACommonWarningIsBrief(t *testing.T) {
 	text := printed(t, s.report(Gate{}), Terminal{})
 	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  server.cancel", "WARN  fault.code"},
 		regexp.MustCompile(`(?m)^(FAIL|WARN)  \S+`).FindAllString(text, -1))
-	assert.Contains(t, text, "WARN  fault.code  90 of 120 tools\n")
+	assert.Contains(t, text, "WARN  fault.code  90 of 120 tools tried\n")
 	assert.Less(t, strings.Count(text, "\n"), 45, text)
 	assert.Regexp(t, `\n120 of 120 tools tested.*\nGate failed.*\n$`, text)
 }
@@ -126,6 +126,12 @@ func TestWithABaselineOnlyWhatChangedIsNamed(t *testing.T) {
 	assert.Contains(t, verbose, "FAIL  mutation.once  old  reset  (in the baseline)")
 	assert.Contains(t, verbose, "Known:  no keys yet")
 	assert.Contains(t, verbose, "WARN  fault.code  old")
+}
+
+func TestANarrowedRunSaysSo(t *testing.T) {
+	s := newSample("a")
+	s.Settings.Filter = history.Filter{Only: []string{"server.*", "path.*"}, Scenarios: []string{"refused"}}
+	assert.Contains(t, printed(t, s.report(Gate{}), Terminal{}), "This run was narrowed by --only server.*,path.* --scenario refused.")
 }
 
 func TestColourChangesNoText(t *testing.T) {

@@ -182,14 +182,26 @@ func (r *Report) explainedByGap(c cause) bool {
 	})
 }
 
-// notes are the run's own, and what was sampled.
+// notes are the run's own, and what was filtered out or sampled.
 func (r *Report) notes() []string {
-	spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" })
-	if len(spared) == 0 {
-		return r.Run.Notes
+	notes, filter := slices.Clone(r.Run.Notes), r.Run.Settings.Filter
+	var flags []string
+	for _, flag := range []struct {
+		name  string
+		globs []string
+	}{{"--only", filter.Only}, {"--skip", filter.Skip}, {"--scenario", filter.Scenarios}} {
+		if len(flag.globs) > 0 {
+			flags = append(flags, flag.name, strings.Join(flag.globs, ","))
+		}
 	}
-	standIns := distinct(spared, func(tool history.Tool) string { return tool.StandIn })
-	return append(slices.Clone(r.Run.Notes), fmt.Sprintf(
-		"Scenarios that must wait were sampled: %s stood in for %s that behaved alike. --thorough sends them to every tool.",
-		list(standIns, 4), plural(len(spared), "other tool")))
+	if len(flags) > 0 {
+		notes = append(notes, "This run was narrowed by "+strings.Join(flags, " ")+".")
+	}
+	if spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" }); len(spared) > 0 {
+		standIns := distinct(spared, func(tool history.Tool) string { return tool.StandIn })
+		notes = append(notes, fmt.Sprintf(
+			"Scenarios that must wait were sampled: %s stood in for %s that behaved alike. --thorough sends them to every tool.",
+			list(standIns, 4), plural(len(spared), "other tool")))
+	}
+	return notes
 }
