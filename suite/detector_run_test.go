@@ -3,7 +3,6 @@ package suite_test
 import (
 	"runtime"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +27,9 @@ const (
 	inSandbox
 	// outlastsTimeout shortens the call timeout, for a flaw that runs into it.
 	outlastsTimeout
+	// hiddenByLoad is for a flaw of being too quick or too regular. Delay favours the server, so it is convicted in a
+	// run of its own, once the other rows have ended.
+	hiddenByLoad
 )
 
 // detectorRows runs rows side by side. They mostly wait, so the limit of t.Parallel would leave the cores idle.
@@ -38,7 +40,7 @@ type detectorRows struct {
 
 func newDetectorRows(t *testing.T) *detectorRows {
 	rows := &detectorRows{t: t}
-	rows.group.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
+	rows.group.SetLimit(min(3*runtime.GOMAXPROCS(0), 16))
 	return rows
 }
 
@@ -47,14 +49,14 @@ func (rows *detectorRows) wait() { _ = rows.group.Wait() }
 func (rows *detectorRows) run(name, variant, tool string, mode detectorMode, judge func(*testing.T, *history.Run, []check.Result)) {
 	rows.group.Go(func() error {
 		rows.t.Run(name, func(t *testing.T) {
-			run := runVariant(t, variant, tool, mode)
+			run := runVariant(t, variant, history.Filter{Tools: []string{tool}}, mode)
 			judge(t, run, check.Judge(run))
 		})
 		return nil
 	})
 }
 
-func runVariant(t *testing.T, variant, tools string, mode detectorMode) *history.Run {
+func runVariant(t *testing.T, variant string, filter history.Filter, mode detectorMode) *history.Run {
 	if testing.Short() && mode&evenIfShort == 0 {
 		t.Skip("-short runs only a few rows")
 	}
@@ -69,11 +71,14 @@ func runVariant(t *testing.T, variant, tools string, mode detectorMode) *history
 	}
 	// Instances mostly wait, so a run of every tool can use far more of them than there are cores.
 	parallel := 16
-	if tools == "" {
+	switch {
+	case filter.Tools == nil:
 		parallel = 64
+	case filter.Only != nil:
+		parallel = 3
 	}
 	run, err := engine.Run(t.Context(), engine.Options{
-		Config: cfg, Filter: history.Filter{Tools: strings.Fields(tools)},
+		Config: cfg, Filter: filter,
 		Seed: 1, Thorough: mode&thoroughly != 0, Parallel: parallel, Trusted: true,
 	})
 	require.NoError(t, err)
@@ -111,7 +116,7 @@ func TestTheReferencePassesEveryCheck(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			results := check.Judge(runVariant(t, "reference", "", c.mode))
+			results := check.Judge(runVariant(t, "reference", history.Filter{}, c.mode))
 			assertQuiet(t, results, nil, check.Fail, check.Warn, check.Inconclusive)
 			passed := append(checksWith(results, check.Pass), c.skipped...)
 			for _, c := range check.All() {
@@ -123,7 +128,8 @@ func TestTheReferencePassesEveryCheck(t *testing.T) {
 
 func TestTheNaiveTwinFailsInFiveFamilies(t *testing.T) {
 	t.Parallel()
-	results := check.Judge(runVariant(t, "naive", "process_file lookup_whois", outlastsTimeout))
+	filter := history.Filter{Tools: []string{"process_file", "lookup_whois"}}
+	results := check.Judge(runVariant(t, "naive", filter, outlastsTimeout))
 	assert.Subset(t, checksWith(results, check.Fail),
 		[]string{"mutation.once", "retry.same-request", "retry-after.honored", "fault.reported", "progress.increasing"})
 }

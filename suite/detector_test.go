@@ -26,17 +26,17 @@ var convictions = []conviction{
 	{check: "mutation.key-unique", variant: "constant-key", tool: "create_job"},
 	{check: "mutation.outcome", variant: "hides-doubt", tool: "create_transcript"},
 
-	{check: "retry.bounded", variant: "retries-too-often", tool: "get_job"},
+	{check: "retry.bounded", variant: "retries-too-often", tool: "get_job", mode: hiddenByLoad},
 	{check: "retry.same-request", variant: "spent-body", tool: "create_job"},
 	{check: "retry.transient", variant: "gives-up", tool: "get_job"},
 	{check: "retry.permanent", variant: "retries-refusals", tool: "create_transcript"},
-	{check: "retry.backoff", variant: "hot-retries", tool: "get_job"},
-	{check: "retry.jitter", variant: "no-jitter", tool: "get_job", mode: thoroughly},
+	{check: "retry.backoff", variant: "hot-retries", tool: "get_job", mode: hiddenByLoad},
+	{check: "retry.jitter", variant: "no-jitter", tool: "get_job", mode: thoroughly | hiddenByLoad},
 
 	{check: "retry-after.honored", variant: "ignores-dates", tool: "create_transcript", mode: evenIfShort},
 	{check: "retry-after.long", variant: "sleeps-for-an-hour", tool: "create_transcript", mode: outlastsTimeout},
 	{check: "retry-after.surfaced", variant: "hides-the-wait", tool: "create_transcript"},
-	{check: "retry-after.malformed", variant: "malformed-means-now", tool: "create_transcript"},
+	{check: "retry-after.malformed", variant: "malformed-means-now", tool: "create_transcript", mode: hiddenByLoad},
 
 	{check: "fault.reported", variant: "swallows-errors", tool: "create_transcript"},
 	{check: "fault.is-error", variant: "protocol-errors", tool: "create_transcript"},
@@ -53,7 +53,7 @@ var convictions = []conviction{
 	{check: "progress.stops", variant: "late-progress", tool: "create_transcript"},
 	{check: "progress.emitted", variant: "zero-is-no-token", tool: "create_transcript"},
 
-	{check: "job.polling", variant: "hot-polling", tool: "process_file"},
+	{check: "job.polling", variant: "hot-polling", tool: "process_file", mode: hiddenByLoad},
 	{check: "job.failure", variant: "failed-job-is-ok", tool: "process_file"},
 
 	{check: "server.survives", variant: "crashes", tool: "create_transcript"},
@@ -69,7 +69,7 @@ var convictions = []conviction{
 	{check: "cache.errors", variant: "caches-errors", tool: "create_transcript"},
 	{check: "cache.mutations", variant: "caches-writes", tool: "create_transcript"},
 	{check: "cache.reuse", variant: "never-caches", tool: "lookup_tls"},
-	{check: "cache.per-user", variant: "one-cache-for-all", tool: "get_account", mode: overHTTP},
+	{check: "cache.per-user", variant: "one-cache-for-all", tool: "get_account", also: "cache.reuse", mode: overHTTP},
 
 	{check: "path.ambiguous", variant: "raw-enoent", tool: "process_file"},
 	{check: "path.home", variant: "literal-tilde", tool: "process_file"},
@@ -139,22 +139,38 @@ func TestEveryCheckAndEveryVariantHasARow(t *testing.T) {
 
 func TestDetector(t *testing.T) {
 	rows := newDetectorRows(t)
-	defer rows.wait()
 	for _, row := range convictions {
-		rows.run("convicts/"+row.check, row.variant, row.tool, row.mode, func(t *testing.T, _ *history.Run, results []check.Result) {
-			declared, _ := check.ByID(row.check)
-			verdict := map[check.Level]check.Verdict{check.Must: check.Fail, check.Should: check.Warn}[declared.Level]
-			own := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Check != row.check })
-			assert.NotEmpty(t, checksWith(own, verdict), "%s was not found out: %v", row.variant, own)
+		rows.run("flawed/"+row.check, row.variant, row.tool, row.mode, func(t *testing.T, _ *history.Run, results []check.Result) {
+			if row.mode&hiddenByLoad == 0 {
+				row.assertConvicted(t, results)
+			}
 			assertQuiet(t, results, append(strings.Fields(row.also), row.check), check.Fail, check.Warn)
 		})
 	}
 	for _, row := range acquittals {
-		rows.run("acquits/"+row.variant, row.variant, row.tool, row.mode, func(t *testing.T, run *history.Run, results []check.Result) {
+		rows.run("sound/"+row.variant, row.variant, row.tool, row.mode, func(t *testing.T, run *history.Run, results []check.Result) {
 			assert.True(t, row.shows(run), "the behaviour never took place")
 			assert.Contains(t, checksWith(results, check.Pass), row.check)
 			assertQuiet(t, results, nil, check.Fail, check.Inconclusive)
 			assertQuiet(t, results, strings.Fields(row.warns), check.Warn)
 		})
 	}
+	rows.wait()
+
+	for _, row := range convictions {
+		if row.mode&hiddenByLoad != 0 {
+			t.Run("alone/"+row.check, func(t *testing.T) {
+				filter := history.Filter{Tools: []string{row.tool}, Only: []string{row.check}}
+				row.assertConvicted(t, check.Judge(runVariant(t, row.variant, filter, row.mode)))
+			})
+		}
+	}
+}
+
+func (row conviction) assertConvicted(t *testing.T, results []check.Result) {
+	t.Helper()
+	declared, _ := check.ByID(row.check)
+	verdict := map[check.Level]check.Verdict{check.Must: check.Fail, check.Should: check.Warn}[declared.Level]
+	own := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Check != row.check })
+	assert.NotEmpty(t, checksWith(own, verdict), "%s was not found out: %v", row.variant, own)
 }

@@ -137,7 +137,7 @@ func flaws() map[string]variant {
 		"caches-errors":     {remember(time.Minute, func(_ call, r result) bool { return r.IsError })},
 		"caches-writes":     {remember(time.Minute, func(c call, r result) bool { return !r.IsError && strings.HasPrefix(c.Params.Name, "create_") })},
 		"never-caches":      {tuned(func(s *settings.Settings) { s.Cache.TTL, s.Cache.ToolTTL = 0, nil })},
-		"one-cache-for-all": {remember(shortTTL, func(c call, r result) bool { return !r.IsError && c.Params.Name == "get_account" })},
+		"one-cache-for-all": {remember(time.Minute, func(c call, r result) bool { return !r.IsError && c.Params.Name == "get_account" })},
 
 		"raw-enoent": {onFault(func(c call, e *fault.Error) (result, error) {
 			if e.Code != fault.InvalidPathFormat {

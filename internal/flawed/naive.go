@@ -12,7 +12,11 @@ import (
 	"github.com/mcpconform/conform/reference/fault"
 )
 
-const naiveAttempts = 3
+const (
+	naiveAttempts = 3
+	// shortTTL is the time for which the built-in config says that reads are cached.
+	shortTTL = 2 * time.Second
+)
 
 // looksTransient finds statuses in an error's text, and so also in any id that the text happens to hold.
 var looksTransient = regexp.MustCompile(`429|50[0234]|reset|EOF|refused|timeout`)

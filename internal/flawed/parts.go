@@ -16,9 +16,6 @@ import (
 	"github.com/mcpconform/conform/reference/fault"
 )
 
-// shortTTL is the time for which the built-in config says that reads are cached.
-const shortTTL = 2 * time.Second
-
 func oneAttempt(p *parts) {
 	p.settings.Retry.Repeatable.Attempts, p.settings.Retry.Unkeyed.Attempts = 1, 1
 }
