@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,11 +52,9 @@ func resolveUvx(ctx context.Context, job *job, args []string) ([]string, error) 
 	if slices.Contains(installFlags, "--offline") {
 		venvFlags = append(venvFlags, "--offline")
 	}
-	program, requirement := command[0], ""
-	if from == "" {
-		program, requirement = pythonRequirement(program)
-	} else {
-		_, requirement = pythonRequirement(from)
+	program, requirement := pythonRequirement(cmp.Or(from, command[0]))
+	if from != "" {
+		program = command[0]
 	}
 	requirements := append([]string{requirement}, with...)
 	if program == "" || slices.ContainsFunc(requirements, isSourceTree) {
