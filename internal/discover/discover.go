@@ -173,7 +173,7 @@ func (e *exploration) describe() {
 	tool.Arguments = rig.MaskJSON(secrets, e.Subject.Arguments)
 	tool.Reached, tool.Endless = len(tool.Routes) > 0, result == nil
 	// A result that reads as an error is no success, though it lacks isError.
-	tool.Succeeded = result.Succeeded() && e.outcome.Reason == ""
+	tool.Succeeded = result.Succeeded() && e.outcome.Succeeded
 	tool.TextArguments = e.outcome.TextArguments
 	if job := e.Subject.Replies.Job(healthy); job != nil && e.isForeground(job.Poll) {
 		tool.Job = job

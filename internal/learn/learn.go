@@ -45,12 +45,14 @@ type Outcome struct {
 	// Best is the call with Arguments and Replies.
 	Best     *history.History
 	Attempts int
+	// Succeeded says that Best ended well. A result that reads as an error did not, though it may lack isError.
+	Succeeded bool
 	// TextArguments name the top-level arguments that take free text.
 	TextArguments []string
 	// PathArgument names the top-level argument that seems to hold a local file.
 	PathArgument string
 	// Reason says why the call did not reach the upstream or did not end well, and Remedy is the lines of
-	// conform.yaml that would mend that. Reason is also set for a result that reads as an error but lacks isError.
+	// conform.yaml that would mend that.
 	Reason, Remedy string
 }
 
@@ -80,7 +82,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 
 	out := Outcome{
 		Arguments: best.arguments, OtherArguments: s.arguments.other(best), Best: best.history, Attempts: s.attempts,
-		Replies:       best.replies,
+		Replies: best.replies, Succeeded: best.good,
 		TextArguments: s.arguments.texts(), PathArgument: s.arguments.localFile(best.arguments),
 	}
 	if best.polled == nil || !best.good {

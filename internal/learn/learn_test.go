@@ -252,6 +252,11 @@ func TestAFetchedURLIsSigned(t *testing.T) {
 	assert.Equal(t, "GET x.test/export", out.Replies.Download(out.Best).Issuer)
 }
 
+func TestAToolWithNoUpstreamSucceeds(t *testing.T) {
+	assert.True(t, learned(t, Input{}, func(*call) string { return "" }).Succeeded)
+	assert.False(t, learned(t, Input{}, func(*call) string { return "Error: no flag says so" }).Succeeded)
+}
+
 func TestGivingUp(t *testing.T) {
 	attempts := 0
 	out, err := Call(t.Context(), Input{Tool: Tool{Name: "get"}, Replies: emptyPlan(t)}, toolFunc(func(c *call) string {

@@ -73,7 +73,7 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 		if _, isObject := r.body().(map[string]any); isObject && (blamed || !mayBePoll && strings.EqualFold(word, "ok") || !mayBePoll && word == "success") {
 			c := at.answering(r, reply.WithStatus(r.text, word))
 			c.replies = c.replies.Learn(func(l *reply.Learned) { l.Words = reply.WordsFor(word, s.enums) })
-			add(false, "status "+word, c)
+			add(blamed && strings.HasSuffix(strings.TrimSpace(at.text), at.replies.Learned().Words.Done), "status "+word, c)
 		}
 	}
 	if _, isObject := r.body().(map[string]any); isObject && !mayBePoll {
