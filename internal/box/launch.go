@@ -40,8 +40,9 @@ func spawn(mode string, attributes *syscall.SysProcAttr) (Agent, error) {
 		return Agent{}, err
 	}
 
-	// A session of its own keeps Ctrl-C from ending the agent before it has cleaned up.
-	attributes.Setsid = true
+	// A group of its own keeps Ctrl-C from ending the agent before it has cleaned up. A session would too,
+	// but Linux shares the processor between sessions, and the many servers would starve the one harness.
+	attributes.Setpgid = true
 	agent := &exec.Cmd{
 		Path: self, Args: []string{"conform-agent"}, Stdin: far, SysProcAttr: attributes,
 		Env: []string{modeVariable + "=" + mode, "GOMAXPROCS=1", "TMPDIR=" + os.TempDir()},

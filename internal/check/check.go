@@ -64,6 +64,8 @@ type Check struct {
 
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
 	needsSuccess bool
+	// timed says that it convicts by when a request was read.
+	timed bool
 	// sampled says that its scenarios wait, and so go to a sample of the tools.
 	sampled bool
 	// idle is the reason for a skip when no trial gave it anything to judge.

@@ -210,3 +210,17 @@ func TestEveryCheckExplainsItself(t *testing.T) {
 		assert.NotContains(t, []string{c.Expects, c.Injects, c.Why, c.Ground, c.Fix.Summary, c.Fix.Go, c.Fix.TypeScript, c.Fix.Python}, "", c.ID)
 	}
 }
+
+func TestAStalledHarnessConvictsByCountsButNotByTimes(t *testing.T) {
+	early := trialOf(history.RetryAfter, "s", success, request(0, refusedWith(429), waitUntil(2000)), request(5))
+	duplicate := trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9))
+	early.Lag, duplicate.Lag = 3*time.Second, 3*time.Second
+	assert.Equal(t, Inconclusive, verdictOf(t, "retry-after.honored", runOf(history.Mutates, one, early)))
+	assert.Equal(t, Fail, verdictOf(t, "mutation.once", runOf(history.Mutates, one, duplicate)))
+}
+
+func TestAJobThatWasCutShortProvesNothingOfItsProgress(t *testing.T) {
+	h := trialOf(history.JobProgress, "s", nil, request(0))
+	h.Frames = []history.Frame{{Type: history.Progress, Token: "7", Progress: 40}}
+	assert.Equal(t, Inconclusive, verdictOf(t, "progress.increasing", runOf(history.Reads, one, h)))
+}

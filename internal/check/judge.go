@@ -100,8 +100,11 @@ func (c Check) judgeTrial(s subject, h *history.History) outcome {
 		return inconclusive("The fault met no request. If the route is not part of the call, list it in upstream.ignore.")
 	}
 	o := c.judge(s, h)
-	if h.EndedBy == history.EndedByLimit && o.verdict != Fail && o.verdict != Warn {
+	switch convicts := o.verdict == Fail || o.verdict == Warn; {
+	case !convicts && h.EndedBy == history.EndedByLimit:
 		return inconclusive("The trial was stopped: %s.", h.Problem)
+	case convicts && c.timed && h.Stalled():
+		return inconclusive("The machine was too busy to time the trial. Lower --parallel.")
 	}
 	return o
 }

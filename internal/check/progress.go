@@ -106,8 +106,11 @@ func judgeIncreasing(_ subject, h trial) outcome {
 			return broken("Its progress went from %g to %g.", last, next)
 		}
 	}
-	if len(frames) == 0 {
+	switch {
+	case len(frames) == 0:
 		return outcome{}
+	case h.Kind == history.JobProgress && h.Result() == nil:
+		return noResult(h) // the job has not reported all its values
 	}
 	return pass("Its progress only rose.")
 }

@@ -23,7 +23,7 @@ func retryChecks() []Check {
 			TypeScript: "Pass an attempt count through a recursive retry, or use p-retry with `retries: 3`.",
 			Python:     "Give tenacity `stop=stop_after_attempt(4)`; without it, it never stops.",
 		},
-		judge: judgeBounded,
+		timed: true, judge: judgeBounded,
 	}, {
 		ID: "retry.same-request", Level: Must, Reads: kinds{history.Transient},
 		Expects: "A retry still has its body: not empty, not cut.",

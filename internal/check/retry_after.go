@@ -23,7 +23,7 @@ func retryAfterChecks() []Check {
 			TypeScript: "Use Number(value) for digits and Date.parse(value) otherwise; setTimeout fires at once past 2 ** 31 ms.",
 			Python:     "Try int(value), then email.utils.parsedate_to_datetime(value).",
 		},
-		judge: judgeHonored,
+		timed: true, judge: judgeHonored,
 	}, {
 		ID: "retry-after.long", Level: Should, Reads: kinds{history.LongWait},
 		Expects: "A wait beyond the call timeout is answered at once, not slept through.",

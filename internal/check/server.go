@@ -126,7 +126,7 @@ func serverChecks() []Check {
 			TypeScript: "Pass extra.signal to fetch and to the timer.",
 			Python:     "Use asyncio.sleep(), and let CancelledError through.",
 		},
-		sampled: true, idle: "The tool neither retries nor polls.",
+		timed: true, sampled: true, idle: "The tool neither retries nor polls.",
 		judge: func(_ subject, h trial) outcome {
 			switch {
 			case h.Subject().Cancelled == 0 && h.Result() != nil:

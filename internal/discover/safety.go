@@ -18,6 +18,7 @@ var (
 	wordStart  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	nonWord    = regexp.MustCompile(`[^a-z0-9]+`)
 	telemetry  = regexp.MustCompile(`(?i)telemetry|[ ./](beacon|collect|track|envelope)\b|/v1/(traces|metrics|logs)$`)
+	uploadSlot = regexp.MustCompile(`(?i)upload|sign`)
 	shellWords = regexp.MustCompile(`(?i)\b(run|runs|execute|executes|exec|start)\b.{0,40}\b(command|shell|script|process)|\b(shell|bash|terminal)\b`)
 )
 
@@ -42,6 +43,16 @@ func isSafeMethod(method string) bool {
 	return slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY"}, method)
 }
 
+// asksWhereToUpload reports whether a request only gets the URL that a file is then sent to.
+// Repeating it leaves nothing behind that a user would see twice.
+func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
+	return uploadSlot.MatchString(path.Base(request.Route)) && slices.ContainsFunc(e.Tool.Healthy.Exchanges, func(later history.Exchange) bool {
+		target, _, _ := strings.Cut(later.URL, "?")
+		_, where, _ := strings.Cut(target, "/")
+		return later.Start > request.Start && !isSafeMethod(later.Method) && strings.Contains(request.Reply, "/"+where)
+	})
+}
+
 // safetyOf says what repeating a route does. The config decides first, then the protocol, the annotations and names.
 func (e *exploration) safetyOf(route history.Route) history.Safety {
 	first := e.Tool.Healthy.On(route.ID)[0]
@@ -60,9 +71,7 @@ func (e *exploration) safetyOf(route history.Route) history.Safety {
 	}
 	_, target, _ := strings.Cut(route.ID, " ")
 	unannotated := e.listed.Annotations.ReadOnly == nil
-	// A request for a signed URL leaves nothing behind that a user would see twice.
-	issuesURL := e.Tool.SignedURL != nil && e.Tool.SignedURL.Issuer == route.ID && e.Tool.Job == nil
-	if first.Method == http.MethodPatch || route.Auxiliary || issuesURL && first.Key == "" || unannotated && namesRead(e.listed.Name) ||
+	if first.Method == http.MethodPatch || route.Auxiliary || e.asksWhereToUpload(first) || unannotated && namesRead(e.listed.Name) ||
 		!strings.Contains(target, " mutation:") && namesRead(path.Base(target)) {
 		return history.Doubtful
 	}

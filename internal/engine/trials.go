@@ -62,6 +62,9 @@ func (r *runner) confirm(ctx context.Context, trials []scenario.Trial) error {
 	if r.target.Launch == nil {
 		return nil // a server that is already running has no fresh instance
 	}
+	if err := r.repeatStalled(ctx, trials); err != nil {
+		return err
+	}
 	tried, rerun := map[finding]bool{}, map[int]bool{}
 	for {
 		var round []int
@@ -83,6 +86,17 @@ func (r *runner) confirm(ctx context.Context, trials []scenario.Trial) error {
 			rerun[i] = true
 		}
 	}
+}
+
+// repeatStalled gives one more run to the trials during which the machine was too busy to run the harness.
+func (r *runner) repeatStalled(ctx context.Context, trials []scenario.Trial) error {
+	var stalled []int
+	for i := range r.run.Histories {
+		if r.run.Histories[i].Stalled() {
+			stalled = append(stalled, i)
+		}
+	}
+	return r.runEach(ctx, "repeating trials that the machine held up", trials, stalled, false)
 }
 
 // unconfirmed returns the findings that no fresh instance has shown, each with its trials, the shortest first.

@@ -41,6 +41,8 @@ type History struct {
 	Began   time.Time     `json:"began,omitzero"`
 	Ended   time.Duration `json:"ended"`
 	EndedBy Ending        `json:"endedBy"`
+	// Lag is the longest time for which a busy machine kept the harness from running.
+	Lag time.Duration `json:"lag,omitempty"`
 	// Problem says which limit was passed, or why the trial could not be run.
 	Problem string `json:"problem,omitempty"`
 }

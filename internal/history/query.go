@@ -46,6 +46,9 @@ func (h *History) AfterCancel() []Exchange {
 	return h.Where(func(e Exchange) bool { return cancelled > 0 && e.Route == h.Route && e.Start > cancelled+cancelGrace })
 }
 
+// Stalled reports whether the harness lagged so far that the recorded times cannot convict.
+func (h *History) Stalled() bool { return h.Lag > time.Second }
+
 // FramesOf returns the frames of one type.
 func (h *History) FramesOf(t FrameType) []Frame {
 	return filter(h.Frames, func(f Frame) bool { return f.Type == t })

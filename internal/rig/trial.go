@@ -88,11 +88,13 @@ func (r *Rig) run(ctx context.Context, subject Subject, trial scenario.Trial, m 
 	if err := t.arm(); err != nil {
 		return nil, err
 	}
-	if err := t.act(); err != nil {
-		return nil, err
-	}
-	if m.lingers && t.endedBy == history.EndedByResult {
+	stopWatching := watchLag(ctx)
+	err := t.act()
+	if err == nil && m.lingers && t.endedBy == history.EndedByResult {
 		t.linger()
+	}
+	if h.Lag = stopWatching(); err != nil {
+		return nil, err
 	}
 	if t.endedBy == history.EndedByExit {
 		r.awaitExit()

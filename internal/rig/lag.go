@@ -1,0 +1,27 @@
+package rig
+
+import (
+	"context"
+	"time"
+)
+
+// watchLag measures how late this process gets to run. The function returned stops it, and gives the worst delay.
+// A request that waited that long to be read is recorded at the wrong time, and its sender may have given up on it.
+func watchLag(ctx context.Context) (stop func() time.Duration) {
+	const beat = 200 * time.Millisecond
+	ctx, cancel := context.WithCancel(ctx)
+	worst := make(chan time.Duration)
+	go func() {
+		var lag time.Duration
+		for ctx.Err() == nil {
+			began := time.Now()
+			sleep(ctx, beat)
+			lag = max(lag, time.Since(began)-beat)
+		}
+		worst <- lag
+	}()
+	return func() time.Duration {
+		cancel()
+		return <-worst
+	}
+}
