@@ -37,7 +37,11 @@ func TestExamples(t *testing.T) {
 	for _, name := range exampleNames(t) {
 		t.Run(name, func(t *testing.T) {
 			dir, cfg := install(t, name)
-			run := conform.run(t, dir, "examples/"+name)
+			var args []string
+			if slices.Contains(withoutAPI, name) {
+				args = []string{"--only", "progress.*,path.*,input.*,server.survives,server.stdout,fault.no-*"}
+			}
+			run := conform.run(t, dir, "examples/"+name, args...)
 			results := check.Judge(run)
 			reached, succeeded := coverage(run)
 			board = append(board, fmt.Sprintf("| %s | %d | %d | %d | %s | %d |", packageOf(t, name, cfg),
