@@ -30,7 +30,7 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.filter.Only, "only", nil, "judge only the checks that match this `GLOB`")
 	flags.StringSliceVar(&f.filter.Skip, "skip", nil, "leave out the checks that match this `GLOB`")
 	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
-	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores and memory)")
+	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores, memory and load)")
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
 	f.gateFlags.register(cmd)
@@ -86,6 +86,6 @@ func parseShard(text string) (history.Shard, error) {
 func printStats(w io.Writer, s engine.Stats) {
 	seconds := time.Duration.Seconds
 	_, _ = fmt.Fprintf(w, "Wall %.1f s, floor %.1f s (longest chain %.1f s; CPU %.1f s in the server and %.1f s in conform, on %d cores). "+
-		"%d trials on %d instances, %d at once.\n",
+		"%d trials on %d instances, up to %d at once.\n",
 		seconds(s.Wall), seconds(s.Floor()), seconds(s.Chain), seconds(s.ServerCPU), seconds(s.HarnessCPU), s.Cores, s.Trials, s.Instances, s.Parallel)
 }

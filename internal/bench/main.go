@@ -83,7 +83,7 @@ func measureRuns(target string) error {
 		}
 		lines, s := verdicts(run), *options.Stats
 		fmt.Printf("%s busy=%t: wall %.1f s, floor %.1f s, ratio %.2f; chain %.1f s; CPU %.1f s, conform's share %.0f%%; "+
-			"%d trials, %d instances, %d at once; peak PSS %d MB; verdicts %.4x\n",
+			"%d trials, %d instances, up to %d at once; peak PSS %d MB; verdicts %.4x\n",
 			target, loaded, s.Wall.Seconds(), s.Floor().Seconds(), s.Wall.Seconds()/s.Floor().Seconds(), s.Chain.Seconds(),
 			(s.HarnessCPU + s.ServerCPU).Seconds(), 100*s.HarnessCPU.Seconds()/(s.HarnessCPU+s.ServerCPU).Seconds(),
 			s.Trials, s.Instances, s.Parallel, <-peak>>20, sha256.Sum256([]byte(strings.Join(lines, "\n"))))

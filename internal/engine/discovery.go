@@ -96,8 +96,13 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 		err = d.MeasureBackoff(ctx, found)
 	}
 	d.meter.step(found.Chain)
-	if err == nil || errors.Is(err, discover.ErrEscaped) {
+	switch failed := new(rig.StartError); {
+	case err == nil || errors.Is(err, discover.ErrEscaped):
 		d.all[i] = found
+	case errors.As(err, &failed):
+		// The first instance started, so this is a clash between instances or a busy machine, and others may do.
+		d.all[i].Tool.Reason, d.all[i].Tool.Remedy = "A further instance of the server did not start: "+failed.History.Problem, "--parallel 1"
+		return nil
 	}
 	return err
 }

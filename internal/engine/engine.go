@@ -123,8 +123,8 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 		return err
 	}
 	r.meter.chain += time.Since(began)
-	r.Parallel = r.parallelism(first)
-	r.pool = rig.NewPool(target, r.Parallel, first)
+	size := r.poolSize(first)
+	r.Parallel, r.pool = size.Max, rig.NewPool(ctx, target, size, first)
 	defer r.pool.Close()
 
 	var scenarios []scenario.Scenario

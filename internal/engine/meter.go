@@ -2,14 +2,9 @@ package engine
 
 import (
 	"runtime"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/KimMachineGun/automemlimit/memlimit"
-
-	"github.com/mcpconform/conform/internal/rig"
 )
 
 // Progress says how far a phase of the run is. Total is zero if it is not known.
@@ -77,31 +72,4 @@ func (r *runner) stats() Stats {
 		HarnessCPU: cpuTime() - r.meter.cpuAtStart + used.AgentCPU, ServerCPU: used.ServerCPU,
 		Cores: runtime.GOMAXPROCS(0), Parallel: r.Parallel, Trials: len(r.run.Histories), Instances: used.Instances,
 	}
-}
-
-const (
-	// A trial is mostly waiting, so a core carries many.
-	rigsPerCore = 12
-	maxRigs     = 64
-	// minInstanceMemory stands in for a measurement where there is none, and covers the agent.
-	minInstanceMemory = 32 << 20
-)
-
-// parallelism fits the rigs into half of the memory, at twice the size of the first one, which has done no work yet.
-func (r *runner) parallelism(first *rig.Rig) int {
-	server := r.Config.Server
-	sharesPort := r.Config.Upstream.Listen != "" || server.URL != "" && !strings.Contains(server.URL, "${port}")
-	if r.target.Launch == nil || sharesPort && !r.target.Capture.Isolated() {
-		return 1
-	}
-	if r.Parallel > 0 {
-		return r.Parallel
-	}
-	rigs := min(rigsPerCore*runtime.GOMAXPROCS(0), maxRigs)
-	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
-		if total, err := provider(); err == nil {
-			rigs = min(rigs, int(total/2/(2*max(first.Memory(), minInstanceMemory))))
-		}
-	}
-	return max(rigs, 1)
 }

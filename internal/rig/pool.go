@@ -3,9 +3,8 @@ package rig
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -14,21 +13,25 @@ import (
 // Pool shares a bounded number of rigs between trials.
 type Pool struct {
 	target *Target
-	slots  *semaphore.Weighted
-	size   int
+	slots  *admission
+	stop   context.CancelFunc
 
-	mu     sync.Mutex
-	idle   []*Rig
-	leased int
+	mu sync.Mutex
+	// idle has the rig that was used last at its end.
+	idle []*Rig
 }
 
-// NewPool returns a pool of at most size rigs, which owns first.
-func NewPool(target *Target, size int, first *Rig) *Pool {
-	return &Pool{target: target, slots: semaphore.NewWeighted(int64(size)), size: size, idle: []*Rig{first}}
+// NewPool returns a pool that owns first.
+func NewPool(ctx context.Context, target *Target, size Size, first *Rig) *Pool {
+	p := &Pool{target: target, slots: newAdmission(size.Min), idle: []*Rig{first}}
+	ctx, p.stop = context.WithCancel(ctx)
+	go p.slots.followLoad(ctx, size)
+	return p
 }
 
 // Close ends the idle rigs. All leases must have been released.
 func (p *Pool) Close() {
+	p.stop()
 	var closing sync.WaitGroup
 	for _, r := range p.idle {
 		closing.Go(r.Close)
@@ -45,12 +48,9 @@ type Lease struct {
 
 // Lease waits for a free slot. Callers are served in the order in which they came.
 func (p *Pool) Lease(ctx context.Context) (*Lease, error) {
-	if err := p.slots.Acquire(ctx, 1); err != nil {
+	if err := p.slots.enter(ctx); err != nil {
 		return nil, err
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.leased++
 	return &Lease{pool: p}, nil
 }
 
@@ -75,11 +75,15 @@ func (l *Lease) Rig(ctx context.Context, fresh bool) (_ *Rig, err error) {
 func (p *Pool) takeIdle(fresh bool) *Rig {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == 0 || fresh && p.idle[0].calls > 0 && len(p.idle)+p.leased <= p.size {
+	if len(p.idle) == 0 || fresh && p.idle[0].calls > 0 && len(p.idle) <= max(p.slots.spare(), 0) {
 		return nil
 	}
-	r := p.idle[0]
-	p.idle = p.idle[1:]
+	i := len(p.idle) - 1 // the warmest, which a just-in-time compiler has made the fastest
+	if fresh {
+		i = 0
+	}
+	r := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
 	return r
 }
 
@@ -91,11 +95,11 @@ func (l *Lease) Release() {
 	}
 	p := l.pool
 	p.mu.Lock()
-	if p.leased--; l.rig != nil {
+	if l.rig != nil {
 		p.idle = append(p.idle, l.rig)
 	}
 	p.mu.Unlock()
-	p.slots.Release(1)
+	p.slots.leave()
 }
 
 // Run runs a trial under a lease of its own.
