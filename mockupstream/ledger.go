@@ -38,7 +38,7 @@ type Exchange struct {
 
 var conventionalKeys = []string{
 	"Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "X-Line-Retry-Key",
-	"idempotency_key", "idempotencyKey", "ClientToken", "ClientRequestToken", "request_id",
+	"idempotency_key", "idempotencyKey", "ClientToken", "ClientRequestToken", "request_id", "requestId",
 }
 
 func keyOf(r *Request, names []string) string {

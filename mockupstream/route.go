@@ -1,6 +1,8 @@
 package mockupstream
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"strings"
 
@@ -15,6 +17,7 @@ var (
 	number     = regexp.MustCompile(`^\d+$`)
 	mixedToken = regexp.MustCompile(`^[\w-]{8,}$`)
 	someDigits = regexp.MustCompile(`\d.*\d.*\d`)
+	actionName = regexp.MustCompile(`^[A-Za-z][\w.-]{0,63}$`)
 	longHex    = regexp.MustCompile(`^[0-9a-fA-F-]{16,}$`)
 	longRandom = regexp.MustCompile(`^[A-Za-z0-9]{20,}$`)
 )
@@ -24,8 +27,8 @@ var (
 func RouteOf(r *Request) string {
 	segments := strings.Split(r.Path, "/")
 	for i, segment := range segments {
-		if isID(segment) {
-			segments[i] = "{id}"
+		if extension := path.Ext(segment); isID(strings.TrimSuffix(segment, extension)) {
+			segments[i] = "{id}" + extension
 		}
 	}
 	return strings.TrimSpace(r.Method + " " + r.Host + strings.Join(segments, "/") + " " + operationOf(r))
@@ -48,7 +51,10 @@ func operationOf(r *Request) string {
 	if target := r.Header.Get("X-Amz-Target"); target != "" {
 		return target
 	}
-	return fields.Get("Action")
+	if action := cmp.Or(fields.Get("Action"), fields.Get("action")); actionName.MatchString(action) {
+		return action
+	}
+	return ""
 }
 
 func graphQLOperation(query, name string) string {

@@ -209,6 +209,7 @@ func TestRouteOf(t *testing.T) {
 		{"/graphql", `{"query":"{ viewer { id } }"}`, "/graphql query:viewer"},
 		{"/graphql", `{"query":"query A { a } mutation B { addJob { id } }","operationName":"B"}`, "/graphql mutation:addJob"},
 		{"/search", `{"query":"what is {this"}`, "/search"},
+		{"/inbox/3f2504e0-4f89-11d3-9a0c-0305e82c3301.json", `{"action":"status"}`, "/inbox/{id}.json status"},
 		{"/rpc", `{"jsonrpc":"2.0","method":"eth_call"}`, "/rpc eth_call"},
 	} {
 		assert.Equal(t, "POST h"+tc.want, RouteOf(&Request{Method: "POST", Host: "h", Path: tc.path, Body: []byte(tc.body)}))

@@ -39,7 +39,7 @@ func TestMisbehavingServersGetAVerdictOrAClearError(t *testing.T) {
 			}
 			scenario := "503-forever"
 			if tc.mode == "deaf" {
-				scenario = "healthy"
+				scenario, timeout = "healthy", "15s"
 			}
 			run := against(t, tc.mode, "--tool", "list_*", "--scenario", scenario, "--call-timeout", timeout,
 				"--only", "retry.bounded,server.survives,server.stdout", "--verbose").expect(tc.code).says(tc.says)

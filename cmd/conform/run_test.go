@@ -49,6 +49,17 @@ func TestTelemetryIsNotJudged(t *testing.T) {
 	assert.Len(t, run.with(check.Pass), 5, "one result per scenario, on the order's route alone")
 }
 
+func TestRoutesOfWhichAnyOneWillDoAreJudged(t *testing.T) {
+	t.Parallel()
+	run := against(t, "mirrors", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(1)
+	assert.Equal(t, []string{"fault.reported list_orders 500-everywhere"}, run.with(check.Fail))
+}
+
+func TestAWriteQueuedAfterTheErrorIsSeen(t *testing.T) {
+	t.Parallel()
+	against(t, "outbox", "--tool", "place_order", "--only", "mutation.once", "--scenario", "*-watched").expect(1).says("same write twice")
+}
+
 func TestAnotherPortIsReportedAndCanBeNamed(t *testing.T) {
 	t.Parallel()
 	flags := []string{"--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere"}
@@ -67,6 +78,7 @@ func TestWritesOutsideTheSandboxNeedPermissionAndProof(t *testing.T) {
 	against(t, "plain", env...).expect(2).says("--allow-writes place_order")
 	assert.Equal(t, duplicate, against(t, "plain", allow...).expect(1).with(check.Fail))
 	against(t, "write-escapes", allow...).expect(2).says("did not reach the mock")
+	against(t, "lookup-only", allow...).expect(2).says("did not reach the mock")
 	against(t, "local", allow...).expect(2).says("no write was tried")
 	against(t, "plain", append([]string{"--allow-writes", "place_*"}, env...)...).expect(2).says("exact names")
 	against(t, "local", "--capture", "env").expect(2).says("${upstream.url}")

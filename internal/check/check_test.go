@@ -31,6 +31,10 @@ func refusedWith(status int) func(*exchange) {
 func lostReply(e *exchange) { e.Fault, e.Status = "connection reset", 0 }
 func replayed(e *exchange)  { e.Key, e.Committed = "k", false }
 func otherBody(e *exchange) { e.Digest = "other" }
+func at(method, url string) func(*exchange) {
+	return func(e *exchange) { e.Method, e.URL, e.Route = method, url, method+" "+url }
+}
+func busted(e exchange, nonce string) exchange { e.URL += "?_=" + nonce; return e }
 func waitUntil(at time.Duration) func(*exchange) {
 	return func(e *exchange) { e.NotBefore, e.RetryAfter = at*ms, "2" }
 }
@@ -104,7 +108,12 @@ func TestVerdictsOnRequests(t *testing.T) {
 		{"two different writes", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9, otherBody)}, Pass},
 		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, lostReply), request(9)}, Pass},
 		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, lostReply), request(9, func(e *exchange) { e.Route = "POST logs.test/" })}, Pass},
+		{"sent again to a second host", "mutation.once", one, []exchange{request(0, lostReply), request(9, at("POST", "backup.test/orders"))}, Fail},
+		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, lostReply), request(5, at("GET", "api.test/find")), request(9)}, Warn},
 
+		{"a fan-out that never retries", "retry.bounded", slices.Repeat(one, 11), storm, Pass},
+		{"early, with a cache buster", "retry-after.honored", one, []exchange{busted(limited, "1"), busted(request(9), "2")}, Fail},
+		{"another query after the limit", "retry-after.honored", one, []exchange{limited, busted(request(9), "2")}, Pass},
 		{"eleven in ten seconds", "retry.bounded", one, storm, Fail},
 		{"ten in ten seconds", "retry.bounded", one, patient, Pass},
 		{"an empty retry", "retry.same-request", one, []exchange{whole, request(9, sized("", false))}, Fail},
@@ -223,4 +232,17 @@ func TestAJobThatWasCutShortProvesNothingOfItsProgress(t *testing.T) {
 	h := trialOf(history.JobProgress, "s", nil, request(0))
 	h.Frames = []history.Frame{{Type: history.Progress, Token: "7", Progress: 40}}
 	assert.Equal(t, Inconclusive, verdictOf(t, "progress.increasing", runOf(history.Reads, one, h)))
+}
+
+func TestRestartingTheCallAfterALaterStepIsADuplicate(t *testing.T) {
+	poll := at("GET", "api.test/status")
+	h := trialOf(history.Transient, "s", success, request(0), request(5, poll, refusedWith(503)), request(9), request(12, poll))
+	h.Route = "GET api.test/status"
+	assert.Equal(t, Fail, verdictOf(t, "mutation.once", runOf(history.Mutates, []exchange{request(0), request(5, poll)}, h)))
+}
+
+func TestRepeatsInAFailedHealthyRunAreNoAllowance(t *testing.T) {
+	run := runOf(history.Mutates, twinWrites, trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9)))
+	run.Tools[0].Succeeded = false
+	assert.Equal(t, Inconclusive, verdictOf(t, "mutation.once", run))
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,9 +11,9 @@ import (
 
 func mutationChecks() []Check {
 	return []Check{{
-		ID: "mutation.once", Level: Must, Reads: kinds{history.AfterCommit},
+		ID: "mutation.once", Level: Must, Reads: kinds{history.AfterCommit, history.Transient, history.LaterStep, history.JobPolling},
 		Expects: "One call commits a write at most once.",
-		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection.",
+		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. A later step or poll fails too.",
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{
@@ -72,25 +73,6 @@ func mutates(s subject) outcome {
 	return outcome{}
 }
 
-func judgeOnce(s subject, h trial) outcome {
-	route, faulted := s.aimedAt(h), h.Faulted()[0]
-	commits := h.Where(func(e exchange) bool { return e.Route == route.ID && e.Committed })
-	if len(commits) <= route.Commits && mostIdentical(commits) <= s.twins(route.ID) {
-		if h.Result() == nil {
-			return pass("No second commit while it was watched, which ended without a result.")
-		}
-		return pass("No second commit.")
-	}
-	key := "with no idempotency key"
-	if faulted.Key != "" {
-		key = "under another idempotency key"
-	}
-	if route.Safety == history.Doubtful {
-		return doubtful("The request was sent again, %s. It looks harmless: if it is, annotate the tool with readOnlyHint or idempotentHint.", key)
-	}
-	return broken("One call made the same write twice: it was committed, and then sent again %s.", key)
-}
-
 func judgeKeyUnique(s subject, h trial) outcome {
 	calls := h.Subjects()
 	if len(calls) < 2 {
@@ -105,15 +87,31 @@ func judgeKeyUnique(s subject, h trial) outcome {
 			compared = true
 			given := strings.Contains(string(calls[1].Arguments), second.Key) ||
 				slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return strings.Contains(e.Reply, second.Key) })
-			if first.Key == second.Key && !given {
-				return broken("Two calls sent different requests under one idempotency key.")
+			if first.Key != second.Key || given {
+				continue
 			}
+			if holdsArgument(second.Key, calls[1].Arguments) {
+				return doubtful("Two different requests shared a key that is made from one argument. That is sound only if the argument identifies the request.")
+			}
+			return broken("Two calls sent different requests under one idempotency key.")
 		}
 	}
 	if !compared {
 		return inconclusive("No two different requests could be made. Leave one of the tool's text arguments out of conform.yaml, so that it can vary.")
 	}
 	return pass("Each call had a key of its own.")
+}
+
+func holdsArgument(key string, arguments json.RawMessage) bool {
+	const shortest = 4 // a shorter one could be in any key
+	var values map[string]json.RawMessage
+	_ = json.Unmarshal(arguments, &values) // what is no object has no arguments
+	for _, value := range values {
+		if text := strings.Trim(string(value), `"`); len(text) >= shortest && strings.Contains(key, text) {
+			return true
+		}
+	}
+	return false
 }
 
 var outcomeUnknown = regexp.MustCompile(`(?i)\b(may|might|could) (not |or may not |already |still )*(have|be)\b|outcome|uncertain|unconfirmed|indeterminate|whether|possibly|not sure|before (you )?(retry|try|call)`)

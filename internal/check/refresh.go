@@ -56,7 +56,7 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		allowed = max(1, len(s.Healthy.Exchanges))
 	}
 	switch {
-	case len(s.attempts(h, faulted[0])) > 2*len(calls)*s.twins(faulted[0].Route) && !s.isPoll(faulted[0].Route):
+	case len(s.Attempts(h, faulted[0])) > 2*len(calls)*s.twins(faulted[0].Route) && !s.isPoll(faulted[0].Route):
 		return broken("It kept sending a request that was answered with 401.")
 	case refreshes > allowed && len(calls) > 1:
 		return broken("Parallel calls each refreshed the token, instead of sharing one refresh.")

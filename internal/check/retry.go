@@ -112,8 +112,8 @@ func retryChecks() []Check {
 func judgeBounded(s subject, h trial) outcome {
 	faulted := h.Faulted()
 	for _, first := range faulted {
-		burst := slices.DeleteFunc(s.attempts(h, first), func(e exchange) bool { return e.Start > first.Start+s.limits.AttemptWindow })
-		if len(burst) > s.limits.MaxAttempts {
+		burst := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return e.Start > first.Start+s.limits.AttemptWindow })
+		if len(burst) > s.limits.MaxAttempts && len(s.retries(h, first)) > 0 {
 			return broken("A failing request was sent more than %d times within %s.", s.limits.MaxAttempts, s.limits.AttemptWindow)
 		}
 	}
@@ -175,7 +175,7 @@ func (s subject) pauses(h trial) []time.Duration {
 	if s.twins(first.Route) > 1 && !s.isPoll(first.Route) {
 		return nil
 	}
-	return gaps(s.attempts(h, first))
+	return gaps(s.Attempts(h, first))
 }
 
 func judgeBackoff(s subject, h trial) outcome {

@@ -58,22 +58,13 @@ func mostIdentical(exchanges []exchange) int {
 	return most
 }
 
-// attempts returns first and its repeats. Where the healthy run has one request on the route, a repeat may have
-// another body, as with a timestamp in it. Elsewhere another body is another request.
-func (s subject) attempts(h trial, first exchange) []exchange {
-	route, _ := s.Route(first.Route)
-	return h.Where(func(e exchange) bool {
-		return e.Start >= first.Start && (e.Identical(first) || route.Count == 1 && e.SameTarget(first))
-	})
-}
-
 // retries returns the repeats of a faulted request that began after its reply, beyond those of the healthy run.
 func (s subject) retries(h trial, faulted exchange) []exchange {
 	expected := s.twins(faulted.Route)
 	if s.isPoll(faulted.Route) {
 		expected = 1
 	}
-	attempts := s.attempts(h, faulted)
+	attempts := s.Attempts(h, faulted)
 	return slices.DeleteFunc(attempts[min(expected, len(attempts)):], func(e exchange) bool { return e.Start < faulted.Replied })
 }
 

@@ -147,7 +147,7 @@ func (a *attempts) try(ctx context.Context, arguments json.RawMessage, replies *
 			return nil, err
 		}
 	}
-	if a.mustReach && len(a.last.Exchanges) == 0 {
+	if a.mustReach && !a.showsCapture(a.last) {
 		return nil, ErrEscaped
 	}
 	return a.last, nil
@@ -191,6 +191,9 @@ func (e *exploration) describe() {
 	}
 	if reason == "" && !tool.Succeeded {
 		reason = "The healthy call worked on a used instance, but not on a fresh one"
+	}
+	if reason != "" {
+		reason = strings.ToUpper(reason[:1]) + reason[1:]
 	}
 	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy)
 }

@@ -51,31 +51,46 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 		return nil
 	}
 	var trials []scenario.Trial
+	var all []string
 	for _, route := range tool.Routes {
-		trials = append(trials, scenario.Hold(tool, route.ID, result.At-tool.Healthy.On(route.ID)[0].Start+holdMargin))
+		trials, all = append(trials, e.hold(route.ID)), append(all, route.ID)
 	}
 	seen, err := e.runTogether(ctx, e.Found, trials)
 	if err != nil {
 		return err
 	}
-	var foreground []history.Route
-	for i, route := range tool.Routes {
-		if endedWithout(seen[i], trials[i].Script.Faults[0].Delay, route, result) {
-			tool.Background = append(tool.Background, route.ID)
-		} else {
-			foreground = append(foreground, route)
+	var background []string
+	for i, route := range all {
+		if len(seen[i].Faulted()) == 0 || e.endedMeanwhile(seen[i], trials[i]) {
+			background = append(background, route)
 		}
 	}
-	tool.Routes = foreground
+	// The call may need any one of them, as with mirrors. One that was not used again proves nothing either.
+	if len(background) == len(all) && len(all) > 0 {
+		together := e.hold(all...)
+		if seen, err = e.runTogether(ctx, e.Found, []scenario.Trial{together}); err != nil || !e.endedMeanwhile(seen[0], together) {
+			return err
+		}
+	}
+	tool.Background = append(tool.Background, background...)
+	tool.Routes = slices.DeleteFunc(tool.Routes, func(route history.Route) bool { return slices.Contains(background, route.ID) })
 	return nil
 }
 
-// endedWithout reports whether a call ended as the healthy one did while its reply was held.
-// One that failed or asked again meanwhile has timed out on the reply, and so did need it.
-func endedWithout(h *history.History, hold time.Duration, route history.Route, healthy *history.Result) bool {
+func (e *exploration) hold(routes ...string) scenario.Trial {
+	healthy := e.Tool.Healthy
+	return scenario.Hold(&e.Tool, routes, healthy.Result().At-healthy.On(routes[0])[0].Start+holdMargin)
+}
+
+// endedMeanwhile reports whether a call ended as the healthy one did while its replies were held.
+// One that failed or asked again has timed out on a reply, and so did need it.
+func (e *exploration) endedMeanwhile(h *history.History, hold scenario.Trial) bool {
 	result, held := h.Result(), h.Faulted()
-	return result != nil && (len(held) == 0 ||
-		result.Failed() == healthy.Failed() && len(h.On(route.ID)) <= route.Count && result.At < held[0].Start+hold)
+	if result == nil || len(held) == 0 || result.Failed() != e.Tool.Healthy.Result().Failed() {
+		return false
+	}
+	route := held[0].Route
+	return len(h.On(route)) <= len(e.Tool.Healthy.On(route)) && result.At < held[0].Start+hold.Script.Faults[0].Delay
 }
 
 func (d *Discoverer) runTogether(ctx context.Context, found *Found, trials []scenario.Trial) ([]*history.History, error) {
@@ -110,24 +125,20 @@ func (d *Discoverer) MeasureBackoff(ctx context.Context, found *Found) error {
 	}
 	for _, h := range found.Measured {
 		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.Route) bool { return r.ID == h.Route })]
-		if pause := pauseAfterFault(h, *route); pause > 0 {
+		if pause := pauseAfterFault(tool, h); pause > 0 {
 			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), h.Faulted()[0].Status
 		}
 	}
 	return nil
 }
 
-func pauseAfterFault(h *history.History, route history.Route) time.Duration {
-	faulted := h.Faulted()
-	if len(faulted) == 0 {
-		return 0
+func pauseAfterFault(tool *history.Tool, h *history.History) time.Duration {
+	if faulted := h.Faulted(); len(faulted) > 0 {
+		for _, attempt := range tool.Attempts(h, faulted[0]) {
+			if attempt.Start > faulted[0].Replied {
+				return attempt.Start - faulted[0].Replied
+			}
+		}
 	}
-	first := faulted[0]
-	retries := h.Where(func(e history.Exchange) bool {
-		return e.Start > first.Replied && (e.Identical(first) || route.Count == 1 && e.SameTarget(first))
-	})
-	if len(retries) == 0 {
-		return 0
-	}
-	return retries[0].Start - first.Replied
+	return 0
 }

@@ -29,6 +29,7 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"orders", `{}`, "POST a/graphql mutation:listItem", "", history.Mutates},
 		{"orders", `{}`, "PATCH a/orders/{id}", "", history.Doubtful},
 		{"orders", `{}`, "POST a/orders/search", "", history.Doubtful},
+		{"mark_order", `{}`, "POST a/api/orders.history", "", history.Doubtful},
 		{"shop_findOrders", `{}`, "POST a/orders", "", history.Doubtful},
 		{"find_orders", `{"readOnlyHint":false}`, "POST a/orders", "", history.Mutates},
 		{"get_or_create_order", `{}`, "POST a/orders", "", history.Mutates},

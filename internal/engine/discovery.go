@@ -78,7 +78,8 @@ func (d *discovery) exploreWrites(ctx context.Context, indexes []int) error {
 		case errors.Is(err, discover.ErrEscaped) && hosted:
 		case errors.Is(err, discover.ErrEscaped):
 			d.cannotTest("The write %q did not reach the mock upstream, and may have reached a real API. The run was stopped. "+
-				"If the tool refused its arguments or calls no API, give it arguments in conform.yaml or leave it out of --allow-writes.", d.selected[i].Name)
+				"If the tool refused its arguments or a reply, or only reads, say so in conform.yaml (arguments, stubs, effect: reads); "+
+				"or leave it out of --allow-writes.", d.selected[i].Name)
 			return nil
 		case err != nil:
 			return err

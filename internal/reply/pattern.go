@@ -85,8 +85,8 @@ func foldIDs(path string) string {
 	segments := strings.Split(path, "/")
 	for i, segment := range segments {
 		route := mockupstream.RouteOf(&mockupstream.Request{Path: "/" + segment})
-		if segment != "{id}" && route == "/{id}" {
-			segments[i] = folded
+		if extension, isID := strings.CutPrefix(route, "/{id}"); isID && !strings.HasPrefix(segment, "{id}") {
+			segments[i] = folded + extension
 		}
 	}
 	return strings.Join(segments, "/")

@@ -65,6 +65,7 @@ func TestMatchRoute(t *testing.T) {
 			"POST /v1/jobs/*":           false, "/v1/jobs": false, "/v1/jobs/search": false, "other.test/v1/jobs/*": false,
 			"/jobs/*": false, "/v1/{id}": false, "api.x.test/v1/jobs/* query:*": false,
 		},
+		"GET api.x.test/v1/{id}.json":   {"/v1/123.json": true, "/v1/{id}.json": true, "/v1/123.xml": false},
 		"GET api.x.test/v1/jobs/search": {"/v1/jobs/123": false, "/v1/jobs/{id}": true},
 		graph:                           {"/graphql": true, "POST /graphql mutation:*": true, "mutation:addJob": true, "query:*": false},
 	} {

@@ -78,7 +78,7 @@ func (r *Rig) run(ctx context.Context, subject Subject, trial scenario.Trial, m 
 		Tool: trial.Tool.Name, Scenario: trial.ID, Kind: trial.Kind, Route: trial.Route, Fresh: r.calls == 0 && r.box != nil,
 	}
 	if r.calls == 0 {
-		r.awaitQuiet(ctx)
+		r.awaitQuiet(ctx, linger, maxLinger) // so that no fault meets the calls of a server that is still starting
 		if trial.Kind != history.Healthy {
 			r.tap.Take() // what a server writes as it starts is judged in healthy runs, not in whichever trial comes first
 		}
@@ -112,21 +112,6 @@ func (r *Rig) run(ctx context.Context, subject Subject, trial scenario.Trial, m 
 		r.spent = r.proxy.Set() != nil
 	}
 	return h, ctx.Err()
-}
-
-// awaitQuiet lets calls that the server makes while it starts finish, so that no fault meets them.
-func (r *Rig) awaitQuiet(ctx context.Context) {
-	for deadline := time.Now().Add(maxLinger); time.Now().Before(deadline) && ctx.Err() == nil; {
-		exchanges := r.mock.Exchanges()
-		if len(exchanges) == 0 {
-			return
-		}
-		remaining := linger - time.Since(exchanges[len(exchanges)-1].Start)
-		if remaining <= 0 {
-			return
-		}
-		sleep(ctx, remaining)
-	}
 }
 
 func (t *trialRun) arm() error {
@@ -275,7 +260,7 @@ func (t *trialRun) watch(patience time.Duration, done func(*history.History) boo
 // linger records what follows the result: for one more beat of its progress, and while faulted requests keep coming.
 func (t *trialRun) linger() {
 	h := t.outline()
-	wait, previous := linger, h.Subject().Sent
+	wait, previous := max(linger, t.Linger), h.Subject().Sent
 	for _, frame := range h.FramesOf(history.Progress) {
 		wait, previous = max(wait, (frame.At-previous)*5/4), frame.At
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/mockupstream"
 )
 
 // slowCall is the length of a healthy call beyond which a new instance is cheaper than proving an old one sound.
@@ -21,6 +23,9 @@ func Repeatable(tool *history.Tool) bool {
 // With repeat, the request is the healthy call again, and unchanged says that it went as the healthy run did:
 // no cache, breaker or limiter was at work.
 func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h *history.History, repeat bool) (unchanged bool, err error) {
+	if r.box == nil && r.spent && r.target.Capture != None {
+		defer r.drain(ctx, subject, tool)
+	}
 	if h.Exit != "" || h.EndedBy != history.EndedByResult {
 		return false, nil
 	}
@@ -43,7 +48,7 @@ func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h
 	select {
 	case <-request.Returned:
 	case <-r.exited():
-	case <-time.After(r.target.startPatience()):
+	case <-time.After(max(r.target.startPatience(), r.target.Config.CallTimeout)):
 	}
 	if h.Answered = request.Answered(); !h.Answered {
 		sleep(ctx, linger) // for a dying server to be reaped
@@ -55,6 +60,33 @@ func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h
 // probe gives up on the call well before the call timeout, since a limiter may hold it for as long as it was told to.
 func (r *Rig) probe(ctx context.Context, subject Subject, tool *history.Tool) (*history.History, error) {
 	return r.run(ctx, subject, healthy(tool), manner{patience: min(2*slowCall, r.target.Config.CallTimeout)})
+}
+
+// awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
+func (r *Rig) awaitQuiet(ctx context.Context, quiet, patience time.Duration) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; {
+		exchanges := r.mock.Exchanges()
+		if len(exchanges) == 0 {
+			return
+		}
+		remaining := quiet - time.Since(exchanges[len(exchanges)-1].Start)
+		if remaining <= 0 {
+			return
+		}
+		sleep(ctx, remaining)
+	}
+}
+
+// drain lets an abandoned call finish on a server that cannot be replaced, or its retries would land in the next trial.
+func (r *Rig) drain(ctx context.Context, subject Subject, tool *history.Tool) {
+	quiet := maxLinger
+	for _, route := range tool.Routes {
+		quiet = max(quiet, 4*route.Backoff)
+	}
+	r.mock.Reset(mockupstream.Behaviour{Healthy: subject.Replies.Responder(reply.Options{BaseURL: r.baseURL}), CloseConnections: true})
+	_ = r.proxy.Set() // if it cannot listen again, neither can the next rig, which reports that
+	sleep(ctx, quiet)
+	r.awaitQuiet(ctx, quiet, r.target.Config.CallTimeout)
 }
 
 // absorb charges a trial with the crash or the stray output that followed it.

@@ -30,8 +30,11 @@ func mutations() []Scenario {
 	reused.when = func(tool *history.Tool, _ *history.Run) bool { return !tool.Endless && !tool.Cached }
 	silence := afterCommit("silence-after-commit", fault{Break: mockupstream.Silence})
 	silence.wait = untilTimeout
+	// This one catches a server that reports the error, and queues the write for later.
+	watched := afterCommit("reset-after-commit-watched", fault{Break: mockupstream.Reset})
+	watched.Linger, watched.wait = 3*time.Second, 3*time.Second
 	return append(all,
-		afterCommit("reset-after-commit", fault{Break: mockupstream.Reset}), reused,
+		afterCommit("reset-after-commit", fault{Break: mockupstream.Reset}), reused, watched,
 		afterCommit("cut-after-commit", fault{Break: mockupstream.Cut}), silence,
 		Scenario{ID: "two-different-calls", Kind: history.TwoCalls, Client: CallWithOtherArguments, aim: noRoute, when: sendsKey},
 	)

@@ -28,6 +28,8 @@ type Scenario struct {
 	Token string
 	// Path replaces the tool's local-file argument; %s stands for the name of the file.
 	Path string
+	// Linger is how long to record after the result, if longer than usual.
+	Linger time.Duration
 	// Fresh asks for an instance that has served no call.
 	Fresh bool
 
@@ -121,9 +123,10 @@ func Aimed(s Scenario, tool *history.Tool, route string) Trial {
 	return Trial{Scenario: s, Tool: tool, Route: route}
 }
 
-// Hold delays the first reply on a route. A call that ends meanwhile did not need it.
-func Hold(tool *history.Tool, route string, delay time.Duration) Trial {
-	return Aimed(Scenario{ID: "hold", Kind: history.SlowReply, Script: once(fault{Delay: delay})}, tool, route)
+// Hold delays as many first replies as there are routes. A call that ends meanwhile did not need them.
+func Hold(tool *history.Tool, routes []string, delay time.Duration) Trial {
+	script := mockupstream.Script{Routes: routes, Faults: slices.Repeat([]fault{{Delay: delay}}, len(routes))}
+	return Trial{Scenario: Scenario{ID: "hold", Kind: history.SlowReply, Script: script}, Tool: tool}
 }
 
 // BackoffProbes show whether the server retries a route, and after how long.

@@ -84,6 +84,19 @@ def call(name, params):
         time.sleep(120)
     if MODE == "local" or MODE == "write-escapes" and name == "place_order":
         return "done"
+    if MODE == "lookup-only" and name == "place_order":
+        return fetch("/orders")
+    if MODE == "mirrors":
+        answered = threading.Event()
+        for host in ("https://a.test", "https://b.test"):
+            threading.Thread(target=lambda host=host: (attempt(lambda: fetch("/orders", base=host)), answered.set())).start()
+        answered.wait()
+        return "done"
+    if MODE == "outbox":
+        if attempt(lambda: fetch("/orders", b"{}")) != "done":
+            threading.Timer(1, fetch, ("/orders", b"{}")).start()
+            raise OSError("queued")
+        return "done"
     if MODE == "other-port":
         return fetch("/orders", base="https://api.vendor.test:8443")
     if MODE == "endless-line":
