@@ -1,5 +1,7 @@
 package history
 
+import "net/http"
+
 // Attempts returns a request of a trial and its repeats.
 //
 // Where the healthy run has several requests on the route, only an identical one is a repeat. Where it has one,
@@ -18,7 +20,7 @@ func (t *Tool) Attempts(h *History, first Exchange) []Exchange {
 // Reads reports whether the protocol says that a request changes nothing.
 func (e Exchange) Reads() bool {
 	switch e.Method {
-	case "GET", "HEAD", "OPTIONS", "QUERY":
+	case http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY":
 		return true
 	}
 	return e.Query
