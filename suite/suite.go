@@ -45,8 +45,8 @@ type Options struct {
 	Out string
 }
 
-// Run tests a server, and reports each check and tool as the subtest CHECK/TOOL. The trials all run first,
-// so narrow a run with [Options] rather than with -run. A server that cannot be tested fails t.
+// Run tests a server, and reports each check on each tool that it applies to as the subtest CHECK/TOOL.
+// The trials all run first, so narrow a run with [Options] rather than with -run. A server that cannot be tested fails t.
 func Run(t *testing.T, options Options) {
 	t.Helper()
 	cfg, err := config.Sources{File: options.Config, Given: config.Server{Command: options.Command, Env: options.Env}}.Load(os.LookupEnv)
@@ -74,7 +74,8 @@ func (o Options) run(t *testing.T, run engine.Options) {
 	if o.Out != "" {
 		assert.NoError(t, verdict.Write(o.Out))
 	}
-	for _, ofCheck := range groupBy(verdict.Results, func(r report.Result) string { return r.Check }) {
+	applicable := slices.DeleteFunc(slices.Clone(verdict.Results), func(r report.Result) bool { return r.Verdict == check.Skip })
+	for _, ofCheck := range groupBy(applicable, func(r report.Result) string { return r.Check }) {
 		t.Run(ofCheck[0].Check, func(t *testing.T) {
 			for _, ofTool := range groupBy(ofCheck, func(r report.Result) string { return r.Tool }) {
 				t.Run(ofTool[0].Tool, func(t *testing.T) { conclude(t, verdict, ofTool) })
