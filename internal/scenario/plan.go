@@ -73,6 +73,8 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
+	// A finding on a used instance would have to wait out the timeout again, to be confirmed.
+	s.Fresh = s.Fresh || s.wait == untilTimeout
 	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.Route) bool { return s.on != nil && !s.on(tool, r) })
 	switch {
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:
