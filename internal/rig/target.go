@@ -53,6 +53,8 @@ type Target struct {
 	Revision string
 
 	starting chan struct{}
+	// startCPU is the processor time that the first instance took to start.
+	startCPU time.Duration
 	mu       sync.Mutex
 	usage    Usage
 }
@@ -112,6 +114,9 @@ func (t *Target) First(ctx context.Context) (*Rig, error) {
 		return nil, err
 	}
 	t.Revision = r.session.Protocol
+	if r.box != nil {
+		t.startCPU = r.box.Usage().CPU
+	}
 	return r, nil
 }
 
@@ -124,13 +129,15 @@ func (t *Target) Start(ctx context.Context) (*Rig, error) {
 		return nil, ctx.Err()
 	}
 	release := func() { <-t.starting }
-	sleeper := time.AfterFunc(time.Second, release)
+	// One that takes far longer than its computing explains is asleep, and need not keep others waiting.
+	sleeper := time.AfterFunc(time.Second+5*t.startCPU, release)
 	defer func() {
 		if sleeper.Stop() {
 			release()
 		}
 	}()
-	return t.start(ctx, t.Revision, t.startPatience())
+	// The server is known to start, so a delay is the machine's doing.
+	return t.start(ctx, t.Revision, 4*t.startPatience())
 }
 
 func (t *Target) boxSpec() box.Spec {
