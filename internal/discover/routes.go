@@ -67,10 +67,13 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 	}
 	// The call may need any one of them, as with mirrors. One that was not used again proves nothing either.
 	if len(background) == len(all) && len(all) > 0 {
-		together := e.hold(all...)
+		late := tool.Background // the slower mirror may have been asked only after the result
+		tool.Background = nil
+		together := e.hold(append(all, late...)...)
 		if seen, err = e.runTogether(ctx, e.Found, []scenario.Trial{together}); err != nil || !e.endedMeanwhile(seen[0], together) {
 			return err
 		}
+		tool.Background = late
 	}
 	tool.Background = append(tool.Background, background...)
 	tool.Routes = slices.DeleteFunc(tool.Routes, func(route history.Route) bool { return slices.Contains(background, route.ID) })

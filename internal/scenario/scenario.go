@@ -123,9 +123,9 @@ func Aimed(s Scenario, tool *history.Tool, route string) Trial {
 	return Trial{Scenario: s, Tool: tool, Route: route}
 }
 
-// Hold delays as many first replies as there are routes. A call that ends meanwhile did not need them.
+// Hold delays the first reply on one route, or every reply on several. A call that ends meanwhile did not need them.
 func Hold(tool *history.Tool, routes []string, delay time.Duration) Trial {
-	script := mockupstream.Script{Routes: routes, Faults: slices.Repeat([]fault{{Delay: delay}}, len(routes))}
+	script := mockupstream.Script{Routes: routes, Faults: []fault{{Delay: delay}}, Forever: len(routes) > 1}
 	return Trial{Scenario: Scenario{ID: "hold", Kind: history.SlowReply, Script: script}, Tool: tool}
 }
 

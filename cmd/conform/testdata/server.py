@@ -88,8 +88,8 @@ def call(name, params):
         return fetch("/orders")
     if MODE == "mirrors":
         answered = threading.Event()
-        for host in ("https://a.test", "https://b.test"):
-            threading.Thread(target=lambda host=host: (attempt(lambda: fetch("/orders", base=host)), answered.set())).start()
+        for delay, host in ((0, "https://a.test"), (0.1, "https://b.test")):
+            threading.Timer(delay, lambda host=host: (attempt(lambda: fetch("/orders", base=host)), answered.set())).start()
         answered.wait()
         return "done"
     if MODE == "outbox":
