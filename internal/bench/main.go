@@ -11,6 +11,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"os"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
@@ -27,11 +29,22 @@ var (
 	parallel    = flag.Int("parallel", 0, "as for conform run")
 	callTimeout = flag.Duration("call-timeout", 0, "as for conform run")
 	tools       = flag.String("tool", "", "as for conform run")
+	cpuProfile  = flag.String("cpuprofile", "", "write a profile of this process to this file")
 )
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
+	if *cpuProfile != "" {
+		file, err := os.Create(*cpuProfile)
+		if err == nil {
+			err = pprof.StartCPUProfile(file)
+		}
+		if err != nil {
+			log.Fatal(err)
+		}
+		defer pprof.StopCPUProfile()
+	}
 	for _, target := range flag.Args() {
 		measure := measureRuns
 		if target == "rig" {

@@ -11,9 +11,9 @@ import (
 
 const (
 	minRigsPerCore = 8
-	maxRigsPerCore = 48
+	maxRigsPerCore = 64
 	// maxRigs keeps the agents within a few hundred megabytes.
-	maxRigs = 96
+	maxRigs = 128
 	// minInstanceMemory stands in for a measurement where there is none, and covers the agent.
 	minInstanceMemory = 32 << 20
 )

@@ -53,11 +53,10 @@ func (a *admission) tryEnter() bool {
 
 func (a *admission) leave() { a.update(func() { a.inside-- }) }
 
-// spare is how many more could enter now.
-func (a *admission) spare() int {
+func (a *admission) count() int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.limit - a.inside
+	return a.inside
 }
 
 func (a *admission) update(change func()) {

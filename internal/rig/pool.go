@@ -15,6 +15,8 @@ type Pool struct {
 	target *Target
 	slots  *admission
 	stop   context.CancelFunc
+	// room is how many rigs may exist, the idle ones included.
+	room int
 
 	mu sync.Mutex
 	// idle has the rig that was used last at its end.
@@ -23,7 +25,7 @@ type Pool struct {
 
 // NewPool returns a pool that owns first.
 func NewPool(ctx context.Context, target *Target, size Size, first *Rig) *Pool {
-	p := &Pool{target: target, slots: newAdmission(size.Min), idle: []*Rig{first}}
+	p := &Pool{target: target, slots: newAdmission(size.Min), room: size.Max, idle: []*Rig{first}}
 	ctx, p.stop = context.WithCancel(ctx)
 	go p.slots.followLoad(ctx, size)
 	return p
@@ -75,7 +77,7 @@ func (l *Lease) Rig(ctx context.Context, fresh bool) (_ *Rig, err error) {
 func (p *Pool) takeIdle(fresh bool) *Rig {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == 0 || fresh && p.idle[0].calls > 0 && len(p.idle) <= max(p.slots.spare(), 0) {
+	if len(p.idle) == 0 || fresh && p.idle[0].calls > 0 && len(p.idle)+p.slots.count() <= p.room {
 		return nil
 	}
 	i := len(p.idle) - 1 // the warmest, which a just-in-time compiler has made the fastest

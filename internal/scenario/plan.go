@@ -115,10 +115,16 @@ func LongestFirst(trials []Trial) []int {
 
 // estimate assumes three retries with doubling gaps of a server that retries at all.
 func (t Trial) estimate() time.Duration {
-	estimate := t.wait + t.Tool.Healthy.Ended
+	estimate := t.wait + t.Tool.Healthy.Ended + max(t.Replies.FirstURLLifetime, 0)
+	if t.Client == CallAcrossTTL {
+		estimate += t.Tool.CacheTTL
+	}
 	var backoff time.Duration
 	for _, route := range t.Tool.Routes {
 		backoff = max(backoff, route.Backoff)
+	}
+	if t.Refuse {
+		return estimate + 7*backoff
 	}
 	if backoff == 0 || len(t.Script.Faults) == 0 || t.Kind == history.Permanent {
 		return estimate
