@@ -11,6 +11,7 @@ server:
     MEDIA_API_TOKEN: dummy-media-access-token
     MEDIA_API_CLIENT_SECRET: dummy-media-client-secret
     MEDIA_DNS_SERVER: ${upstream.dns}
+    GOGC: "400" # most instances serve one call, and collecting would be a fifth of their start
 
 upstream:
   stubs:

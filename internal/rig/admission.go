@@ -71,7 +71,7 @@ func (a *admission) update(change func()) {
 
 // followLoad moves the limit until ctx ends. Where the load cannot be read, it stays where it is.
 func (a *admission) followLoad(ctx context.Context, size Size) {
-	const beat, busy, full = 50 * time.Millisecond, 85, 99
+	const beat, busy, full = 50 * time.Millisecond, 95, 99
 	for size.Min < size.Max {
 		percent, err := cpu.PercentWithContext(ctx, beat, false)
 		if err != nil || len(percent) == 0 {

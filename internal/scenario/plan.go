@@ -58,6 +58,7 @@ func Sample(tools []history.Tool, unsampled []string) {
 // Plan returns the trials of a run's tools, by tool, scenario and route.
 func Plan(run *history.Run, scenarios []Scenario) []Trial {
 	var trials []Trial
+	planned := map[string]bool{}
 	for i := range run.Tools {
 		tool := &run.Tools[i]
 		if !tool.Testable() {
@@ -65,7 +66,11 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 		}
 		for _, s := range scenarios {
 			if (s.wait == 0 || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
-				trials = append(trials, s.trials(tool, run.Settings)...)
+				// A finding on a used instance must be shown again on a fresh one, which would be the whole wait again.
+				// A warning needs that only once, whatever the number of tools.
+				s.Fresh = s.Fresh || s.wait == untilTimeout || s.wait >= slowReply && !planned[s.ID]
+				ofTool := s.trials(tool, run.Settings)
+				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0
 			}
 		}
 	}
@@ -73,8 +78,6 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
-	// A finding on a used instance would have to wait out the timeout again, to be confirmed.
-	s.Fresh = s.Fresh || s.wait == untilTimeout
 	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.Route) bool { return s.on != nil && !s.on(tool, r) })
 	switch {
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:

@@ -56,3 +56,15 @@ func TestRetryAfterOutlastsTheServersOwnBackoff(t *testing.T) {
 	assert.Equal(t, 11*time.Second, trials[0].Script.Faults[0].RetryAfter)
 	assert.Equal(t, 2*time.Second, trials[1].Script.Faults[0].RetryAfter)
 }
+
+func TestALongWaitIsFreshWhereAFindingWouldNeedItAgain(t *testing.T) {
+	run := &history.Run{Tools: []history.Tool{toolWith("none"), toolWith("a", read), toolWith("b", read)}}
+	run.Settings.Filter.Scenarios = []string{"silence", "slow-upstream", "latency"}
+	var fresh []string
+	for _, trial := range Plan(run, Select(Demand{Kinds: []history.Kind{history.Stalled, history.SlowReply, history.SlowNetwork}}, run.Settings)) {
+		if trial.Fresh {
+			fresh = append(fresh, trial.Tool.Name+" "+trial.ID)
+		}
+	}
+	assert.Equal(t, []string{"a slow-upstream", "a silence", "b silence"}, fresh)
+}
