@@ -194,7 +194,8 @@ func TestLedgerAgreesWithAPlainModel(t *testing.T) {
 func TestKeysAreFoundInBodiesAndQueries(t *testing.T) {
 	for want, request := range map[string]Request{
 		"json": {Body: []byte(`{"idempotency_key":"json"}`)}, "7": {Body: []byte(`{"request_id":7}`)},
-		"form": {Body: []byte(`a=b&ClientToken=form`)}, "query": {Query: url.Values{"ClientRequestToken": {"query"}}},
+		"camel": {Body: []byte(`{"requestId":"camel"}`)},
+		"form":  {Body: []byte(`a=b&ClientToken=form`)}, "query": {Query: url.Values{"ClientRequestToken": {"query"}}},
 		"own": {Header: http.Header{"X-Own": {"own"}, "Idempotency-Key": {"other"}}}, "": {Body: []byte(`{"id":"1"}`)},
 	} {
 		assert.Equal(t, want, keyOf(&request, []string{"x-own"}))

@@ -43,6 +43,32 @@ func TestStateCarriedOverChangesNoVerdict(t *testing.T) {
 	assert.Empty(t, cached.with(check.Inconclusive))
 }
 
+func TestASpentRetryBudgetHidesNoFlaw(t *testing.T) {
+	t.Parallel()
+	// The budget covers two retries, so one instance would resend the write in only the first two of these.
+	run := against(t, "retry-budget", append([]string{"--parallel", "1"}, quickWrites...)...).expect(1)
+	assert.Len(t, run.with(check.Fail), 5)
+}
+
+func TestALimiterLeftOnChangesNoVerdict(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--parallel", "1", "--tool", "place_order", "--only", "mutation.once,fault.actionable", "--scenario", "reset-after-commit,4*-forever"}
+	plain, limited := against(t, "plain", flags...).expect(1), against(t, "limiter", flags...).expect(1)
+	for _, verdict := range []check.Verdict{check.Pass, check.Warn, check.Fail, check.Inconclusive} {
+		assert.Equal(t, plain.with(verdict), limited.with(verdict), verdict)
+	}
+}
+
+func TestEveryTextArgumentIsTriedForAShell(t *testing.T) {
+	t.Parallel()
+	assert.Equal(t, []string{"input.no-shell note shell-text"}, against(t, "shell", "--only", "input.no-shell").expect(1).with(check.Fail))
+}
+
+func TestRoutesPastTheLimitAreNamed(t *testing.T) {
+	t.Parallel()
+	against(t, "many-routes", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(0).says("GET api.vendor.test/m")
+}
+
 func TestTelemetryIsNotJudged(t *testing.T) {
 	t.Parallel()
 	run := against(t, "telemetry", quickWrites...).expect(0)

@@ -174,6 +174,8 @@ func noFallback(s subject) outcome {
 	return outcome{}
 }
 
+var healthCheck = regexp.MustCompile(`(?i)health.?check|(^|[_.-])(health|ping)$|(test|check|verify).?(connect|health)`)
+
 func judgeReported(s subject, h trial) outcome {
 	result := h.Result()
 	switch {
@@ -183,21 +185,27 @@ func judgeReported(s subject, h trial) outcome {
 		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
 	case !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return !r.Auxiliary }):
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
+	case healthCheck.MatchString(s.Name) && admitsMore(s, result):
+		return doubtful("The failure is in the text, without isError. That is sound if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
 }
 
 var admitsGap = regexp.MustCompile(`(?i)partial|incomplete|fail|error|could ?n[o']t|unable|unavailable|skipped|warning|truncated|\b500\b`)
 
+// admitsMore reports whether a result speaks of trouble more often than the healthy one does.
+func admitsMore(s subject, result *history.Result) bool {
+	return len(admitsGap.FindAllStringIndex(result.Text, -1)) > len(admitsGap.FindAllStringIndex(healthyText(s), -1))
+}
+
 func judgePartial(s subject, h trial) outcome {
 	result := h.Result()
-	admissions := func(text string) int { return len(admitsGap.FindAllStringIndex(text, -1)) }
 	switch {
 	case s.aimedAt(h).Auxiliary:
 		return outcome{}
 	case result.Failed():
 		return pass("It reported an error.")
-	case admissions(result.Text) > admissions(healthyText(s)):
+	case admitsMore(s, result):
 		return pass("The result says that something is missing.")
 	}
 	return broken("A later request failed, and the result does not say so.")

@@ -90,8 +90,11 @@ func judgeKeyUnique(s subject, h trial) outcome {
 			if first.Key != second.Key || given {
 				continue
 			}
-			if holdsArgument(second.Key, calls[1].Arguments) {
+			if holdsArgument(second.Key, calls[1]) {
 				return doubtful("Two different requests shared a key that is made from one argument. That is sound only if the argument identifies the request.")
+			}
+			if s.mayHashArguments(second.Key, calls) {
+				return doubtful("Two different requests shared a key that may be a hash of the arguments that they had in common. That is sound only if those identify the request.")
 			}
 			return broken("Two calls sent different requests under one idempotency key.")
 		}
@@ -102,12 +105,32 @@ func judgeKeyUnique(s subject, h trial) outcome {
 	return pass("Each call had a key of its own.")
 }
 
-func holdsArgument(key string, arguments json.RawMessage) bool {
+func argumentsOf(call history.Call) (values map[string]json.RawMessage) {
+	_ = json.Unmarshal(call.Arguments, &values) // what is no object has no arguments
+	return values
+}
+
+func holdsArgument(key string, call history.Call) bool {
 	const shortest = 4 // a shorter one could be in any key
-	var values map[string]json.RawMessage
-	_ = json.Unmarshal(arguments, &values) // what is no object has no arguments
-	for _, value := range values {
+	for _, value := range argumentsOf(call) {
 		if text := strings.Trim(string(value), `"`); len(text) >= shortest && strings.Contains(key, text) {
+			return true
+		}
+	}
+	return false
+}
+
+var digestLike = regexp.MustCompile(`(?i)[0-9a-f]{12}|[0-9a-z+/_]{22}`)
+
+// mayHashArguments reports whether a key could come of an argument that two calls share. The healthy run was on
+// another instance, so a key that was drawn once per process is not in it.
+func (s subject) mayHashArguments(key string, calls []history.Call) bool {
+	if !digestLike.MatchString(key) || !slices.ContainsFunc(s.Healthy.Exchanges, func(e exchange) bool { return e.Key == key }) {
+		return false
+	}
+	second := argumentsOf(calls[1])
+	for name, value := range argumentsOf(calls[0]) {
+		if string(value) == string(second[name]) {
 			return true
 		}
 	}

@@ -44,3 +44,17 @@ func TestWhatIsAMutation(t *testing.T) {
 		assert.Equal(t, tc.want, e.safetyOf(route), "%+v", tc)
 	}
 }
+
+func TestSigningInIsAWriteOnlyWhereItIsTheToolsJob(t *testing.T) {
+	const signIn, order = "POST a/login", "POST a/orders"
+	safety := func(ids ...string) history.Safety {
+		tool := history.Tool{Healthy: &history.History{}}
+		for _, id := range ids {
+			tool.Routes = append(tool.Routes, history.Route{ID: id, Count: 1})
+			tool.Healthy.Exchanges = append(tool.Healthy.Exchanges, history.Exchange{Route: id, Method: "POST"})
+		}
+		return (&exploration{Found: &Found{Tool: tool}}).safetyOf(tool.Routes[0])
+	}
+	assert.Equal(t, history.Doubtful, safety(signIn, order))
+	assert.Equal(t, history.Mutates, safety(signIn))
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -122,6 +123,9 @@ func (r *runner) noteCoverage() {
 			r.cannotTest("The tool %q, which --tool names, could not be tested: %s", tool.Name, cmp.Or(tool.Reason, "it calls no upstream"))
 		}
 		if tool.Healthy != nil {
+			if routes := tool.UnjudgedRoutes(); len(routes) > 0 {
+				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, strings.Join(routes, ", "))
+			}
 			for _, refusal := range tool.Healthy.Refusals {
 				ports = append(ports, refusal.Port)
 			}

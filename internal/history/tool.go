@@ -2,6 +2,7 @@ package history
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -132,4 +133,15 @@ func (t *Tool) Testable() bool {
 	}
 	result := t.Healthy.Result()
 	return t.Reached && result == nil || result != nil && result.Unfinished == ""
+}
+
+// UnjudgedRoutes returns the routes of the healthy run that are neither in Routes nor in the background.
+func (t *Tool) UnjudgedRoutes() []string {
+	var routes []string
+	for _, e := range t.Healthy.Exchanges {
+		if _, judged := t.Route(e.Route); !judged && !slices.Contains(t.Background, e.Route) && !slices.Contains(routes, e.Route) {
+			routes = append(routes, e.Route)
+		}
+	}
+	return routes
 }

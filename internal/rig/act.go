@@ -13,7 +13,6 @@ import (
 
 const (
 	parallelCalls = 3
-	maxShellCalls = 6
 	// pastExpiry is added to a lifetime so that a call comes clearly after it.
 	pastExpiry = 300 * time.Millisecond
 )
@@ -106,12 +105,12 @@ func (t *trialRun) callAsSecondUser() error {
 	})
 }
 
-// callWithShellText hides, in each text argument in turn, a command that runs whether or not it gets quoted.
+// callWithShellText hides, in each text argument, one per call, a command that runs whether or not it gets quoted.
 func (t *trialRun) callWithShellText() error {
 	t.marker = filepath.Join(t.box.Scratch, ".conform", "marker")
 	command := `$(:>"$HOME"/.conform/marker)`
 	var calls []json.RawMessage
-	for _, name := range t.Tool.TextArguments[:min(len(t.Tool.TextArguments), maxShellCalls)] {
+	for _, name := range t.Tool.TextArguments {
 		arguments, err := editText(t.subject.Arguments, name, func(text string) string { return text + command + "'" + command + "'" })
 		if err != nil {
 			return err

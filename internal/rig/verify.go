@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -21,7 +22,7 @@ func Repeatable(tool *history.Tool) bool {
 
 // Verify sends the next request after a trial, and completes its History with what that shows.
 // With repeat, the request is the healthy call again, and unchanged says that it went as the healthy run did:
-// no cache, breaker or limiter was at work.
+// no cache, breaker, limiter or retry budget was at work.
 func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h *history.History, repeat bool) (unchanged bool, err error) {
 	if r.box == nil && r.spent && r.target.Capture != None {
 		defer r.drain(ctx, subject, tool)
@@ -30,7 +31,7 @@ func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h
 		return false, nil
 	}
 	if repeat && !r.spent {
-		next, err := r.probe(ctx, subject, tool)
+		next, err := r.probe(ctx, subject, tool, h)
 		if err != nil {
 			return false, err
 		}
@@ -58,8 +59,23 @@ func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h
 }
 
 // probe gives up on the call well before the call timeout, since a limiter may hold it for as long as it was told to.
-func (r *Rig) probe(ctx context.Context, subject Subject, tool *history.Tool) (*history.History, error) {
-	return r.run(ctx, subject, healthy(tool), manner{patience: min(2*slowCall, r.target.Config.CallTimeout)})
+func (r *Rig) probe(ctx context.Context, subject Subject, tool *history.Tool, after *history.History) (*history.History, error) {
+	trial, patience := healthy(tool), 2*slowCall
+	// Giving up may have been the server's policy, or the end of a retry budget that earlier trials spent.
+	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh {
+		trial, patience = scenario.RetryProbe(tool, route), patience+2*route.Backoff
+	}
+	return r.run(ctx, subject, trial, manner{patience: min(patience, r.target.Config.CallTimeout)})
+}
+
+// abandonedRoute finds a route that the server is known to retry, but whose last request in h met a fault.
+func abandonedRoute(tool *history.Tool, h *history.History) (history.Route, bool) {
+	for _, route := range tool.Routes {
+		if sent := h.On(route.ID); route.Backoff > 0 && len(sent) > 0 && sent[len(sent)-1].Fault != "" {
+			return route, true
+		}
+	}
+	return history.Route{}, false
 }
 
 // awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
@@ -103,8 +119,15 @@ func absorb(h, next *history.History) {
 	}
 }
 
-func sameCourse(tool *history.Tool, next *history.History) bool {
-	result := next.Result()
-	return result != nil && result.Failed() == tool.Healthy.Result().Failed() &&
-		!slices.ContainsFunc(tool.Routes, func(route history.Route) bool { return len(next.On(route.ID)) != route.Count })
+// sameCourse reports whether a probe went as the healthy run did, and made the retry that it may have called for.
+func sameCourse(tool *history.Tool, probe *history.History) bool {
+	differs := func(route history.Route) bool {
+		sent := len(probe.On(route.ID))
+		if route.ID == probe.Route {
+			return sent <= route.Count
+		}
+		return sent < route.Count || sent > route.Count && probe.Route == "" // a retry may start the call over
+	}
+	result := probe.Result()
+	return result != nil && result.Failed() == tool.Healthy.Result().Failed() && !slices.ContainsFunc(tool.Routes, differs)
 }

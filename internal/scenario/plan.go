@@ -24,11 +24,6 @@ func Select(demand Demand, settings history.Settings) []Scenario {
 	})
 }
 
-// NeedBackoff reports whether any of the scenarios depends on [history.Route.Backoff].
-func NeedBackoff(scenarios []Scenario) bool {
-	return slices.ContainsFunc(scenarios, func(s Scenario) bool { return s.needsBackoff })
-}
-
 // Sample picks one tool of each group whose healthy runs were alike, and makes it the StandIn of the others.
 // It reads nothing that depends on timing, so that every shard and every rerun picks the same.
 func Sample(tools []history.Tool, unsampled []string) {
@@ -66,15 +61,19 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 		}
 		for _, s := range scenarios {
 			if (s.wait == 0 || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
-				// A finding on a used instance must be shown again on a fresh one, which would be the whole wait again.
-				// A warning needs that only once, whatever the number of tools.
-				s.Fresh = s.Fresh || s.wait == untilTimeout || s.wait >= slowReply && !planned[s.ID]
+				s.Fresh = s.needsFresh(!planned[s.ID])
 				ofTool := s.trials(tool, run.Settings)
 				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0
 			}
 		}
 	}
 	return trials
+}
+
+// needsFresh spares a long trial the second run that would confirm its finding. A warning is confirmed only once,
+// so the first tool will do. A cancelled call leaves no instance to prove that a breaker did not end it.
+func (s Scenario) needsFresh(firstTool bool) bool {
+	return s.Fresh || s.wait == untilTimeout || s.wait >= slowReply && firstTool || s.Kind == history.Cancel
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {

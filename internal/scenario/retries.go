@@ -36,7 +36,7 @@ func mutations() []Scenario {
 	return append(all,
 		afterCommit("reset-after-commit", fault{Break: mockupstream.Reset}), reused, watched,
 		afterCommit("cut-after-commit", fault{Break: mockupstream.Cut}), silence,
-		Scenario{ID: "two-different-calls", Kind: history.TwoCalls, Client: CallWithOtherArguments, aim: noRoute, when: sendsKey},
+		Scenario{ID: "two-different-calls", Kind: history.TwoCalls, Client: CallWithOtherArguments, Fresh: true, aim: noRoute, when: sendsKey},
 	)
 }
 
@@ -68,7 +68,7 @@ func retries() []Scenario {
 	for i := range backoffSamples {
 		all = append(all, Scenario{
 			ID: fmt.Sprint("backoff-sample-", i+1), Kind: history.BackoffSample, Script: forever(fault{Status: 503}),
-			on: retried, fit: useRetriedStatus, needsBackoff: true, thoroughOnly: true,
+			on: retried, fit: useRetriedStatus, thoroughOnly: true,
 		})
 	}
 	return all
@@ -77,7 +77,7 @@ func retries() []Scenario {
 func retryAfters() []Scenario {
 	short := func(id string, status int, dateLayout string) Scenario {
 		return Scenario{
-			ID: "retry-after-" + id, Kind: history.RetryAfter, needsBackoff: true, fit: outwaitBackoff,
+			ID: "retry-after-" + id, Kind: history.RetryAfter, fit: outwaitBackoff,
 			Script: once(fault{Status: status, RetryAfter: 2 * time.Second, DateLayout: dateLayout}),
 		}
 	}
@@ -97,7 +97,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		all = append(all, Scenario{
-			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(retryAfterText(429, form[1])), needsBackoff: true,
+			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(retryAfterText(429, form[1])),
 		})
 	}
 	return all

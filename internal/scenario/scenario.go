@@ -42,7 +42,6 @@ type Scenario struct {
 	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools.
 	wait         time.Duration
 	thoroughOnly bool
-	needsBackoff bool
 }
 
 // NoToken sends a call without a progress token.
@@ -132,4 +131,9 @@ func Hold(tool *history.Tool, routes []string, delay time.Duration) Trial {
 // BackoffProbes show whether the server retries a route, and after how long.
 func BackoffProbes(tool *history.Tool, route string) []Trial {
 	return []Trial{Aimed(statusOnce(429), tool, route), Aimed(statusOnce(503), tool, route)}
+}
+
+// RetryProbe shows whether an instance still retries a route as it did when its backoff was measured.
+func RetryProbe(tool *history.Tool, route history.Route) Trial {
+	return Aimed(statusOnce(route.RetriedStatus), tool, route.ID)
 }

@@ -20,7 +20,7 @@ func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 	switch {
 	case t.Kind == history.Healthy:
 		return keepsPolling(h)
-	case len(faulted) > hotLoopFactor*thresholds.MaxAttempts:
+	case len(faulted) > hotLoopFactor*thresholds.MaxAttempts*len(h.Calls):
 		return true
 	case t.Kind == history.Stalled && len(faulted) > 0:
 		return slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > faulted[0].Start+history.SignOfLife })

@@ -35,11 +35,11 @@ func slowness() []Scenario {
 		Scenario{ID: "held-call", Kind: history.Held, Script: once(fault{Break: mockupstream.Silence}), Client: ListWhileHeld, wait: time.Second},
 		Scenario{
 			ID: "cancel-during-wait", Kind: history.Cancel, Script: forever(fault{Delay: time.Second, Status: 503}),
-			Client: CancelAtFault, on: retried, fit: useRetriedStatus, needsBackoff: true, wait: 4 * time.Second,
+			Client: CancelAtFault, on: retried, fit: useRetriedStatus, wait: 4 * time.Second,
 		},
 		Scenario{
 			ID: "cancel-during-backoff", Kind: history.Cancel, Script: forever(fault{Status: 503, RetryAfter: time.Second}),
-			Client: CancelAtFault, on: retried, fit: useRetriedStatus, needsBackoff: true, wait: 4 * time.Second,
+			Client: CancelAtFault, on: retried, fit: useRetriedStatus, wait: 4 * time.Second,
 		},
 	)
 }

@@ -14,7 +14,7 @@ import uuid
 MODE = sys.argv[1]
 BASE = os.environ.get("BASE_URL", "https://api.vendor.test")
 LOCK = threading.Lock()
-STATE = {"failures": 0, "cache": None}
+STATE = {"failures": 0, "cache": None, "retries": 2, "limited_until": 0}
 TEXT = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
 
 
@@ -72,6 +72,28 @@ def write(body):
                 raise
 
 
+def write_on_a_budget(body):
+    """Retries any failure, which is the flaw to find, for as long as the process has retries left."""
+    try:
+        return fetch("/orders", body)
+    except OSError:
+        if STATE["retries"] == 0:
+            raise
+        STATE["retries"] -= 1
+        return fetch("/orders", body)
+
+
+def write_unless_limited(body):
+    """Refuses all calls for a minute after a 429."""
+    if time.monotonic() < STATE["limited_until"]:
+        raise OSError("held back")
+    try:
+        return write(body)
+    except urllib.error.HTTPError as error:
+        STATE["limited_until"] = time.monotonic() + 60 * (error.code == 429)
+        raise
+
+
 def call(name, params):
     token = params.get("_meta", {}).get("progressToken")
     if MODE == "telemetry":
@@ -97,6 +119,10 @@ def call(name, params):
             threading.Timer(1, fetch, ("/orders", b"{}")).start()
             raise OSError("queued")
         return "done"
+    if MODE == "shell":
+        subprocess.run("echo " + params["arguments"]["text9"], shell=True, capture_output=True)
+    if MODE == "many-routes":
+        return "".join(fetch("/" + letter) for letter in "abcdefghijklm")
     if MODE == "other-port":
         return fetch("/orders", base="https://api.vendor.test:8443")
     if MODE == "endless-line":
@@ -126,7 +152,8 @@ def call(name, params):
     if MODE == "dies" and attempt(lambda: fetch("/orders")) != "done":
         os._exit(3)
     if name.startswith("place_order"):
-        return write(json.dumps(params["arguments"]).encode())
+        how = {"retry-budget": write_on_a_budget, "limiter": write_unless_limited}.get(MODE, write)
+        return how(json.dumps(params["arguments"]).encode())
     if MODE == "cache":
         STATE["cache"] = STATE["cache"] or fetch("/orders")
         return STATE["cache"]
@@ -152,6 +179,9 @@ def listing(cursor):
         return {"tools": [], "nextCursor": uuid.uuid4().hex}
     if MODE == "many":
         return {"tools": [dict(tools[i % 2], name=f"{tools[i % 2]['name']}_{i}") for i in range(int(sys.argv[2]))]}
+    if MODE == "shell":
+        texts = {f"text{i}": {"type": "string"} for i in range(10)}
+        return {"tools": [{"name": "note", "inputSchema": {"type": "object", "properties": texts, "required": list(texts)}}]}
     if MODE == "odd-schemas":
         tools[0]["inputSchema"] = {"type": "object", "properties": {"again": {"$ref": "#"}}, "required": ["again"]}
         tools[1]["inputSchema"] = "none"
