@@ -11,7 +11,7 @@ const MaxExchanges = 1000
 
 // Exchange is one request and what became of it.
 type Exchange struct {
-	// Request keeps the first 32 KiB of the body; BodySize and Digest stand for all of it.
+	// Request keeps the first 32 KiB of the body; BodySize counts all of it, and Digest covers the first MiB and the size.
 	Request  Request
 	BodySize int64
 	Digest   string

@@ -57,7 +57,10 @@ func Run(t *testing.T, options Options) {
 func (o Options) run(t *testing.T, run engine.Options) {
 	t.Helper()
 	gate := report.Gate{FailOn: check.Verdict(cmp.Or(o.FailOn, string(check.Fail)))}
-	require.Contains(t, []check.Verdict{check.Fail, check.Warn, check.Inconclusive}, gate.FailOn, "FailOn")
+	require.Positive(t, gate.FailOn.Severity(), "FailOn %q: use fail, warn or inconclusive", o.FailOn)
+	if o.Out != "" {
+		require.NoError(t, report.Prepare(o.Out))
+	}
 	if o.Baseline != "" {
 		var err error
 		gate.Baseline, err = baseline.Load(o.Baseline)
@@ -115,14 +118,8 @@ func (o Options) rerun() []string {
 	if o.Config != "" {
 		words = append(words, "--config", o.Config)
 	}
-	if o.Thorough {
-		words = append(words, "--thorough")
-	}
 	if o.CallTimeout > 0 {
 		words = append(words, "--call-timeout", o.CallTimeout.String())
-	}
-	for _, name := range o.AllowWrites {
-		words = append(words, "--allow-writes", name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
 		words = append(words, "--env", fmt.Sprint(name, "=", o.Env[name]))

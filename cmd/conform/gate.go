@@ -6,10 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -49,7 +46,7 @@ func (g *gateFlags) register(cmd *cobra.Command) {
 // prepare finds the mistakes that would otherwise show only after the run.
 // It returns globs of the tools that must get every waiting scenario.
 func (g *gateFlags) prepare() (baselineTools []string, err error) {
-	if !slices.Contains(failOnChoices, g.failOn) {
+	if check.Verdict(g.failOn).Severity() == 0 {
 		return nil, fmt.Errorf("--fail-on %q: use fail, warn or inconclusive", g.failOn)
 	}
 	if g.update && g.baselinePath == "" {
@@ -84,8 +81,7 @@ func (g *gateFlags) prepare() (baselineTools []string, err error) {
 
 // conclude judges a run, writes and prints its reports, and returns its exit code.
 func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
-	// A reader that has gone, such as head, must not replace the gate's exit code with a signal.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	outliveReader()
 
 	stdout := cmd.OutOrStdout()
 	terminal := terminalOf(stdout)

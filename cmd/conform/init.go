@@ -24,7 +24,7 @@ func newInitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init [flags] [-- CMD ...]",
 		Short: "Write a commented conform.yaml from what discovery finds",
-		Long: `Start the server as a run does, call each tool once with no fault, and write a conform.yaml. A TODO in it marks
+		Long: `Start the server as a run does, look for a call of each tool that works, and write a conform.yaml. A TODO in it marks
 each tool that needs something from you. Credentials are written as ${NAME}. An existing file is never overwritten.`,
 		Example: `  conform init --env EXAMPLE_API_KEY=dummy-credential -- node dist/index.js
   conform init --env-file .env -- npx -y example-mcp-server

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/report"
 	"github.com/mcpconform/conform/internal/secret"
 )
 
@@ -23,7 +24,6 @@ const (
 
 var (
 	plainYAML      = regexp.MustCompile(`^-{0,2}[\w./][\w./@=+-]*$`)
-	maskedValue    = regexp.MustCompile(`<secret:([^<>\s]+)>`)
 	identifier     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	notIdentifier  = regexp.MustCompile(`^\d+|\W+`)
 	remedyForATool = regexp.MustCompile(`^tools:\n  .*:\n((?s).*)`)
@@ -48,7 +48,7 @@ func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"
 // comment keeps text from the server inside a comment, whatever it holds.
 func (d *draft) comment(indent, text string) {
 	for line := range strings.Lines(d.secrets.Mask(text)) {
-		d.line("%s# %s", indent, graphic(strings.TrimRight(line, " \r\n")))
+		d.line("%s# %s", indent, report.Printable(strings.TrimRight(line, " \r\n")))
 	}
 }
 
@@ -62,8 +62,8 @@ func quoteYAML(text string) string {
 
 // value writes each credential in a value as a variable.
 func (d *draft) value(text string) string {
-	return quoteYAML(maskedValue.ReplaceAllStringFunc(config.Escape(d.secrets.Mask(text)), func(mask string) string {
-		return d.variable(maskedValue.FindStringSubmatch(mask)[1])
+	return quoteYAML(secret.MaskPattern.ReplaceAllStringFunc(config.Escape(d.secrets.Mask(text)), func(mask string) string {
+		return d.variable(secret.MaskPattern.FindStringSubmatch(mask)[1])
 	}))
 }
 

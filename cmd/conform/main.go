@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/report"
 )
 
 // exitCode ends the program with nothing more to print.
@@ -32,28 +31,14 @@ func execute() int {
 
 	var code exitCode
 	if err := newRootCommand().ExecuteContext(ctx); err != nil && !errors.As(err, &code) {
-		fmt.Fprintln(os.Stderr, "conform:", inert(err.Error()))
+		fmt.Fprint(os.Stderr, report.Inert("conform: "+err.Error()))
 		return couldNotTest
 	}
 	return int(code)
 }
 
-// inert keeps a server's stderr, which errors quote, from steering a terminal or a GitHub Actions runner.
-func inert(text string) string {
-	text = strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && !unicode.IsGraphic(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-	lines := strings.Split(strings.ReplaceAll(text, "##[", "## ["), "\n")
-	for i, line := range lines {
-		if strings.HasPrefix(strings.TrimSpace(line), "::") {
-			lines[i] = strings.Replace(line, "::", ": :", 1)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
+// outliveReader keeps a reader that has gone, such as head, from ending the program before its reports and exit code.
+func outliveReader() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{

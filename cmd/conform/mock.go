@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"net/http"
 	"os"
 	"slices"
 
@@ -183,7 +182,7 @@ func (f *mockFlags) aim(cfg *config.Config, played scenario.Scenario) func(*mock
 }
 
 func onlyReads(request *mockupstream.Request) bool {
-	return request.Method == http.MethodGet || request.Method == http.MethodHead
+	return history.Exchange{Method: request.Method, Query: history.IsQuery(mockupstream.RouteOf(request))}.Reads()
 }
 
 func play(played scenario.Scenario, mock *mockupstream.Server, proxy *toxics.Proxy, healthy mockupstream.Responder, keyName string) error {

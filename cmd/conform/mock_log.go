@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/report"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
@@ -106,7 +106,7 @@ func logRequests(ctx context.Context, out io.Writer, mock *mockupstream.Server, 
 			lines = append(lines, "A client of "+hosts[distrusted]+" broke off TLS; have it trust --ca-file.")
 		}
 		for _, line := range lines {
-			if _, err := fmt.Fprintln(out, graphic(secrets.Mask(line))); err != nil {
+			if _, err := fmt.Fprintln(out, report.Printable(secrets.Mask(line))); err != nil {
 				return err
 			}
 		}
@@ -130,14 +130,4 @@ func describeExchange(e mockupstream.Exchange) string {
 		line += "  [key " + e.Key + "]"
 	}
 	return line
-}
-
-// graphic replaces what could move the cursor or break a line.
-func graphic(text string) string {
-	return strings.Map(func(char rune) rune {
-		if unicode.IsGraphic(char) {
-			return char
-		}
-		return unicode.ReplacementChar
-	}, text)
 }

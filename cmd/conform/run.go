@@ -26,12 +26,7 @@ under each fault, and judges the record. Give it dummy credentials. It reads ./c
 			if err != nil {
 				return err
 			}
-			options := engine.Options{Config: cfg, AllowWrites: allowWrites}
-			var words []string
-			for _, name := range allowWrites {
-				words = append(words, "--allow-writes", name)
-			}
-			return suite.test(cmd, options, append(words, server.words(cmd, args)...))
+			return suite.test(cmd, engine.Options{Config: cfg, AllowWrites: allowWrites}, server.words(args))
 		},
 	}
 	server.register(cmd)

@@ -127,7 +127,7 @@ func TestWhatCannotBeTestedIsExit2(t *testing.T) {
 
 	exits := against(t, "exits").expect(2).says("exit status 1").says("API_KEY <secret:API_KEY> is wrong")
 	assert.NotContains(t, exits.output.String(), "\x1b")
-	assert.NotContains(t, exits.output.String(), "::error")
+	assert.NotRegexp(t, `(?m)^\s*::`, exits.output.String(), "a workflow command")
 
 	against(t, "no-tools").expect(2).says("lists no tools")
 	against(t, "local").expect(2).says("No tool called an upstream")

@@ -116,6 +116,16 @@ func TestSignalsLeaveNothingBehind(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedStartLeavesEarlierReportsAlone(t *testing.T) {
+	t.Parallel()
+	run := against(t, "mute")
+	require.NoError(t, os.WriteFile(filepath.Join(run.out, "report.json"), []byte("earlier"), 0o644))
+	require.NoError(t, run.Start())
+	require.Eventually(t, func() bool { return run.processes() > 0 }, time.Minute, 50*time.Millisecond)
+	require.NoError(t, run.Process.Signal(os.Interrupt))
+	assert.Equal(t, "earlier", string(run.expect(2).says("interrupted").file("report.json")))
+}
+
 func TestWithoutNamespacesItNamesTheCauseAndTheChoices(t *testing.T) {
 	t.Parallel()
 	run := against(t, "plain")

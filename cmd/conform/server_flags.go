@@ -152,7 +152,7 @@ func (f *serverFlags) applySettings(loaded *config.Config) (err error) {
 }
 
 // words returns the flags that were given and the command, for repeating the run. Credentials are not masked.
-func (f *serverFlags) words(_ *cobra.Command, args []string) []string {
+func (f *serverFlags) words(args []string) []string {
 	var words []string
 	for _, flag := range f.textFlags() {
 		if *flag.value != "" {

@@ -20,7 +20,7 @@ func loadServerFlags(t *testing.T, args []string) (*config.Config, []string) {
 	require.NoError(t, command.ParseFlags(args))
 	loaded, err := flags.load(command, command.Flags().Args())
 	require.NoError(t, err)
-	return loaded, flags.words(command, command.Flags().Args())
+	return loaded, flags.words(command.Flags().Args())
 }
 
 func TestServerFlagsWinAndTheirWordsRepeatThem(t *testing.T) {

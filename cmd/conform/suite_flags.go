@@ -48,14 +48,7 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 		return err
 	}
 	options.Filter, options.Parallel, options.Thorough, options.Seed = f.filter, f.parallel, f.thorough, f.seed
-	options.Rerun = []string{"conform", cmd.Name()}
-	if f.thorough {
-		options.Rerun = append(options.Rerun, "--thorough")
-	}
-	if cmd.Flags().Changed("seed") {
-		options.Rerun = append(options.Rerun, "--seed", strconv.FormatUint(f.seed, 10))
-	}
-	options.Rerun = append(options.Rerun, words...)
+	options.Rerun = append([]string{"conform", cmd.Name()}, words...)
 
 	status := newStatusLine(cmd.ErrOrStderr())
 	options.Progress, options.Stats = status.show, new(engine.Stats)

@@ -9,17 +9,12 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// Severity orders the verdicts that can fail a gate. It is 0 for a pass or a skip.
-func Severity(verdict check.Verdict) int {
-	return 1 + slices.Index([]check.Verdict{check.Inconclusive, check.Warn, check.Fail}, verdict)
-}
-
 // Accepts returns the entry that covers a result. An accepted warning does not cover a failure.
 func (f *File) Accepts(result check.Result) (Entry, bool) {
-	if severity := Severity(result.Verdict); severity > 0 {
+	if severity := result.Verdict.Severity(); severity > 0 {
 		for _, entry := range f.Findings {
 			if entry.key() == (key{result.Check, result.Tool}) {
-				return entry, severity <= Severity(entry.Verdict)
+				return entry, severity <= entry.Verdict.Severity()
 			}
 		}
 	}
@@ -63,7 +58,7 @@ func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Ve
 	}
 	for _, result := range results {
 		at := key{result.Check, result.Tool}
-		if severity := Severity(result.Verdict); severity >= Severity(failOn) && severity > Severity(entries[at].Verdict) {
+		if severity := result.Verdict.Severity(); severity >= failOn.Severity() && severity > entries[at].Verdict.Severity() {
 			entries[at] = Entry{Check: result.Check, Tool: result.Tool, Verdict: result.Verdict, Reason: reasons[at]}
 		}
 	}
@@ -122,7 +117,7 @@ func (o observed) stale(entry Entry) string {
 	}
 	verdicts := map[check.Verdict]bool{}
 	for _, result := range o.results[entry.key()] {
-		if Severity(result.Verdict) >= Severity(entry.Verdict) {
+		if result.Verdict.Severity() >= entry.Verdict.Severity() {
 			return ""
 		}
 		verdicts[result.Verdict] = true
@@ -142,7 +137,7 @@ func (o observed) stale(entry Entry) string {
 func (o observed) sampledAway(entry Entry) bool {
 	standIn := o.tools[entry.Tool].StandIn
 	return standIn != "" && slices.ContainsFunc(o.results[key{entry.Check, standIn}], func(theirs check.Result) bool {
-		return Severity(theirs.Verdict) > 0 && !slices.ContainsFunc(o.results[entry.key()], func(ours check.Result) bool {
+		return theirs.Verdict.Severity() > 0 && !slices.ContainsFunc(o.results[entry.key()], func(ours check.Result) bool {
 			return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip
 		})
 	})

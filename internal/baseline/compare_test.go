@@ -139,7 +139,7 @@ func TestAnUpdatedBaselinePassesItsRun(t *testing.T) {
 		require.Empty(t, file.Drift(run, results))
 		for _, r := range results {
 			_, accepted := file.Accepts(r)
-			require.True(t, accepted || Severity(r.Verdict) < Severity(failOn), "%+v", r)
+			require.True(t, accepted || r.Verdict.Severity() < failOn.Severity(), "%+v", r)
 		}
 		require.Equal(t, file, file.Updated(run, results, failOn))
 	})

@@ -80,7 +80,7 @@ func parse(data []byte) (*File, error) {
 		switch {
 		case entry.Check == "" || entry.Tool == "":
 			return nil, fmt.Errorf(`finding %d needs a "check" and a "tool"`, i+1)
-		case Severity(entry.Verdict) == 0:
+		case entry.Verdict.Severity() == 0:
 			return nil, fmt.Errorf("finding %d has the verdict %q: use fail, warn or inconclusive", i+1, entry.Verdict)
 		case seen[entry.key()]:
 			return nil, fmt.Errorf("finding %d repeats %q on %q: remove one of the two", i+1, entry.Check, entry.Tool)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/secret"
 )
@@ -19,7 +20,7 @@ const instantServer = `read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"proto
 func measureRig(string) error {
 	cfg := config.Default()
 	cfg.Server.Command = []string{"sh", "-c", instantServer}
-	target, err := rig.NewTarget(cfg, rig.Sandbox, secret.Find(cfg.Server))
+	target, err := rig.NewTarget(cfg, history.InSandbox, secret.Find(cfg.Server))
 	if err != nil {
 		return err
 	}

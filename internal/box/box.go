@@ -19,6 +19,12 @@ import (
 // closePatience bounds the wait for an agent to clean up.
 const closePatience = 5 * time.Second
 
+// The contents of /etc/resolv.conf and /etc/hosts in an isolated box, which send every name to its own DNS socket.
+const (
+	ResolvConf = "nameserver 127.0.0.1\n"
+	Hosts      = "127.0.0.1 localhost\n::1 localhost\n"
+)
+
 // Agent is a started agent.
 type Agent struct {
 	Control *net.UnixConn

@@ -23,10 +23,10 @@ const (
 	scratchSize = "size=1g"
 )
 
-// resolverFiles send every name to the agent's DNS socket.
+// resolverFiles replace the host's.
 var resolverFiles = map[string]string{
-	"/etc/resolv.conf":   "nameserver 127.0.0.1\n",
-	"/etc/hosts":         "127.0.0.1 localhost\n::1 localhost\n",
+	"/etc/resolv.conf":   ResolvConf,
+	"/etc/hosts":         Hosts,
 	"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 

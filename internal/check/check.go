@@ -20,6 +20,9 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
+// Severity orders the verdicts that can fail a gate. It is 0 for any other.
+func (v Verdict) Severity() int { return 1 + slices.Index([]Verdict{Inconclusive, Warn, Fail}, v) }
+
 // Level says what breaking a check means: a broken Must fails, a broken Should warns.
 type Level string
 

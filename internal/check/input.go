@@ -6,7 +6,7 @@ func inputChecks() []Check {
 	return []Check{{
 		ID: "input.no-shell", Level: Must, Reads: kinds{history.ShellArguments}, Offline: true,
 		Expects: "Text in an argument is never run by a shell.",
-		Injects: "A harmless command that makes a marker file, in each text argument, with the upstream down to force any fallback. Only in the sandbox or a container.",
+		Injects: "A harmless command that makes a marker file, in each top-level string argument that is no enum, with the upstream down to force any fallback. Only in the sandbox or a container.",
 		Why:     "Whoever can put text before the model can run commands on the user's machine.",
 		Ground:  specification + "server/tools#security-considerations",
 		Fix: Fix{
@@ -17,12 +17,12 @@ func inputChecks() []Check {
 		},
 		applies: func(s subject) outcome {
 			switch {
-			case !s.run.Server.Isolated():
+			case !s.run.Server.Capture.Isolated():
 				return skip("This runs only in the sandbox or a container.")
 			case s.RunsCommands:
 				return skip("Running commands is the tool's job.")
 			case len(s.TextArguments) == 0:
-				return skip("The tool takes no free text.")
+				return skip("The tool has no top-level string argument, enums aside.")
 			}
 			return outcome{}
 		},

@@ -15,7 +15,7 @@ func All() []Check { return slices.Clone(catalogue()) }
 var catalogue = sync.OnceValue(func() []Check {
 	return slices.Concat(
 		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), progressChecks(), jobChecks(),
-		serverChecks(), refreshChecks(), cacheChecks(), pathChecks(), inputChecks(),
+		serverChecks(), authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(),
 	)
 })
 
@@ -74,7 +74,7 @@ func (c Check) obstacle(s subject) outcome {
 		return skip("%s", s.Reason)
 	case !s.Called:
 		return s.untested()
-	case !c.Offline && s.run.Server.Capture == "none":
+	case !c.Offline && s.run.Server.Capture == history.Uncaptured:
 		return inconclusive("The upstream of this server is not captured, so no fault can be injected.")
 	case !c.Offline && len(s.Routes) == 0 && s.Succeeded:
 		return skip("The tool calls no upstream.")

@@ -11,6 +11,9 @@ import (
 // body reads the body of a reply.
 func (n node) body() json.RawMessage { return n.appendJSON(nil, bodyPlaceholders) }
 
+// fixedBody reads a body that is sent as it is.
+func (n node) fixedBody() json.RawMessage { return n.appendJSON(nil, nil) }
+
 // arguments reads the arguments of a tool.
 func (n node) arguments() json.RawMessage {
 	if n.Kind != yaml.MappingNode {

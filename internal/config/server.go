@@ -135,7 +135,7 @@ func absolute(dir, path string) string {
 
 func (n node) existingPath(wantDir bool) string {
 	text, ok := n.scalar()
-	if !ok || strings.HasPrefix(text, "${scratch}") && wantDir {
+	if !ok {
 		return text
 	}
 	path := absolute(n.doc.dir, text)

@@ -16,7 +16,7 @@ func (n node) upstream() Upstream {
 		"listen":         func(n node) { upstream.Listen = n.listen() },
 		"ports":          setList(&upstream.Ports, between(1, highestPort)),
 		"openapi":        func(n node) { upstream.OpenAPI = n.existingPath(false) },
-		"error_body":     set(&upstream.ErrorBody, node.body),
+		"error_body":     set(&upstream.ErrorBody, node.fixedBody),
 		"ignore":         setList(&upstream.Ignore, node.route),
 		"token_endpoint": set(&upstream.TokenEndpoint, node.route),
 		"stubs":          setList(&upstream.Stubs, node.stub),

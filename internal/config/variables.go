@@ -14,16 +14,20 @@ type Lookup = func(name string) (string, bool)
 // Placeholders are left in the text, for the rig and the mock to fill in.
 var (
 	instancePlaceholders = []string{"upstream.url", "upstream.dns", "port", "scratch"}
-	bodyPlaceholders     = slices.Concat(instancePlaceholders, []string{"n", "signed_url", "expires_at"})
+	bodyPlaceholders     = []string{"upstream.url", "n", "signed_url", "expires_at"}
 )
 
 var (
 	reference      = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
 	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
+	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization|cookie`)
 )
 
-const shortestCredential = 8
+// ShortestCredential is the length below which a value would be found in too much other text to be masked.
+const ShortestCredential = 8
+
+// NamesCredential reports whether a variable, flag, header or parameter of this name is taken to hold a credential.
+func NamesCredential(name string) bool { return credentialName.MatchString(name) }
 
 // variables replaces ${VAR}, and remembers what it took.
 type variables struct {
@@ -59,8 +63,11 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 	if slices.Contains(deferred, inner) {
 		return match, nil
 	}
+	if slices.Contains(instancePlaceholders, inner) {
+		return "", fmt.Errorf("%s is not filled in here", match)
+	}
 	if slices.Contains(bodyPlaceholders, inner) {
-		return "", fmt.Errorf("%s works only in the body of a reply", match)
+		return "", fmt.Errorf("%s works only in the body of a reply that is a stub", match)
 	}
 	name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(inner, "env:"), ":-")
 	if !variableName.MatchString(name) {
@@ -94,7 +101,7 @@ func Escape(value string) string {
 func (v *variables) credentials(listed []string) map[string]string {
 	var found map[string]string
 	for name, value := range v.taken {
-		if len(value) >= shortestCredential && (credentialName.MatchString(name) || slices.Contains(listed, name)) {
+		if len(value) >= ShortestCredential && (NamesCredential(name) || slices.Contains(listed, name)) {
 			if found == nil {
 				found = map[string]string{}
 			}

@@ -9,16 +9,15 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/box"
 )
 
 // kitMount is where a container sees the kit.
 const kitMount = "/.conform"
 
-// resolverFiles send every name to the agent's DNS socket. They are mounted over those in /etc.
-var resolverFiles = map[string]string{
-	"resolv.conf": "nameserver 127.0.0.1\n",
-	"hosts":       "127.0.0.1 localhost\n::1 localhost\n",
-}
+// resolverFiles are mounted over those in /etc.
+var resolverFiles = map[string]string{"resolv.conf": box.ResolvConf, "hosts": box.Hosts}
 
 // kit is a directory that holds the agent, all that it needs to run in any image, and its sockets.
 // Every user of a container may read it; on the host, the run's directory above it keeps others out.

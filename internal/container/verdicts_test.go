@@ -23,7 +23,7 @@ func verdicts(t *testing.T, cfg *config.Config, wantCapture string) map[string]c
 	}})
 	require.NoError(t, err)
 	require.Empty(t, run.Errors)
-	require.Equal(t, wantCapture, run.Server.Capture)
+	require.Equal(t, wantCapture, string(run.Server.Capture))
 	found := map[string]check.Verdict{}
 	for _, result := range check.Judge(run) {
 		if result.Scenario != "" {

@@ -66,7 +66,7 @@ func (d *discovery) exploreAll(ctx context.Context, indexes []int) error {
 
 // exploreWrites calls, one at a time, the writing tools of a server that is not isolated.
 func (d *discovery) exploreWrites(ctx context.Context, indexes []int) error {
-	hosted := d.target.Capture == rig.None
+	hosted := d.target.Capture == history.Uncaptured
 	if len(indexes) > 0 && !hosted && !d.reachedAny() {
 		d.cannotTest("No read-only tool reached the mock upstream, so nothing shows that capture %s works for this server, "+
 			"and no write was tried. Select a tool that is annotated read-only too, or use the sandbox.", d.target.Capture)

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
@@ -53,13 +55,31 @@ type Options struct {
 	Unsampled []string
 	// DiscoverOnly stops after the healthy runs.
 	DiscoverOnly bool
-	// Rerun is the command that repeats the run. Credentials in it are masked.
+	// Rerun is the program, its subcommand and the words that name the server. The flags for the fields above are added.
 	Rerun []string
 
 	// Progress is called, from any goroutine but never from two at once, as work gets done.
 	Progress func(Progress)
 	// Stats, if not nil, is filled in at the end.
 	Stats *Stats
+}
+
+// rerun is the command that repeats the run, less its filters, which each finding sets for itself.
+func (o Options) rerun() []string {
+	if len(o.Rerun) == 0 {
+		return nil
+	}
+	var flags []string
+	if o.Thorough {
+		flags = append(flags, "--thorough")
+	}
+	if o.Seed != DefaultSeed {
+		flags = append(flags, "--seed", strconv.FormatUint(o.Seed, 10))
+	}
+	for _, name := range o.AllowWrites {
+		flags = append(flags, "--allow-writes", name)
+	}
+	return slices.Concat(o.Rerun[:2], flags, o.Rerun[2:])
 }
 
 // runner is a run under way.
@@ -88,7 +108,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels,
 		},
 	}}
-	for _, word := range options.Rerun {
+	for _, word := range options.rerun() {
 		r.run.Settings.Rerun = append(r.run.Settings.Rerun, secrets.Mask(word))
 	}
 	err := r.execute(ctx, secrets)
@@ -97,6 +117,8 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 		*options.Stats = r.stats()
 	}
 	switch {
+	case ctx.Err() != nil && r.listed == nil:
+		return nil, errors.New("interrupted before the server had listed its tools")
 	case ctx.Err() != nil:
 		r.run.Partial = true
 	case err != nil:
@@ -128,7 +150,7 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	defer r.pool.Close()
 
 	var scenarios []scenario.Scenario
-	if !r.DiscoverOnly && target.Capture != rig.None {
+	if !r.DiscoverOnly && target.Capture != history.Uncaptured {
 		scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
 	}
 	if err := r.discover(ctx, len(scenarios) > 0); err != nil || len(r.run.Errors) > 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
@@ -81,7 +80,7 @@ func (r *runner) leftAlone(tool client.Tool) (reason, remedy string) {
 		return "The config skips it: " + r.Config.Tools[tool.Name].Skip, ""
 	case tool.Execution.TaskSupport == "required":
 		return "It runs only as a task, which conform does not follow.", ""
-	case r.target.Capture == rig.None && !slices.Contains(r.Filter.Tools, tool.Name):
+	case r.target.Capture == history.Uncaptured && !slices.Contains(r.Filter.Tools, tool.Name):
 		return "The server's upstream is not captured, so a call would be real", "--tool " + tool.Name
 	case r.isRisky(tool) && !slices.Contains(r.AllowWrites, tool.Name):
 		return "It is not annotated read-only, and outside the sandbox a write could be real", "--allow-writes " + tool.Name
@@ -106,7 +105,7 @@ func (r *runner) noteCoverage() {
 	needsUpstream := slices.ContainsFunc(check.Selected(r.run.Settings), func(c check.Check) bool { return !c.Offline })
 	const offline = "To run only the checks that need no upstream: --only 'progress.*,path.*,input.*,server.survives,server.stdout,fault.no-*'"
 	switch {
-	case r.target.Capture == rig.None:
+	case r.target.Capture == history.Uncaptured:
 		r.note("The upstream of a server that is already running is not captured, so no fault was injected, and its calls were real. " +
 			"If you run it yourself, point it at --upstream-listen HOST:PORT.")
 		if needsUpstream {
@@ -118,7 +117,7 @@ func (r *runner) noteCoverage() {
 	}
 	var ports []int
 	for _, tool := range r.run.Tools {
-		untested := !tool.Called || !tool.Testable() || !tool.Reached && (!tool.Succeeded || needsUpstream && r.target.Capture != rig.None)
+		untested := !tool.Called || !tool.Testable() || !tool.Reached && (!tool.Succeeded || needsUpstream && r.target.Capture != history.Uncaptured)
 		if untested && slices.Contains(r.Filter.Tools, tool.Name) {
 			r.cannotTest("The tool %q, which --tool names, could not be tested: %s", tool.Name, cmp.Or(tool.Reason, "it calls no upstream"))
 		}

@@ -21,28 +21,28 @@ import (
 )
 
 // captureOf never falls back: a mode without the sandbox's promise is one that the user asked for.
-func captureOf(cfg *config.Config) (rig.Capture, error) {
-	server, asked := cfg.Server, rig.Capture(cfg.Capture)
+func captureOf(cfg *config.Config) (history.Capture, error) {
+	server, asked := cfg.Server, history.Capture(cfg.Capture)
 	switch {
 	case server.Image != "" && asked != "" && !asked.Isolated():
 		return "", fmt.Errorf("an image always runs with no network, so it cannot have capture %s", asked)
 	case server.Image != "":
-		return rig.Container, nil
-	case asked == rig.Container:
+		return history.InContainer, nil
+	case asked == history.InContainer:
 		return "", errors.New("capture container needs --image")
 	case len(server.Command) == 0 && server.URL == "":
 		return "", errors.New("no server to test: give its command after --, or --url or --image")
-	case len(server.Command) == 0 && asked == rig.Sandbox:
+	case len(server.Command) == 0 && asked == history.InSandbox:
 		return "", errors.New("a server that is already running cannot be put in the sandbox: give its command too")
 	case len(server.Command) == 0 && cfg.Upstream.Listen == "" && asked != "":
 		return "", errors.New("a server that is already running must know where the mock is: give --upstream-listen HOST:PORT")
 	case len(server.Command) == 0 && cfg.Upstream.Listen == "":
-		return rig.None, nil
+		return history.Uncaptured, nil
 	case len(server.Command) == 0:
-		return rig.Env, nil
+		return history.ByEnv, nil
 	case asked == "":
-		return rig.Sandbox, nil
-	case asked == rig.Env && cfg.Upstream.Listen == "" && !strings.Contains(fmt.Sprint(server.Env, server.Command), "${upstream.url}"):
+		return history.InSandbox, nil
+	case asked == history.ByEnv && cfg.Upstream.Listen == "" && !strings.Contains(fmt.Sprint(server.Env, server.Command), "${upstream.url}"):
 		return "", errors.New("with capture env, the server must be told where the mock is, or it would call its real API:\n" +
 			"put ${upstream.url} in its environment or arguments, as in --env 'API_BASE_URL=${upstream.url}'")
 	}
@@ -59,14 +59,14 @@ func openTarget(ctx context.Context, given *config.Config, secrets *secret.Set) 
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case capture == rig.Container:
+	case capture == history.InContainer:
 		release, err = useImage(ctx, target)
 		return target, release, err
 	case len(cfg.Server.Command) == 0:
 		return target, func() {}, nil
 	}
 	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
-	if capture == rig.Sandbox {
+	if capture == history.InSandbox {
 		target.Launch = box.Sandbox
 	}
 	cfg.Server, release, err = launcher.Prepare(ctx, cfg.Server)
@@ -111,7 +111,7 @@ func (r *runner) startFirst(ctx context.Context) (first *rig.Rig, err error) {
 
 	session, secrets := first.Session(), r.target.Secrets
 	r.run.Server = history.Server{
-		Name: session.Name, Version: session.Version, Protocol: session.Protocol, Transport: "stdio", Capture: string(r.target.Capture),
+		Name: session.Name, Version: session.Version, Protocol: session.Protocol, Transport: "stdio", Capture: r.target.Capture,
 		Credentials: secrets.Names(), PlainWords: secrets.PlainWords(), Users: len(r.Config.Server.Users),
 	}
 	if r.Config.Server.URL != "" {

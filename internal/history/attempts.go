@@ -1,6 +1,9 @@
 package history
 
-import "net/http"
+import (
+	"net/http"
+	"strings"
+)
 
 // Attempts returns a request of a trial and its repeats.
 //
@@ -16,6 +19,9 @@ func (t *Tool) Attempts(h *History, first Exchange) []Exchange {
 			(e.Identical(first) || alone && e.SameTarget(first) || urlVaries && e.Digest == first.Digest)
 	})
 }
+
+// IsQuery reports whether a route is that of a GraphQL query.
+func IsQuery(route string) bool { return strings.Contains(route, " query:") }
 
 // Reads reports whether the protocol says that a request changes nothing.
 func (e Exchange) Reads() bool {

@@ -32,9 +32,8 @@ type Server struct {
 	Version  string `json:"version"`
 	Protocol string `json:"protocol"`
 	// Transport is "stdio" or "http".
-	Transport string `json:"transport"`
-	// Capture is "sandbox", "container", "proxy", "env" or "none".
-	Capture string `json:"capture"`
+	Transport string  `json:"transport"`
+	Capture   Capture `json:"capture"`
 	// Listed names every tool that the server lists, selected or not.
 	Listed []string `json:"listed"`
 	// Credentials names the credentials that it was given.
@@ -44,9 +43,6 @@ type Server struct {
 	// Users is the number of callers that the config describes.
 	Users int `json:"users,omitempty"`
 }
-
-// Isolated reports whether the server could reach nothing but the mock.
-func (s Server) Isolated() bool { return s.Capture == "sandbox" || s.Capture == "container" }
 
 // Settings are the choices that shaped the run.
 type Settings struct {

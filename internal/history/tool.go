@@ -42,7 +42,7 @@ type Tool struct {
 	PerUser *bool `json:"perUser,omitempty"`
 	// PathArgument names the argument that holds a local file.
 	PathArgument string `json:"pathArgument,omitempty"`
-	// TextArguments name the arguments that take free text.
+	// TextArguments name the arguments that take a string of the caller's choosing.
 	TextArguments []string `json:"textArguments,omitempty"`
 	RunsCommands  bool     `json:"runsCommands,omitempty"`
 }

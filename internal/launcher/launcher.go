@@ -34,7 +34,7 @@ func Prepare(ctx context.Context, server config.Server) (prepared config.Server,
 	job.server.Env = map[string]string{}
 	maps.Copy(job.server.Env, server.Env)
 	maps.Copy(job.server.Env, assignments)
-	if job.dir, err = filepath.Abs(strings.Replace(server.Dir, "${scratch}", ".", 1)); err == nil {
+	if job.dir, err = filepath.Abs(server.Dir); err == nil {
 		job.server.Command, err = resolve(ctx, job, args)
 	}
 	if err != nil {

@@ -80,7 +80,7 @@ func (a *arguments) fuller(current json.RawMessage) json.RawMessage {
 }
 
 func (a *arguments) texts() []string {
-	return slices.DeleteFunc(a.schema.Properties(), func(name string) bool { return !a.schema.Property(name).IsText(name) })
+	return slices.DeleteFunc(a.schema.Properties(), func(name string) bool { return !a.schema.Property(name).IsOpenString() })
 }
 
 func (a *arguments) localFile(current json.RawMessage) string {

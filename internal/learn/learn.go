@@ -47,7 +47,7 @@ type Outcome struct {
 	Attempts int
 	// Succeeded says that Best ended well. A result that reads as an error did not, though it may lack isError.
 	Succeeded bool
-	// TextArguments name the top-level arguments that take free text.
+	// TextArguments name the top-level arguments that take a string of the caller's choosing.
 	TextArguments []string
 	// PathArgument names the top-level argument that seems to hold a local file.
 	PathArgument string

@@ -33,7 +33,7 @@ func (r *Report) causes() []cause {
 		verdict     check.Verdict
 		known       bool
 	}
-	findings := where(r.Results, func(result Result) bool { return baseline.Severity(result.Verdict) > 0 })
+	findings := where(r.Results, func(result Result) bool { return result.Verdict.Severity() > 0 })
 	var causes []cause
 	for _, results := range group(findings, func(result Result) identity {
 		id := identity{result.Check, gist(result), result.Verdict, result.Known}
@@ -51,7 +51,7 @@ func (r *Report) causes() []cause {
 }
 
 func (c cause) urgency() int {
-	rank := -baseline.Severity(c[0].Verdict)
+	rank := -c[0].Verdict.Severity()
 	if c[0].Known {
 		rank += 10
 	}

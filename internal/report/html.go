@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -124,7 +123,7 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
 		for _, result := range checks {
 			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
-			row.Severity = max(row.Severity, baseline.Severity(result.Verdict))
+			row.Severity = max(row.Severity, result.Verdict.Severity())
 		}
 		row.Failures = count(checks).Fail
 		for _, family := range group(checks, familyOf) {

@@ -63,7 +63,7 @@ func (r *Report) writeJSON(w io.Writer) error {
 	run, server := r.Run, r.Run.Server
 	document := jsonReport{
 		Format: jsonFormat, Conform: run.Conform, Started: run.Started, DurationMs: run.Duration.Milliseconds(),
-		Server: jsonServer{server.Name, server.Version, server.Protocol, server.Transport, server.Capture},
+		Server: jsonServer{server.Name, server.Version, server.Protocol, server.Transport, string(server.Capture)},
 		Seed:   run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
 		Partial: run.Partial,
 		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.gate.FailOn, r.gate.Baseline != nil},

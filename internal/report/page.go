@@ -27,6 +27,13 @@ const legacyCommand = "##["
 
 func defuse(text string) string { return strings.ReplaceAll(text, legacyCommand, `##\[`) }
 
+// Inert returns lines of text that can steer neither a terminal nor a GitHub Actions runner.
+func Inert(text string) string {
+	var p page
+	p.paragraph("", 0, text)
+	return p.String()
+}
+
 // page builds text for a terminal or a log.
 type page struct {
 	Terminal

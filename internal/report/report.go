@@ -80,7 +80,7 @@ func (g Gate) decide(result check.Result) Result {
 			return Result{Result: result, Known: true, Reason: entry.Reason}
 		}
 	}
-	return Result{Result: result, Blocks: baseline.Severity(result.Verdict) >= baseline.Severity(g.FailOn)}
+	return Result{Result: result, Blocks: result.Verdict.Severity() >= g.FailOn.Severity()}
 }
 
 func (r Result) judged() bool {

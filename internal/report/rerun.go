@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/secret"
 )
 
 // rerun is the shell command that repeats the trial behind a result, or empty if the run does not know its own.
@@ -67,10 +68,7 @@ func toolGlob(tool string) string {
 	}, tool)
 }
 
-var (
-	mask        = regexp.MustCompile(`<secret:([^<>]+)>`)
-	notVariable = regexp.MustCompile(`\W+`)
-)
+var notVariable = regexp.MustCompile(`\W+`)
 
 // shellWord quotes a word, and takes each credential in it from a variable of the same name.
 func shellWord(word string) string {
@@ -78,8 +76,8 @@ func shellWord(word string) string {
 		return "''"
 	}
 	var out strings.Builder
-	masks := mask.FindAllStringSubmatch(word, -1)
-	for i, text := range mask.Split(word, -1) {
+	masks := secret.MaskPattern.FindAllStringSubmatch(word, -1)
+	for i, text := range secret.MaskPattern.Split(word, -1) {
 		out.WriteString(quote(text))
 		if i < len(masks) {
 			out.WriteString(`"$` + variable(masks[i][1]) + `"`)
@@ -100,7 +98,7 @@ func quote(text string) string {
 	if text == "" {
 		return ""
 	}
-	if printable(text) == text && !strings.Contains(text, legacyCommand) {
+	if Printable(text) == text && !strings.Contains(text, legacyCommand) {
 		return shellescape.Quote(text)
 	}
 	// The $'' form keeps the command on one line that is safe to print.

@@ -75,7 +75,7 @@ func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	p.space()
 
 	for _, line := range p.Footer {
-		p.line(printable(line))
+		p.line(Printable(line))
 	}
 	p.line(p.paint(faint, r.subject()+", "+span(r.Run.Duration)))
 	p.line(count(r.Results).String())

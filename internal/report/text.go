@@ -15,8 +15,8 @@ const (
 	maxMessage = 600
 )
 
-// printable spells out what could move the cursor, reorder the line or hide in it.
-func printable(text string) string {
+// Printable spells out what could move the cursor, reorder the line or hide in it.
+func Printable(text string) string {
 	var out strings.Builder
 	for _, char := range text {
 		if unicode.IsGraphic(char) {
@@ -29,13 +29,13 @@ func printable(text string) string {
 }
 
 // oneLine makes any text a single printable line.
-func oneLine(text string) string { return printable(strings.Join(strings.Fields(text), " ")) }
+func oneLine(text string) string { return Printable(strings.Join(strings.Fields(text), " ")) }
 
 // lines makes text printable and keeps its line breaks and indents, which matter in a piece of YAML.
 func lines(text string) []string {
 	var all []string
 	for line := range strings.Lines(strings.TrimRight(text, " \r\n")) {
-		all = append(all, printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+		all = append(all, Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
 	}
 	return all
 }
@@ -49,7 +49,7 @@ func clip(text string, limit int) string {
 	return text
 }
 
-func name(text string) string    { return clip(printable(text), maxName) }
+func name(text string) string    { return clip(Printable(text), maxName) }
 func excerpt(text string) string { return clip(oneLine(clip(text, 10*maxExcerpt)), maxExcerpt) }
 
 func plural(n int, noun string) string {

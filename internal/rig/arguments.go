@@ -16,7 +16,7 @@ import (
 // scratchFile matches an argument that names a file in scratch space, as opposed to a directory.
 var scratchFile = regexp.MustCompile(`\$\{scratch\}/([^"\\]+\.\w+)"`)
 
-// materialize makes the files that arguments name in scratch space, and fills in where that is.
+// materialize makes the files that arguments name in scratch space, and fills in the placeholders.
 func (t *trialRun) materialize(arguments json.RawMessage) (json.RawMessage, error) {
 	if t.box == nil {
 		return arguments, nil
@@ -27,7 +27,8 @@ func (t *trialRun) materialize(arguments json.RawMessage) (json.RawMessage, erro
 		}
 	}
 	quoted, err := json.Marshal(t.box.Scratch)
-	return bytes.ReplaceAll(arguments, []byte(scratchPlaceholder), bytes.Trim(quoted, `"`)), err
+	arguments = bytes.ReplaceAll(arguments, []byte(scratchPlaceholder), bytes.Trim(quoted, `"`))
+	return json.RawMessage(t.expand(string(arguments))), err // the other values need no quoting
 }
 
 // makeFile refuses names that would lead out of scratch space, by .. or through a link into the real home.

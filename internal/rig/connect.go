@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -68,7 +69,21 @@ func (r *Rig) connect(ctx context.Context, user int, revision string) (*client.S
 		return client.Connect(ctx, r.tap, client.Stdio(r.process.Stdin, r.process.Stdout), revision)
 	}
 	transport := &http.Transport{DialContext: r.dial, DisableKeepAlives: true}
-	return client.Connect(ctx, r.tap, client.HTTP(r.expand(r.target.Config.Server.URL), r.target.headersOf(user), transport), revision)
+	return client.Connect(ctx, r.tap, client.HTTP(r.expand(r.target.Config.Server.URL), r.headersOf(user), transport), revision)
+}
+
+// headersOf returns the headers of one of the config's users. The first also makes the ordinary calls.
+func (r *Rig) headersOf(user int) map[string]string {
+	server := r.target.Config.Server
+	headers := map[string]string{}
+	maps.Copy(headers, server.Headers)
+	if user < len(server.Users) {
+		maps.Copy(headers, server.Users[user])
+	}
+	for name, value := range headers {
+		headers[name] = r.expand(value)
+	}
+	return headers
 }
 
 // dial reaches a server of ours on its box's loopback, whatever host the URL names.

@@ -47,7 +47,7 @@ func (r *Rig) openUpstream() (err error) {
 	go answerNames(resolver)
 
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
-	if t.Capture == Env {
+	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()
 		r.baseURL = r.upstreamURL
 	}

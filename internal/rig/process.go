@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 //go:embed redirect.cjs
@@ -61,7 +63,7 @@ func (r *Rig) environment() ([]string, error) {
 	for _, name := range trustVariables {
 		env[name] = authority
 	}
-	if t.Capture == Proxy {
+	if t.Capture == history.ByProxy {
 		for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"} {
 			env[name] = "http://" + r.proxy.Addr()
 			env[strings.ToLower(name)] = env[name]

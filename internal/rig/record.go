@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/client"
@@ -97,7 +96,7 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
 	// Headers are never stored: only the names of the credentials in them are.
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
-	exchange.Query = strings.Contains(exchange.Route, " query:")
+	exchange.Query = history.IsQuery(exchange.Route)
 	exchange.TokenRequest, exchange.JSON = r.target.issuesTokens(&e.Request), json.Valid(e.Request.Body)
 	return exchange
 }

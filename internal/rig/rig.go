@@ -2,16 +2,11 @@ package rig
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
-	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -39,126 +34,6 @@ type Rig struct {
 	oldTokens map[string]bool
 	// spent says that the instance is in no state for another trial.
 	spent bool
-}
-
-// StartError says that the server was run, but opened no session or listed no tools.
-type StartError struct {
-	// History holds what the server did meanwhile.
-	History  *history.History
-	rejected bool
-}
-
-func (e *StartError) Error() string {
-	h := e.History
-	var text strings.Builder
-	text.WriteString(h.Problem)
-	if strays := h.FramesOf(history.Stray); len(strays) > 0 {
-		fmt.Fprintf(&text, "\nIts stdout, which is for JSON-RPC alone, began: %.300q", strays[0].Raw)
-	}
-	if stderr := strings.TrimSpace(h.Stderr); stderr != "" {
-		text.WriteString("\nIts stderr:\n  " + strings.ReplaceAll(stderr, "\n", "\n  "))
-	}
-	var routes []string
-	for _, exchange := range h.Exchanges {
-		if !slices.Contains(routes, exchange.Route) && len(routes) < 5 {
-			routes = append(routes, exchange.Route)
-		}
-	}
-	if len(routes) > 0 {
-		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n"+
-			"  upstream:\n    stubs:\n      - route: %q\n        body: {}", strings.Join(routes, ", "), routes[len(routes)-1])
-	}
-	if len(h.Refusals) > 0 {
-		fmt.Fprintf(&text, "\nNothing answered its connection to port %d. If that is an HTTP API, list it in upstream.ports.", h.Refusals[0].Port)
-	}
-	return text.String()
-}
-
-func (t *Target) start(ctx context.Context, revision string, patience time.Duration) (_ *Rig, err error) {
-	r := &Rig{target: t, tap: client.NewTap(t.Secrets), born: time.Now(), oldTokens: map[string]bool{}}
-	defer func() {
-		if err != nil {
-			r.Close()
-		}
-	}()
-	if t.Launch != nil {
-		if r.box, err = box.Open(ctx, t.Launch, t.boxSpec()); err != nil {
-			return nil, err
-		}
-	}
-	if err := errors.Join(r.openUpstream(), r.choosePort()); err != nil {
-		return nil, err
-	}
-	r.mock.Reset(mockupstream.Behaviour{Healthy: t.Startup.Responder(reply.Options{BaseURL: r.baseURL}), CloseConnections: true})
-	if r.box != nil {
-		if err := r.startProcess(); err != nil {
-			return nil, err
-		}
-		if r.overHTTP() {
-			if err := r.starting(ctx, t.startPatience(), r.awaitListener); err != nil {
-				return nil, err
-			}
-		}
-	}
-	err = r.starting(ctx, patience, func(ctx context.Context) (err error) {
-		r.session, err = r.connect(ctx, 0, revision)
-		return err
-	})
-	return r, err
-}
-
-// starting runs a step of the start-up, which ends early if the server does.
-func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(context.Context) error) error {
-	// The SDK ties an HTTP session to the context of its first request, so a step that ends well cancels nothing.
-	stepContext, abort := context.WithCancel(context.WithoutCancel(ctx))
-	r.onClose(func() error { abort(); return nil })
-	outcome := make(chan error, 1)
-	go func() { outcome <- step(stepContext) }()
-
-	failed := &StartError{}
-	var problem string
-	select {
-	case err := <-outcome:
-		if err == nil {
-			return nil
-		}
-		problem, failed.rejected = "the server did not start: "+err.Error(), true
-	case <-r.exited():
-		abort()
-		<-outcome
-	case <-time.After(patience):
-		problem = fmt.Sprintf("the server did not answer within %s of starting", patience)
-		abort()
-		if err := <-outcome; r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
-			problem += ": " + err.Error()
-		}
-	case <-ctx.Done():
-		abort()
-		<-outcome
-		return ctx.Err()
-	}
-	failed.History = r.StartupHistory()
-	switch h := failed.History; {
-	case h.Problem != "":
-		failed.rejected = false
-	case h.Exit != "":
-		h.Problem, failed.rejected = "the server ended while starting ("+h.Exit+")", false
-	default:
-		h.Problem = r.target.Secrets.Keep(problem, keptOfURL)
-	}
-	return failed
-}
-
-// StartupHistory returns what was seen since the start, for a rig that is being given up.
-func (r *Rig) StartupHistory() *history.History {
-	select {
-	case <-r.logged: // the last words of a dying server are the useful ones
-	case <-time.After(linger):
-	}
-	r.awaitExit()
-	h := &history.History{}
-	r.record(h, r.born)
-	return h
 }
 
 // awaitExit gives a server whose stderr has closed a moment to be reaped.

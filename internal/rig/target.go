@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -17,30 +16,16 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// Capture is how the server's traffic gets to the mock.
-type Capture string
-
-// The capture modes. None is for a hosted server, whose upstream is out of reach.
-const (
-	Sandbox   Capture = "sandbox"
-	Container Capture = "container"
-	Proxy     Capture = "proxy"
-	Env       Capture = "env"
-	None      Capture = "none"
-)
-
-// Isolated reports whether the server can reach nothing but the mock.
-func (c Capture) Isolated() bool { return c == Sandbox || c == Container }
-
 // Target says how to make rigs for one server.
 type Target struct {
 	Config  *config.Config
-	Capture Capture
+	Capture history.Capture
 	Secrets *secret.Set
 	// Launch makes the box. It is nil for a server that is already running.
 	Launch box.Launch
@@ -60,7 +45,7 @@ type Target struct {
 }
 
 // NewTarget returns a target whose Launch and Inherited are still to be set.
-func NewTarget(cfg *config.Config, capture Capture, secrets *secret.Set) (*Target, error) {
+func NewTarget(cfg *config.Config, capture history.Capture, secrets *secret.Set) (*Target, error) {
 	authority, err := mockupstream.NewAuthority()
 	if err != nil {
 		return nil, err
@@ -143,7 +128,7 @@ func (t *Target) Start(ctx context.Context) (*Rig, error) {
 func (t *Target) boxSpec() box.Spec {
 	server := t.Config.Server
 	spec := box.Spec{Dir: server.Dir}
-	if t.Capture == Container {
+	if t.Capture == history.InContainer {
 		return spec
 	}
 	spec.Home, _ = os.UserHomeDir() // without one there is nothing to link
@@ -174,17 +159,6 @@ func CallerEnvironment() map[string]string {
 		}
 	}
 	return env
-}
-
-// headersOf returns the headers of one of the config's users. The first also makes the ordinary calls.
-func (t *Target) headersOf(user int) map[string]string {
-	server := t.Config.Server
-	headers := map[string]string{}
-	maps.Copy(headers, server.Headers)
-	if user < len(server.Users) {
-		maps.Copy(headers, server.Users[user])
-	}
-	return headers
 }
 
 func (t *Target) listenAddr() string { return cmp.Or(t.Config.Upstream.Listen, "127.0.0.1:0") }

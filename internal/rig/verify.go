@@ -24,7 +24,7 @@ func Repeatable(tool *history.Tool) bool {
 // With repeat, the request is the healthy call again, and unchanged says that it went as the healthy run did:
 // no cache, breaker, limiter or retry budget was at work.
 func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h *history.History, repeat bool) (unchanged bool, err error) {
-	if r.box == nil && r.spent && r.target.Capture != None {
+	if r.box == nil && r.spent && r.target.Capture != history.Uncaptured {
 		defer r.drain(ctx, subject, tool)
 	}
 	if h.Exit != "" || h.EndedBy != history.EndedByResult {

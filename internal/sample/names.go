@@ -73,8 +73,13 @@ func IsIdentifier(name string) bool { return identifier.MatchString(snake(name))
 // IsText reports whether a field of this name and schema takes text of the caller's choosing.
 func (s Schema) IsText(name string) bool {
 	s = s.flat(0)
-	return s.kind() == "string" && s.node["enum"] == nil && s.node["const"] == nil && s.node["pattern"] == nil &&
-		s.node["format"] == nil && freeText.MatchString(snake(name))
+	return s.IsOpenString() && s.node["pattern"] == nil && s.node["format"] == nil && freeText.MatchString(snake(name))
+}
+
+// IsOpenString reports whether the schema is of a string whose values it does not list.
+func (s Schema) IsOpenString() bool {
+	s = s.flat(0)
+	return s.kind() == "string" && s.node["enum"] == nil && s.node["const"] == nil
 }
 
 func kindOfName(name string) string {

@@ -54,7 +54,7 @@ func repliesJSON(tool *history.Tool, route history.Route) bool {
 }
 
 func isGraphQL(_ *history.Tool, route history.Route) bool {
-	return strings.Contains(route.ID, " query:") || strings.Contains(route.ID, " mutation:")
+	return history.IsQuery(route.ID) || strings.Contains(route.ID, " mutation:")
 }
 
 func repliesOK(tool *history.Tool, route history.Route) bool {

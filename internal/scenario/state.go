@@ -69,7 +69,7 @@ func inputs() []Scenario {
 		{
 			ID: "shell-text", Kind: history.ShellArguments, Script: forever(fault{Status: 500}), Client: CallWithShellText, aim: noRoute,
 			when: func(tool *history.Tool, run *history.Run) bool {
-				return run.Server.Isolated() && len(tool.TextArguments) > 0 && !tool.RunsCommands
+				return run.Server.Capture.Isolated() && len(tool.TextArguments) > 0 && !tool.RunsCommands
 			},
 		},
 	}

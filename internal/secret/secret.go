@@ -14,17 +14,16 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 )
 
-const minLength = 8
-
 var (
-	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization|cookie`)
 	// TOKEN_URL and KEY_FILE say where a credential is, and may well appear in an error.
 	locationName = regexp.MustCompile(`(?i)(url|uri|endpoint|file|path|dir)$`)
 	location     = regexp.MustCompile(`^(https?://|\$\{|[~.]*/)`)
 	schemeToken  = regexp.MustCompile(`(?i)\b(?:bearer|basic|token) ([\w.~+/=-]+)`)
 	plainWord    = regexp.MustCompile(`^[A-Za-z][a-z]{0,13}$`)
-	maskPattern  = regexp.MustCompile(`<secret:([^<>\s]+)>`)
 )
+
+// MaskPattern matches what stands for a credential in masked text. Its group is the credential's name.
+var MaskPattern = regexp.MustCompile(`<secret:([^<>\s]+)>`)
 
 // Set holds the credentials of one server.
 type Set struct {
@@ -61,7 +60,7 @@ func (s *Set) consider(name, value string) {
 	listed := slices.ContainsFunc(s.listed, func(other string) bool {
 		return strings.EqualFold(strings.TrimLeft(other, "-"), strings.TrimLeft(name, "-"))
 	})
-	if listed || credentialName.MatchString(name) && (!locationName.MatchString(name) || !location.MatchString(value)) {
+	if listed || config.NamesCredential(name) && (!locationName.MatchString(name) || !location.MatchString(value)) {
 		s.add(name, value)
 	}
 	s.embedded(name, value)
@@ -79,7 +78,7 @@ func (s *Set) embedded(name, value string) {
 		s.add(name, password)
 		query := parsed.Query()
 		for _, parameter := range slices.Sorted(maps.Keys(query)) {
-			if credentialName.MatchString(parameter) {
+			if config.NamesCredential(parameter) {
 				s.add(parameter, query.Get(parameter))
 			}
 		}
@@ -87,7 +86,7 @@ func (s *Set) embedded(name, value string) {
 }
 
 func (s *Set) add(name, value string) {
-	if value = strings.TrimSpace(value); len(value) >= minLength && s.nameOf[value] == "" {
+	if value = strings.TrimSpace(value); len(value) >= config.ShortestCredential && s.nameOf[value] == "" {
 		s.nameOf[value] = strings.Join(strings.Fields(strings.TrimLeft(name, "-")), "_")
 	}
 }
@@ -141,7 +140,7 @@ func (s *Set) PlainWords() []string {
 // NamesIn lists the credentials that were masked in text, sorted.
 func NamesIn(masked string) []string {
 	var names []string
-	for _, match := range maskPattern.FindAllStringSubmatch(masked, -1) {
+	for _, match := range MaskPattern.FindAllStringSubmatch(masked, -1) {
 		names = append(names, match[1])
 	}
 	slices.Sort(names)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
 )
@@ -36,4 +37,12 @@ func TestFindsAndMasks(t *testing.T) {
 	assert.Equal(t, []string{"PASSWORD"}, set.PlainWords())
 	assert.Equal(t, []string{"DB", "OWN"}, NamesIn(set.Mask("listed-value-4 in-a-url-5 listed-value-4")))
 	assert.Equal(t, "x <secr", set.Keep("x flag-value-1", 7), "a credential is masked before the cut")
+}
+
+func TestACredentialIsMaskedWhereverItsVariablePutIt(t *testing.T) {
+	for _, name := range []string{"API_KEY", "A_TOKEN", "A_SECRET", "PASSWORD", "AUTHORIZATION", "SESSION_COOKIE"} {
+		cfg, err := config.Parse("conform.yaml", []byte("format: 1\nserver:\n  env:\n    PLAIN: ${"+name+"}\n"), func(string) (string, bool) { return "dummy-4f9a1c77", true })
+		require.NoError(t, err)
+		assert.Equal(t, "<secret:"+name+">", Find(cfg.Server).Mask("dummy-4f9a1c77"))
+	}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/mcpconform/conform/reference/signedurl"
 )
 
-// Format is the version of the file, which states it as "format".
-const Format = 1
+// format is the version of the file.
+const format = 1
 
 // Settings hold no address and no credential, so that their file can be committed.
 type Settings struct {
@@ -58,8 +58,8 @@ func Parse(data []byte) (Settings, error) {
 	if err := yaml.Unmarshal(data, &head); err != nil {
 		return Settings{}, err
 	}
-	if head.Format != Format {
-		return Settings{}, fmt.Errorf(`the file must say "format: %d", the only format that this version reads`, Format)
+	if head.Format != format {
+		return Settings{}, fmt.Errorf(`the file must say "format: %d", the only format that this version reads`, format)
 	}
 	file := struct {
 		Format   int

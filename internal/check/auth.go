@@ -6,8 +6,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// refreshChecks are auth.refresh and url.refresh: both are about something that expires.
-func refreshChecks() []Check {
+func authChecks() []Check {
 	return []Check{{
 		ID: "auth.refresh", Level: Should, Reads: kinds{history.Unauthorized, history.Outage},
 		Expects: "A 401 leads to one shared refresh and one retry, or to a clear error, and never to a loop.",
@@ -21,25 +20,6 @@ func refreshChecks() []Check {
 			Python:     "Compare the tokens under an asyncio.Lock.",
 		},
 		needsSuccess: true, judge: judgeAuthRefresh,
-	}, {
-		ID: "url.refresh", Level: Should, Reads: kinds{history.SignedURL},
-		Expects: "A signed URL that no longer works is replaced, once.",
-		Injects: "A signed URL that has expired, is about to, or is answered with 403 or 410.",
-		Why:     "The file is there, and one more request would have fetched it.",
-		Ground:  ownPolicy,
-		Fix: Fix{
-			Summary:    "Keep a signed URL until shortly before its own expiry. On 403 or 410, drop it and ask for a new one, once.",
-			Go:         "Store the expiry beside the URL, and delete the entry on those statuses.",
-			TypeScript: "Put the request for the URL inside the function that is retried.",
-			Python:     "Do not put lru_cache on the function that gets the URL.",
-		},
-		applies: func(s subject) outcome {
-			if s.SignedURL == nil {
-				return s.needsConfig("The tool uses no signed URL.", "signed_url: download_url")
-			}
-			return outcome{}
-		},
-		needsSuccess: true, judge: withResults(judgeURLRefresh),
 	}}
 }
 
@@ -74,21 +54,4 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		return pass("It recovered with one retry.")
 	}
 	return skip("It reported no error, which fault.reported judges.")
-}
-
-func judgeURLRefresh(s subject, h trial) outcome {
-	calls := h.Subjects()
-	issuer, _ := s.Route(s.SignedURL.Issuer)
-	issued := len(h.On(issuer.ID))
-	switch {
-	case issued > issuer.Count*(len(calls)+1):
-		return broken("It asked for a new signed URL more than once.")
-	case slices.ContainsFunc(calls, func(c history.Call) bool { return c.Result.Failed() }) && issued <= issuer.Count:
-		return broken("The signed URL no longer worked, and it did not ask for a new one.")
-	case calls[len(calls)-1].Result.Failed():
-		return broken("It got a new signed URL, but the call failed: %s", quote(calls[len(calls)-1].Result.Text))
-	case issued <= issuer.Count:
-		return skip("The call succeeded without a new signed URL.")
-	}
-	return pass("It got a new signed URL.")
 }

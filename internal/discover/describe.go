@@ -1,0 +1,80 @@
+package discover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+)
+
+// describe fills in the rest of the tool from its healthy run and the config.
+func (e *exploration) describe() {
+	tool, secrets := &e.Tool, e.Target.Secrets
+	healthy, result := tool.Healthy, tool.Healthy.Result()
+	tool.Arguments = rig.MaskJSON(secrets, e.Subject.Arguments)
+	tool.Reached, tool.Endless = len(tool.Routes) > 0, result == nil
+	// A result that reads as an error is no success, though it lacks isError.
+	tool.Succeeded = result.Succeeded() && e.outcome.Succeeded
+	tool.TextArguments = e.outcome.TextArguments
+	if job := e.Subject.Replies.Job(healthy); job != nil && e.isForeground(job.Poll) {
+		tool.Job = job
+	}
+	if download := e.Subject.Replies.Download(healthy); download != nil && e.isForeground(download.Fetch) {
+		tool.SignedURL = download
+	}
+	for i := range tool.Routes {
+		tool.Routes[i].Safety = e.safetyOf(tool.Routes[i])
+	}
+
+	reason, remedy := e.obstacle()
+	if reason == "" {
+		reason, remedy = e.outcome.Reason, e.outcome.Remedy
+	}
+	if reason == "" && !tool.Succeeded {
+		reason = "The healthy call worked on a used instance, but not on a fresh one"
+	}
+	if reason != "" {
+		reason = strings.ToUpper(reason[:1]) + reason[1:]
+	}
+	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy)
+}
+
+func (e *exploration) isForeground(route string) bool {
+	_, ok := e.Tool.Route(route)
+	return ok
+}
+
+// obstacle explains a healthy run that no better arguments or replies would mend.
+func (e *exploration) obstacle() (reason, remedy string) {
+	h := e.Tool.Healthy
+	result := h.Result()
+	switch {
+	case h.Problem != "":
+		return "The healthy call was stopped: " + h.Problem, ""
+	case result != nil && result.Unfinished == "task":
+		return "The tool returned a task, which conform does not follow", ""
+	case result != nil && result.Unfinished != "", result.Failed() && len(h.FramesOf(history.Request)) > 0:
+		return "The tool asks the client for input, which conform does not give", fmt.Sprintf("tools:\n  %q:\n    arguments: {} # what it would ask for", e.Tool.Name)
+	case e.Tool.Succeeded:
+		return "", ""
+	case h.Exit != "":
+		return fmt.Sprintf("The server ended during the healthy call (%s): %s", h.Exit, lastLine(h.Stderr)), ""
+	case len(h.Refusals) > 0:
+		port := h.Refusals[0].Port
+		return fmt.Sprintf("Nothing answered its connection to port %d", port), fmt.Sprintf("upstream:\n  ports: [%d] # if that is an HTTP API", port)
+	case h.Distrusted != "" && !e.Tool.Reached:
+		return fmt.Sprintf("It broke off TLS with %s, so it does not trust the CA named in SSL_CERT_FILE", h.Distrusted),
+			"server:\n  env:\n    YOUR_BASE_URL: http://" + h.Distrusted + " # plain HTTP, if it has such a setting"
+	}
+	return "", ""
+}
+
+func lastLine(text string) string {
+	lines := slices.Collect(strings.Lines(strings.TrimSpace(text)))
+	if len(lines) == 0 {
+		return "it wrote nothing on stderr"
+	}
+	return fmt.Sprintf("%.200s", lines[len(lines)-1])
+}
