@@ -15,7 +15,7 @@ import (
 // occupyCores runs one spinning process per core until ctx ends.
 func occupyCores(ctx context.Context) error {
 	for range runtime.NumCPU() {
-		spinner := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+		spinner := exec.CommandContext(ctx, "sh", "-c", "while kill -0 $PPID; do :; done") // so that it cannot outlive this process
 		if err := spinner.Start(); err != nil {
 			return err
 		}

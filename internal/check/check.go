@@ -41,6 +41,8 @@ type Result struct {
 	Route    string  `json:"route,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
+	// Narrow marks a pass that rests on a pause so short that the run's own load could have made it.
+	Narrow bool `json:"-"`
 }
 
 // Fix says briefly how to pass a check, in general and per language.

@@ -51,3 +51,29 @@ func TestAHealthCheckMayReportAnOutageAsItsAnswer(t *testing.T) {
 		assert.Equal(t, tc.want, verdictOf(t, "fault.reported", run), "%+v", tc)
 	}
 }
+
+func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
+	for _, tc := range []struct {
+		name, check string
+		starts      []time.Duration
+		want        Verdict
+		narrow      bool
+	}{
+		{"at once", "retry-after.malformed", []time.Duration{0, 5, 10, 15}, Warn, false},
+		{"at once, but held up", "retry-after.malformed", []time.Duration{0, 90, 95, 100}, Pass, true},
+		{"full jitter", "retry-after.malformed", []time.Duration{0, 5, 400, 1500}, Pass, false},
+		{"a hot loop", "retry.backoff", []time.Duration{0, 5, 10, 15}, Warn, false},
+		{"a hot loop, held up", "retry.backoff", []time.Duration{0, 70, 140, 210}, Pass, true},
+		{"a backoff", "retry.backoff", []time.Duration{0, 100, 300, 700}, Pass, false},
+	} {
+		var seen []exchange
+		for _, start := range tc.starts {
+			seen = append(seen, request(start, refusedWith(429)))
+		}
+		c, _ := ByID(tc.check)
+		run := runOf(history.Reads, one, trialOf(c.Reads[0], "s", success, seen...))
+		run.Tools[0].Routes[0].Backoff = time.Second
+		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
+		assert.Equal(t, tc.narrow, Judge(run)[0].Narrow, tc.name)
+	}
+}

@@ -63,5 +63,5 @@ func judgePolling(s subject, h trial) outcome {
 	case median(gaps(polls)) < s.limits.MinGap:
 		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap)
 	}
-	return pass("It pauses between polls.")
+	return pass("It pauses between polls.").narrowIf(s.couldBeLoad(gaps(polls)))
 }

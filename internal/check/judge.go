@@ -47,7 +47,7 @@ func Judge(run *history.Run) []Result {
 
 func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, scenario, route string) Result {
-		return Result{Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route, Verdict: c.verdict(o, s), Message: o.message}
+		return Result{Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route, Verdict: c.verdict(o, s), Message: o.message, Narrow: o.narrow}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
 		return []Result{result(o, "", "")}
@@ -142,10 +142,19 @@ func (c Check) verdict(o outcome, s subject) Verdict {
 type outcome struct {
 	verdict Verdict
 	message string
+	// narrow becomes [Result.Narrow].
+	narrow bool
+}
+
+func (o outcome) narrowIf(narrow bool) outcome {
+	o.narrow = narrow
+	return o
 }
 
 func say(verdict Verdict) func(string, ...any) outcome {
-	return func(format string, args ...any) outcome { return outcome{verdict, fmt.Sprintf(format, args...)} }
+	return func(format string, args ...any) outcome {
+		return outcome{verdict: verdict, message: fmt.Sprintf(format, args...)}
+	}
 }
 
 var (

@@ -178,11 +178,18 @@ func (s subject) pauses(h trial) []time.Duration {
 	return gaps(s.Attempts(h, first))
 }
 
+// couldBeLoad reports whether half of the pauses are no longer than a busy machine takes to let a server try again at once.
+func (s subject) couldBeLoad(pauses []time.Duration) bool {
+	const delay = 75 * time.Millisecond
+	return len(pauses) > 0 && slices.Sorted(slices.Values(pauses))[(len(pauses)-1)/2] < s.limits.MinGap+delay
+}
+
 func judgeBackoff(s subject, h trial) outcome {
 	if h.Kind == history.BackoffSample {
 		return judgeGrowth(s, h)
 	}
-	switch pauses := s.pauses(h); {
+	pauses := s.pauses(h)
+	switch {
 	case len(pauses) == 0:
 		return outcome{}
 	case len(pauses) > 1 && median(pauses) < s.limits.MinGap:
@@ -190,7 +197,7 @@ func judgeBackoff(s subject, h trial) outcome {
 	case len(pauses) == 1:
 		return pass("It retries once, which is no loop.")
 	}
-	return pass("It pauses between attempts.")
+	return pass("It pauses between attempts.").narrowIf(s.couldBeLoad(pauses))
 }
 
 // samples returns, for the first, second and each further pause, its length in every sample of the route.

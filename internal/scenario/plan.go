@@ -132,7 +132,7 @@ func (t Trial) estimate() time.Duration {
 		return estimate
 	}
 	asked := t.Script.Faults[0].RetryAfter
-	if t.Script.Forever {
+	if t.Script.Forever || len(t.Script.Faults) > 1 {
 		return estimate + max(7*backoff, 3*asked)
 	}
 	return estimate + max(backoff, asked)

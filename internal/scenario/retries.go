@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -97,7 +98,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		all = append(all, Scenario{
-			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(retryAfterText(429, form[1])),
+			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(slices.Repeat([]fault{retryAfterText(429, form[1])}, 3)...),
 		})
 	}
 	return all
