@@ -91,7 +91,7 @@ func (m runningMock) expect(request, wantBody, wantLog string) {
 
 func TestMockResetsTheFirstWriteAfterItsCommit(t *testing.T) {
 	m := startMock(t, "--scenario", "reset-after-commit")
-	m.expect("GET /botdummy-bot-credential/%1b?a=b", "{", "GET 127.0.0.1/bot<secret:BOT_TOKEN>/\ufffd  200")
+	m.expect("GET /botdummy-bot-credential/%1b?a=b", "{", "GET 127.0.0.1/bot<secret:BOT_TOKEN>/\\x1b  200")
 	m.expect("POST /events", "{", "POST 127.0.0.1/events  200  [committed]")
 	m.expect("POST /jobs", "reset", "POST 127.0.0.1/jobs  FAULT connection reset  [committed]")
 	m.expect("POST /jobs", `"j1"`, "POST 127.0.0.1/jobs  201  [committed]")

@@ -201,7 +201,7 @@ func TestArguments(t *testing.T) {
 	})
 	assert.JSONEq(t, `{"ticket":"ENG-12","text":"sample10001","file_path":"${scratch}/sample.txt","mode":"mine","userId":"sample10001"}`, string(out.Arguments))
 	assert.JSONEq(t, strings.Replace(string(out.Arguments), `"text":"sample10001"`, `"text":"sample11001"`, 1), string(out.OtherArguments))
-	assert.Equal(t, []string{"text"}, out.TextArguments)
+	assert.Equal(t, []string{"ticket", "text", "file_path", "mode", "email", "userId"}, out.TextArguments)
 	assert.Equal(t, "file_path", out.PathArgument)
 }
 
