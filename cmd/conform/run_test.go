@@ -96,6 +96,14 @@ func TestAnotherPortIsReportedAndCanBeNamed(t *testing.T) {
 	assert.Len(t, run.expect(0).with(check.Pass), 1)
 }
 
+func TestPlaceholdersInArgumentsAreFilledIn(t *testing.T) {
+	t.Parallel()
+	run := against(t, "plain", "--tool", "place_order", "--only", "server.stdout", "--scenario", "healthy")
+	config := "format: 1\ntools:\n  place_order:\n    arguments:\n      text: ${upstream.url}/a\n"
+	require.NoError(t, os.WriteFile(filepath.Join(run.Dir, "conform.yaml"), []byte(config), 0o644))
+	assert.Contains(t, string(run.expect(0).file("histories.jsonl")), "https://api.upstream.test/a")
+}
+
 func TestWritesOutsideTheSandboxNeedPermissionAndProof(t *testing.T) {
 	t.Parallel()
 	env := append([]string{"--capture", "env", "--env", "BASE_URL=${upstream.url}"}, quickWrites...)

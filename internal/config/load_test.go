@@ -208,7 +208,7 @@ var mistakes = map[string]string{
 	"upstream:\n  openapi: https://a.test/x":                    ":2: upstream.openapi: expected a path, since nothing is downloaded",
 	"upstream:\n  ignore: /a?b=c":                               ":2: upstream.ignore: a route has no query string",
 	"upstream:\n  stubs:\n  - body: 1":                          ":3: upstream.stubs[0]: a stub needs a route",
-	"upstream:\n  error_body:\n    zip: 01234":                  ":2: upstream.error_body.zip: 01234 is not a JSON number",
+	"upstream:\n  error_body:\n    zip: 01234":                  ":3: upstream.error_body.zip: 01234 is not a JSON number",
 	"upstream: {stubs: {route: /, body: 1, replies: {}}}":       ":1: upstream.stubs: give either replies, or status",
 	"tools: {a: {arguments: '{}'}}":                             `:1: tools.a.arguments: expected "name: value" lines`,
 	"tools: {a: {job: {done: 1}}}":                              ":1: tools.a.job: a job needs the route that is polled",

@@ -48,6 +48,12 @@ func TestJSONMatchesItsSchema(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(render(t, r.writeJSON)), &document))
 		assert.NoError(t, resolved.Validate(document))
 	}
+
+	stored, err := os.ReadFile("testdata/format-1/report.json")
+	require.NoError(t, err)
+	var document any
+	require.NoError(t, json.Unmarshal(stored, &document))
+	assert.NoError(t, resolved.Validate(document), "a report of format 1 must stay valid")
 }
 
 func TestJSONHoldsTheContract(t *testing.T) {
