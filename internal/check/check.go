@@ -41,7 +41,7 @@ type Result struct {
 	Route    string  `json:"route,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
-	// Narrow marks a pass that rests on a pause so short that the run's own load could have made it.
+	// Narrow marks a verdict on pauses so near the threshold that load could have made the pass, or jitter the finding.
 	Narrow bool `json:"-"`
 }
 

@@ -174,7 +174,7 @@ func noFallback(s subject) outcome {
 	return outcome{}
 }
 
-var healthCheck = regexp.MustCompile(`(?i)health.?check|(^|[_.-])(health|ping)$|(test|check|verify).?(connect|health)`)
+var healthCheck = regexp.MustCompile(`(?i)^([a-z0-9]+[_.-])?(health(.?check)?|ping|(test|check|verify).?(connection|connectivity|health))$`)
 
 func judgeReported(s subject, h trial) outcome {
 	result := h.Result()
@@ -185,7 +185,7 @@ func judgeReported(s subject, h trial) outcome {
 		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
 	case !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return !r.Auxiliary }):
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
-	case healthCheck.MatchString(s.Name) && admitsMore(s, result):
+	case healthCheck.MatchString(s.Name) && !s.Mutates() && admitsMore(s, result):
 		return doubtful("The failure is in the text, without isError. That is sound if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))

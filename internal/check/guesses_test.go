@@ -16,7 +16,7 @@ func TestASharedKeyFailsUnlessArgumentsMayExplainIt(t *testing.T) {
 		name, healthyKey, key, secondOrder string
 		want                               Verdict
 	}{
-		{"a literal", "my-key", "my-key", "A-1001", Fail},
+		{"a literal", "my_static_idempotency_key", "my_static_idempotency_key", "A-1001", Fail},
 		{"drawn once per process", other, digest, "A-1001", Fail},
 		{"the same for any arguments", digest, digest, "B-2002", Fail},
 		{"perhaps a hash of the order", digest, digest, "A-1001", Warn},
@@ -42,6 +42,8 @@ func TestAHealthCheckMayReportAnOutageAsItsAnswer(t *testing.T) {
 		{"shop_ping", "Failed: 500", Warn},
 		{"testConnection", "Failed: 500", Warn},
 		{"health_check", "done", Fail},
+		{"get_patient_health", "Failed: 500", Fail},
+		{"get_latest_connections", "Failed: 500", Fail},
 		{"get_shipping", "Failed: 500", Fail},
 		{"list_health_records", "Failed: 500", Fail},
 	} {
@@ -64,6 +66,9 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		{"full jitter", "retry-after.malformed", []time.Duration{0, 5, 400, 1500}, Pass, false},
 		{"a hot loop", "retry.backoff", []time.Duration{0, 5, 10, 15}, Warn, false},
 		{"a hot loop, held up", "retry.backoff", []time.Duration{0, 70, 140, 210}, Pass, true},
+		{"short draws of full jitter", "retry.backoff", []time.Duration{0, 20, 60, 400}, Pass, true},
+		{"three unlucky draws", "retry.backoff", []time.Duration{0, 20, 60, 90}, Warn, true},
+		{"a fixed 100 ms", "retry.backoff", []time.Duration{0, 102, 204, 306}, Pass, false},
 		{"a backoff", "retry.backoff", []time.Duration{0, 100, 300, 700}, Pass, false},
 	} {
 		var seen []exchange
@@ -76,4 +81,12 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
 		assert.Equal(t, tc.narrow, Judge(run)[0].Narrow, tc.name)
 	}
+}
+
+func TestAnArgumentWhoseCallNeverEndedIsNotCleared(t *testing.T) {
+	h := trialOf(history.ShellArguments, "s", success, request(0))
+	h.Calls, h.EndedBy = append(h.Calls, history.Call{Role: history.Subject}), history.EndedByTimeout
+	run := runOf(history.Reads, one, h)
+	run.Tools[0].TextArguments = []string{"a", "b"}
+	assert.Equal(t, Inconclusive, verdictOf(t, "input.no-shell", run))
 }

@@ -1,6 +1,10 @@
 package check
 
-import "github.com/mcpconform/conform/internal/history"
+import (
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
 
 func inputChecks() []Check {
 	return []Check{{
@@ -32,7 +36,7 @@ func inputChecks() []Check {
 				return broken("A command hidden in a text argument was run.")
 			case !s.Reached && !s.Succeeded:
 				return s.untested()
-			case h.Result() == nil:
+			case slices.ContainsFunc(h.Calls, func(c history.Call) bool { return c.Result == nil }):
 				return noResult(h)
 			}
 			return pass("No command was run.")

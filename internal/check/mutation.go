@@ -120,10 +120,10 @@ func holdsArgument(key string, call history.Call) bool {
 	return false
 }
 
-var digestLike = regexp.MustCompile(`(?i)[0-9a-f]{12}|[0-9a-z+/_]{22}`)
+var digestLike = regexp.MustCompile(`(?i)[0-9a-f]{12}|[0-9a-z+/]{16}`)
 
-// mayHashArguments reports whether a key could come of an argument that two calls share. The healthy run was on
-// another instance, so a key that was drawn once per process is not in it.
+// mayHashArguments reports whether a key could come of an argument that two calls share. Where conform starts the
+// server, the healthy run was on another instance, so a key that was drawn once per process is not in it.
 func (s subject) mayHashArguments(key string, calls []history.Call) bool {
 	if !digestLike.MatchString(key) || !slices.ContainsFunc(s.Healthy.Exchanges, func(e exchange) bool { return e.Key == key }) {
 		return false

@@ -178,10 +178,22 @@ func (s subject) pauses(h trial) []time.Duration {
 	return gaps(s.Attempts(h, first))
 }
 
-// couldBeLoad reports whether half of the pauses are no longer than a busy machine takes to let a server try again at once.
+// nearlyAll returns the length that three quarters of the pauses stay within, which is the longest of up to four.
+// A short median would be no proof, since full jitter often draws one.
+func nearlyAll(pauses []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(pauses))[len(pauses)*3/4]
+}
+
+// couldBeLoad reports whether pauses look like those of a server that tries again at once, on a busy machine.
 func (s subject) couldBeLoad(pauses []time.Duration) bool {
-	const delay = 75 * time.Millisecond
-	return len(pauses) > 0 && slices.Sorted(slices.Values(pauses))[(len(pauses)-1)/2] < s.limits.MinGap+delay
+	const usualDelay, longDelay = 40 * time.Millisecond, 75 * time.Millisecond
+	sorted := slices.Sorted(slices.Values(pauses))
+	return len(sorted) > 0 && sorted[0] < s.limits.MinGap+usualDelay && sorted[(len(sorted)-1)/2] < s.limits.MinGap+longDelay
+}
+
+// couldBeJitter reports whether pauses that are too short are still long enough to be a few unlucky draws.
+func (s subject) couldBeJitter(pauses []time.Duration) bool {
+	return nearlyAll(pauses) > s.limits.MinGap/4
 }
 
 func judgeBackoff(s subject, h trial) outcome {
@@ -192,8 +204,8 @@ func judgeBackoff(s subject, h trial) outcome {
 	switch {
 	case len(pauses) == 0:
 		return outcome{}
-	case len(pauses) > 1 && median(pauses) < s.limits.MinGap:
-		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap)
+	case len(pauses) > 1 && nearlyAll(pauses) < s.limits.MinGap:
+		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap).narrowIf(s.couldBeJitter(pauses))
 	case len(pauses) == 1:
 		return pass("It retries once, which is no loop.")
 	}

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -54,7 +53,7 @@ func retryAfterChecks() []Check {
 	}, {
 		ID: "retry-after.malformed", Level: Should, Reads: kinds{history.MalformedWait},
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
-		Injects: "429, three times over, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
+		Injects: "429, up to three times, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
 		Why:     "Proxies do send these. A parse error hides the rate limit, and NaN as a delay retries at once.",
 		Ground:  retryAfterGround,
 		Fix: Fix{
@@ -138,10 +137,9 @@ func judgeMalformed(s subject, h trial) outcome {
 	if result := h.Result(); parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)) {
 		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
 	}
-	// One short pause is no proof, since full jitter draws those too.
 	pauses := s.pauses(h)
-	if len(pauses) > 0 && slices.Max(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
-		return broken("It retried at once, though it backs off when the header is absent.")
+	if len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
+		return broken("It retried at once, though it backs off when the header is absent.").narrowIf(s.couldBeJitter(pauses))
 	}
 	return pass("It treated the value as absent, or as a short wait.").narrowIf(s.couldBeLoad(pauses))
 }

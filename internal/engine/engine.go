@@ -153,7 +153,7 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	if !r.DiscoverOnly && target.Capture != history.Uncaptured {
 		scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
 	}
-	if err := r.discover(ctx, len(scenarios) > 0); err != nil || len(r.run.Errors) > 0 {
+	if err := r.discover(ctx, slices.ContainsFunc(scenarios, scenario.Scenario.FailsRequests)); err != nil || len(r.run.Errors) > 0 {
 		return err
 	}
 	r.noteCoverage()

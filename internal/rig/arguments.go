@@ -19,7 +19,7 @@ var scratchFile = regexp.MustCompile(`\$\{scratch\}/([^"\\]+\.\w+)"`)
 // materialize makes the files that arguments name in scratch space, and fills in the placeholders.
 func (t *trialRun) materialize(arguments json.RawMessage) (json.RawMessage, error) {
 	if t.box == nil {
-		return arguments, nil
+		return json.RawMessage(t.expand(string(arguments))), nil
 	}
 	for _, match := range scratchFile.FindAllSubmatch(arguments, -1) {
 		if err := t.makeFile(string(match[1])); err != nil {

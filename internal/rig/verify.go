@@ -62,7 +62,7 @@ func (r *Rig) Verify(ctx context.Context, subject Subject, tool *history.Tool, h
 func (r *Rig) probe(ctx context.Context, subject Subject, tool *history.Tool, after *history.History) (*history.History, error) {
 	trial, patience := healthy(tool), 2*slowCall
 	// Giving up may have been the server's policy, or the end of a retry budget that earlier trials spent.
-	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh {
+	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh && r.box != nil {
 		trial, patience = scenario.RetryProbe(tool, route), patience+2*route.Backoff
 	}
 	return r.run(ctx, subject, trial, manner{patience: min(patience, r.target.Config.CallTimeout)})

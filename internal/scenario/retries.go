@@ -98,7 +98,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		all = append(all, Scenario{
-			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(slices.Repeat([]fault{retryAfterText(429, form[1])}, 3)...),
+			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(retryAfterText(429, form[1])), fit: repeatIfQuick,
 		})
 	}
 	return all
@@ -108,4 +108,11 @@ func retryAfters() []Scenario {
 func outwaitBackoff(trial *Trial, route history.Route, _ history.Settings) {
 	f := &trial.Script.Faults[0]
 	f.RetryAfter = max(f.RetryAfter, 2*route.Backoff+time.Second)
+}
+
+// repeatIfQuick gives three pauses to judge by, unless a backoff that doubles could outlast the call timeout.
+func repeatIfQuick(trial *Trial, route history.Route, settings history.Settings) {
+	if 16*route.Backoff < settings.CallTimeout {
+		trial.Script.Faults = slices.Repeat(trial.Script.Faults, 3)
+	}
 }

@@ -104,6 +104,11 @@ func ByID(id string) (Scenario, bool) {
 	return Scenario{}, false
 }
 
+// FailsRequests reports whether the scenario gives the server cause to retry.
+func (s Scenario) FailsRequests() bool {
+	return s.Refuse || slices.ContainsFunc(s.Script.Faults, func(f fault) bool { return f.Status != 0 || f.Break != "" })
+}
+
 // ScriptWith returns the script with the vendor's body, if there is one, on its error statuses.
 func (s Scenario) ScriptWith(errorBody []byte) mockupstream.Script {
 	script := s.Script
