@@ -25,7 +25,7 @@ import (
 
 var (
 	runs        = flag.Int("runs", 1, "how often to run each target; differences in verdicts are printed")
-	busy        = flag.Bool("busy", false, "keep every core busy during every second run")
+	busy        = flag.Int("busy", 0, "keep every core busy during this many of the runs, the last ones")
 	parallel    = flag.Int("parallel", 0, "as for conform run")
 	callTimeout = flag.Duration("call-timeout", 0, "as for conform run")
 	tools       = flag.String("tool", "", "as for conform run")
@@ -81,7 +81,7 @@ func measureRuns(target string) error {
 	var first []string
 	for i := range *runs {
 		ctx, stop := context.WithCancel(context.Background())
-		loaded := *busy && i%2 == 1
+		loaded := i >= *runs-*busy
 		if loaded {
 			if err := occupyCores(ctx); err != nil {
 				stop()
