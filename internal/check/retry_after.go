@@ -53,7 +53,7 @@ func retryAfterChecks() []Check {
 	}, {
 		ID: "retry-after.malformed", Level: Should, Reads: kinds{history.MalformedWait},
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
-		Injects: "429, up to three times, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
+		Injects: "429, three times over, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
 		Why:     "Proxies do send these. A parse error hides the rate limit, and NaN as a delay retries at once.",
 		Ground:  retryAfterGround,
 		Fix: Fix{

@@ -15,6 +15,8 @@ const (
 	surfacedWait = 2 * time.Second
 	// backoffSamples is how many calls are compared to see jitter and growth.
 	backoffSamples = 8
+	// pausesToJudge is how often a malformed wait is sent, since jitter alone can make one pause short.
+	pausesToJudge = 3
 )
 
 func mutations() []Scenario {
@@ -98,7 +100,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		all = append(all, Scenario{
-			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(retryAfterText(429, form[1])), fit: repeatIfQuick,
+			ID: "retry-after-" + form[0], Kind: history.MalformedWait, Script: once(slices.Repeat([]fault{retryAfterText(429, form[1])}, pausesToJudge)...),
 		})
 	}
 	return all
@@ -108,11 +110,4 @@ func retryAfters() []Scenario {
 func outwaitBackoff(trial *Trial, route history.Route, _ history.Settings) {
 	f := &trial.Script.Faults[0]
 	f.RetryAfter = max(f.RetryAfter, 2*route.Backoff+time.Second)
-}
-
-// repeatIfQuick gives three pauses to judge by, unless a backoff that doubles could outlast the call timeout.
-func repeatIfQuick(trial *Trial, route history.Route, settings history.Settings) {
-	if 16*route.Backoff < settings.CallTimeout {
-		trial.Script.Faults = slices.Repeat(trial.Script.Faults, 3)
-	}
 }
