@@ -90,3 +90,12 @@ func TestAnArgumentWhoseCallNeverEndedIsNotCleared(t *testing.T) {
 	run.Tools[0].TextArguments = []string{"a", "b"}
 	assert.Equal(t, Inconclusive, verdictOf(t, "input.no-shell", run))
 }
+
+func TestAChanceHeartbeatAddsNoResultUnlessItIsLate(t *testing.T) {
+	beat, response := history.Frame{Type: history.Progress, Token: "7"}, history.Frame{Type: history.Response, ID: "1"}
+	for want, frames := range map[Verdict][]history.Frame{Skip: {beat, response}, Fail: {response, beat}} {
+		h := trialOf(history.Transient, "s", success)
+		h.Frames = frames
+		assert.Equal(t, want, verdictOf(t, "progress.stops", runOf(history.Reads, one, h)))
+	}
+}

@@ -115,8 +115,11 @@ func judgeIncreasing(_ subject, h trial) outcome {
 	return pass("Its progress only rose.")
 }
 
+// judgeStops convicts in any trial. It passes only those that are about progress: in the others, a heartbeat comes
+// or not by how long the machine took, and the results would differ from run to run.
 func judgeStops(_ subject, h trial) outcome {
 	var verdict outcome
+	aboutProgress := h.Kind == history.Healthy || h.Kind == history.SlowReply || h.Kind == history.JobProgress
 	for _, call := range h.Calls {
 		// Ids start anew in each session, so an earlier caller's response can have the same one.
 		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool {
@@ -127,7 +130,7 @@ func judgeStops(_ subject, h trial) outcome {
 		case answer < 0:
 		case slices.ContainsFunc(h.Frames[answer:], isOwn):
 			return broken("It sent progress after the result.")
-		case slices.ContainsFunc(h.Frames, isOwn):
+		case aboutProgress && slices.ContainsFunc(h.Frames, isOwn):
 			verdict = pass("Its progress ended before the result.")
 		}
 	}
