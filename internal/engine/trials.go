@@ -47,11 +47,13 @@ func (r *runner) runEach(ctx context.Context, b batch, trials []scenario.Trial) 
 	r.meter.begin(b.phase, len(b.indexes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(r.Parallel, cmp.Or(b.atOnce, r.Parallel)))
+	run := r.pool.Run
+	if b.fresh {
+		run = r.pool.RunAlone // no trial of the batch could use the instance again
+	}
 	for _, i := range b.indexes {
-		trial := trials[i]
-		trial.Fresh = trial.Fresh || b.fresh
 		group.Go(func() error {
-			h, err := r.pool.Run(ctx, r.found[trial.Tool.Name].Subject, trial)
+			h, err := run(ctx, r.found[trials[i].Tool.Name].Subject, trials[i])
 			if err == nil {
 				r.meter.step(h.Ended)
 				r.store(i, h)

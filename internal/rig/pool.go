@@ -5,10 +5,14 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/scenario"
 )
+
+// idlePatience is how long a rig may go unused. The waiting trials, which run first, need far more rigs than the rest.
+const idlePatience = 20 * time.Second
 
 // Pool shares a bounded number of rigs between trials.
 type Pool struct {
@@ -98,9 +102,18 @@ func (l *Lease) Release() {
 	p := l.pool
 	p.mu.Lock()
 	if l.rig != nil {
+		l.rig.idleSince = time.Now()
 		p.idle = append(p.idle, l.rig)
 	}
+	var stale *Rig
+	if len(p.idle) > 1 && time.Since(p.idle[0].idleSince) > idlePatience {
+		stale = p.idle[0]
+		p.idle = slices.Delete(p.idle, 0, 1)
+	}
 	p.mu.Unlock()
+	if stale != nil {
+		stale.Close()
+	}
 	p.slots.leave()
 }
 
@@ -112,6 +125,21 @@ func (p *Pool) Run(ctx context.Context, subject Subject, trial scenario.Trial) (
 	}
 	defer lease.Release()
 	return lease.Run(ctx, subject, trial)
+}
+
+// RunAlone runs a trial on an instance that serves no other, before or after.
+func (p *Pool) RunAlone(ctx context.Context, subject Subject, trial scenario.Trial) (*history.History, error) {
+	lease, err := p.Lease(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer lease.Release()
+	trial.Fresh = true
+	h, err := lease.Run(ctx, subject, trial)
+	if lease.rig != nil {
+		lease.rig.spent = true
+	}
+	return h, err
 }
 
 // Run runs a trial. On a used instance it counts only if its fault fired and the instance then behaves as a fresh

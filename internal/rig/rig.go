@@ -28,7 +28,7 @@ type Rig struct {
 	upstreamURL, baseURL, resolverAddr string
 	port                               int
 
-	born time.Time
+	born, idleSince time.Time
 	// calls counts the calls so far, and oldTokens holds the progress tokens of earlier trials.
 	calls     int
 	oldTokens map[string]bool
