@@ -65,7 +65,27 @@ func (r *Rig) probe(ctx context.Context, subject Subject, tool *history.Tool, af
 	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh && r.box != nil {
 		trial, patience = scenario.RetryProbe(tool, route), patience+2*route.Backoff
 	}
+	defer r.awaitBackground(ctx, tool)
 	return r.run(ctx, subject, trial, manner{patience: min(patience, r.target.Config.CallTimeout)})
+}
+
+// awaitBackground gives the requests that a call does not wait for a moment to arrive, or they would land in the next trial.
+func (r *Rig) awaitBackground(ctx context.Context, tool *history.Tool) {
+	timeout := time.After(linger)
+	for _, sent := range tool.Healthy.Exchanges {
+		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Start < tool.Healthy.Subject().Sent {
+			continue
+		}
+		for !slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Request.Route == sent.Route }) {
+			select {
+			case <-r.mock.Changed():
+			case <-timeout:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
 }
 
 // abandonedRoute finds a route that the server is known to retry, but whose last request in h met a fault.
