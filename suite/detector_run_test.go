@@ -72,9 +72,9 @@ func runVariant(t *testing.T, variant string, filter history.Filter, mode detect
 	// Instances mostly wait, so a run of every tool can use far more of them than there are cores.
 	parallel := 16
 	switch {
-	case filter.Tools == nil:
+	case filter.Tools == nil && filter.Only == nil:
 		parallel = 64
-	case filter.Only != nil:
+	case filter.Tools != nil && filter.Only != nil:
 		parallel = 3
 	}
 	run, err := engine.Run(t.Context(), engine.Options{
@@ -122,6 +122,21 @@ func TestTheReferencePassesEveryCheck(t *testing.T) {
 			for _, c := range check.All() {
 				assert.Contains(t, passed, c.ID)
 			}
+		})
+	}
+}
+
+// One draw of these pauses looks guilty on about one route in eight, so every tool takes part.
+func TestUnluckyPausesConvictNoSoundServer(t *testing.T) {
+	for variant, checks := range map[string][]string{
+		"full-jitter":   {"retry.backoff", "retry-after.malformed"},
+		"slight-jitter": {"retry.jitter"},
+	} {
+		t.Run(variant, func(t *testing.T) {
+			t.Parallel()
+			results := check.Judge(runVariant(t, variant, history.Filter{Only: checks}, thoroughly))
+			assertQuiet(t, results, nil, check.Fail, check.Warn, check.Inconclusive)
+			assert.ElementsMatch(t, checks, checksWith(results, check.Pass))
 		})
 	}
 }

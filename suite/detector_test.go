@@ -105,6 +105,8 @@ var acquittals = []acquittal{
 		return len(h.Exchanges) == 2 && h.Exchanges[1].Start > h.Exchanges[0].NotBefore+time.Second/2
 	})},
 	{check: "retry-after.honored", variant: "never-retries", tool: "get_job", shows: sent(1, "503-forever", "GET"), warns: "retry.transient"},
+	{check: "retry.backoff", variant: "full-jitter", tool: "get_job", shows: sent(3, "503-forever", "GET")},
+	{check: "retry.backoff", variant: "slight-jitter", tool: "get_job", shows: sent(2, "503-forever", "GET")},
 }
 
 // sent finds a trial of the scenario with exactly n requests whose route holds the text.

@@ -41,8 +41,10 @@ type Result struct {
 	Route    string  `json:"route,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
-	// Narrow marks a verdict on pauses so near the threshold that load could have made the pass, or jitter the finding.
+	// Narrow marks a pass on pauses that a busy machine could have made.
 	Narrow bool `json:"-"`
+	// Luck is the chance that a sound server's random pauses look as guilty as those behind a finding.
+	Luck float64 `json:"-"`
 }
 
 // Fix says briefly how to pass a check, in general and per language.

@@ -60,16 +60,18 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		starts      []time.Duration
 		want        Verdict
 		narrow      bool
+		luck        float64
 	}{
-		{"at once", "retry-after.malformed", []time.Duration{0, 5, 10, 15}, Warn, false},
-		{"at once, but held up", "retry-after.malformed", []time.Duration{0, 90, 95, 100}, Pass, true},
-		{"full jitter", "retry-after.malformed", []time.Duration{0, 5, 400, 1500}, Pass, false},
-		{"a hot loop", "retry.backoff", []time.Duration{0, 5, 10, 15}, Warn, false},
-		{"a hot loop, held up", "retry.backoff", []time.Duration{0, 70, 140, 210}, Pass, true},
-		{"short draws of full jitter", "retry.backoff", []time.Duration{0, 20, 60, 400}, Pass, true},
-		{"three unlucky draws", "retry.backoff", []time.Duration{0, 20, 60, 90}, Warn, true},
-		{"a fixed 100 ms", "retry.backoff", []time.Duration{0, 102, 204, 306}, Pass, false},
-		{"a backoff", "retry.backoff", []time.Duration{0, 100, 300, 700}, Pass, false},
+		{"at once", "retry-after.malformed", []time.Duration{0, 5, 10, 15}, Warn, false, 0.05 * 0.05 * 0.05},
+		{"at once, but held up", "retry-after.malformed", []time.Duration{0, 90, 95, 100}, Pass, true, 0},
+		{"full jitter", "retry-after.malformed", []time.Duration{0, 5, 400, 1500}, Pass, false, 0},
+		{"a hot loop", "retry.backoff", []time.Duration{0, 5, 10, 15}, Warn, false, 0.05 * 0.05 * 0.05},
+		{"a hot loop, held up once", "retry.backoff", []time.Duration{0, 1, 2, 47}, Warn, false, 3 * 0.01 * 0.01},
+		{"a hot loop, held up", "retry.backoff", []time.Duration{0, 70, 140, 210}, Pass, true, 0},
+		{"short draws of full jitter", "retry.backoff", []time.Duration{0, 20, 60, 400}, Pass, true, 0},
+		{"three unlucky draws", "retry.backoff", []time.Duration{0, 20, 60, 90}, Warn, false, 0.4 * 0.4 * 0.4},
+		{"a fixed 100 ms", "retry.backoff", []time.Duration{0, 102, 204, 306}, Pass, false, 0},
+		{"a backoff", "retry.backoff", []time.Duration{0, 100, 300, 700}, Pass, false, 0},
 	} {
 		var seen []exchange
 		for _, start := range tc.starts {
@@ -80,6 +82,7 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		run.Tools[0].Routes[0].Backoff = time.Second
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
 		assert.Equal(t, tc.narrow, Judge(run)[0].Narrow, tc.name)
+		assert.InDelta(t, tc.luck, Judge(run)[0].Luck, 1e-7, tc.name)
 	}
 }
 

@@ -61,7 +61,8 @@ func judgePolling(s subject, h trial) outcome {
 	case len(polls) == 1:
 		return skip("The tool does not wait for a pending job.")
 	case median(gaps(polls)) < s.limits.MinGap:
-		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap)
+		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap).
+			byLuck(chanceOfShort(gaps(polls), s.limits.MinGap))
 	}
 	return pass("It pauses between polls.").narrowIf(s.couldBeLoad(gaps(polls)))
 }

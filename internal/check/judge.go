@@ -47,7 +47,10 @@ func Judge(run *history.Run) []Result {
 
 func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, scenario, route string) Result {
-		return Result{Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route, Verdict: c.verdict(o, s), Message: o.message, Narrow: o.narrow}
+		return Result{
+			Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route,
+			Verdict: c.verdict(o, s), Message: o.message, Narrow: o.narrow, Luck: o.luck,
+		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
 		return []Result{result(o, "", "")}
@@ -142,8 +145,14 @@ func (c Check) verdict(o outcome, s subject) Verdict {
 type outcome struct {
 	verdict Verdict
 	message string
-	// narrow becomes [Result.Narrow].
+	// narrow and luck become [Result.Narrow] and [Result.Luck].
 	narrow bool
+	luck   float64
+}
+
+func (o outcome) byLuck(chance float64) outcome {
+	o.luck = chance
+	return o
 }
 
 func (o outcome) narrowIf(narrow bool) outcome {

@@ -3,7 +3,6 @@ package check
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -167,100 +166,4 @@ func judgeTransient(s subject, h trial) outcome {
 		return broken("The read was retried, but the call failed all the same: %s", quote(result.Text))
 	}
 	return broken("A read that failed once was not retried.")
-}
-
-// pauses returns the gaps between a trial's retries, if they can be told from its other requests.
-func (s subject) pauses(h trial) []time.Duration {
-	first := h.Faulted()[0]
-	if s.twins(first.Route) > 1 && !s.isPoll(first.Route) {
-		return nil
-	}
-	return gaps(s.Attempts(h, first))
-}
-
-// nearlyAll returns the length that three quarters of the pauses stay within, which is the longest of up to four.
-// A short median would be no proof, since full jitter often draws one.
-func nearlyAll(pauses []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(pauses))[len(pauses)*3/4]
-}
-
-// couldBeLoad reports whether pauses look like those of a server that tries again at once, on a busy machine.
-func (s subject) couldBeLoad(pauses []time.Duration) bool {
-	const usualDelay, longDelay = 40 * time.Millisecond, 75 * time.Millisecond
-	sorted := slices.Sorted(slices.Values(pauses))
-	return len(sorted) > 0 && sorted[0] < s.limits.MinGap+usualDelay && sorted[(len(sorted)-1)/2] < s.limits.MinGap+longDelay
-}
-
-// couldBeJitter reports whether pauses that are too short are still long enough to be a few unlucky draws.
-func (s subject) couldBeJitter(pauses []time.Duration) bool {
-	return nearlyAll(pauses) > s.limits.MinGap/4
-}
-
-func judgeBackoff(s subject, h trial) outcome {
-	if h.Kind == history.BackoffSample {
-		return judgeGrowth(s, h)
-	}
-	pauses := s.pauses(h)
-	switch {
-	case len(pauses) == 0:
-		return outcome{}
-	case len(pauses) > 1 && nearlyAll(pauses) < s.limits.MinGap:
-		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap).narrowIf(s.couldBeJitter(pauses))
-	case len(pauses) == 1:
-		return pass("It retries once, which is no loop.")
-	}
-	return pass("It pauses between attempts.").narrowIf(s.couldBeLoad(pauses))
-}
-
-// samples returns, for the first, second and each further pause, its length in every sample of the route.
-// The first sample speaks for all, so the others get none.
-func (s subject) samples(h trial) [][]time.Duration {
-	const fewest = 6
-	all := slices.DeleteFunc(s.of(history.BackoffSample), func(other trial) bool { return other.Route != h.Route })
-	if all[0] != h {
-		return nil
-	}
-	var byAttempt [][]time.Duration
-	for _, sample := range all {
-		for i, pause := range s.pauses(sample) {
-			if i == len(byAttempt) {
-				byAttempt = append(byAttempt, nil)
-			}
-			byAttempt[i] = append(byAttempt[i], pause)
-		}
-	}
-	return slices.DeleteFunc(byAttempt, func(pauses []time.Duration) bool { return len(pauses) < fewest })
-}
-
-func judgeGrowth(s subject, h trial) outcome {
-	samples := s.samples(h)
-	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter
-		return outcome{}
-	}
-	mean := func(pauses []time.Duration) (mean time.Duration) {
-		for _, pause := range pauses {
-			mean += pause / time.Duration(len(pauses))
-		}
-		return mean
-	}
-	if slices.ContainsFunc(samples[1:], func(later []time.Duration) bool { return mean(later) > mean(samples[0])*3/2 }) {
-		return pass("Its pauses grow.")
-	}
-	return broken("Its pauses do not grow from one attempt to the next.")
-}
-
-// judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but cannot gather random ones.
-func judgeJitter(s subject, h trial) outcome {
-	const noise = 15 * time.Millisecond
-	samples := s.samples(h)
-	if len(samples) == 0 {
-		return outcome{}
-	}
-	for _, pauses := range samples {
-		slices.Sort(pauses)
-		if pauses[len(pauses)/2]-pauses[0] > noise {
-			return pass("Its pauses differ between calls.")
-		}
-	}
-	return broken("Its pauses are the same in every call.")
 }

@@ -138,8 +138,8 @@ func judgeMalformed(s subject, h trial) outcome {
 		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
 	}
 	pauses := s.pauses(h)
-	if len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
-		return broken("It retried at once, though it backs off when the header is absent.").narrowIf(s.couldBeJitter(pauses))
+	if atOnce := min(s.limits.MinGap, s.aimedAt(h).Backoff/4); len(pauses) > 0 && nearlyAll(pauses) < atOnce {
+		return broken("It retried at once, though it backs off when the header is absent.").byLuck(chanceOfShort(pauses, atOnce))
 	}
 	return pass("It treated the value as absent, or as a short wait.").narrowIf(s.couldBeLoad(pauses))
 }

@@ -2,25 +2,23 @@ package engine
 
 import (
 	"context"
-	"runtime"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
-// confirm runs again the trials whose verdicts may be the doing of the machine, or of an earlier trial.
+// confirm runs again the trials whose verdicts may be the doing of the machine, of an earlier trial or of chance.
 func (r *runner) confirm(ctx context.Context, trials []scenario.Trial) error {
-	if r.target.Launch == nil {
-		return nil // a server that is already running has no fresh instance
+	if r.target.Launch != nil { // a server that is already running has no fresh instance
+		if err := r.repeatStalled(ctx, trials); err != nil {
+			return err
+		}
+		if err := r.confirmFindings(ctx, trials); err != nil {
+			return err
+		}
 	}
-	if err := r.repeatStalled(ctx, trials); err != nil {
-		return err
-	}
-	if err := r.confirmFindings(ctx, trials); err != nil {
-		return err
-	}
-	return r.repeatNarrow(ctx, trials)
+	return r.retime(ctx, trials) // last, since starting instances is the heaviest load
 }
 
 // finding is a distinct finding: a failure is one per check and tool, and a warning one per check.
@@ -75,7 +73,7 @@ func (r *runner) unconfirmed(rerun map[int]bool) map[finding][]int {
 			continue
 		}
 		i, isTrial := trialOf(result)
-		if !isTrial || r.run.Histories[i].Fresh && !result.Narrow || rerun[i] {
+		if !isTrial || r.run.Histories[i].Fresh || rerun[i] {
 			confirmed[key] = true
 		}
 		evidence[key] = append(evidence[key], i)
@@ -87,63 +85,6 @@ func (r *runner) unconfirmed(rerun map[int]bool) map[finding][]int {
 		slices.SortStableFunc(trials, func(a, b int) int { return int(r.run.Histories[a].Ended - r.run.Histories[b].Ended) })
 	}
 	return evidence
-}
-
-// repeatNarrow runs again, a few at a time, the trials that passed on a pause which the run's own load could have made.
-// It comes last, since starting instances is the heaviest load. A pass gives way only to two convictions in a row,
-// or a server with random pauses would be drawn for until it lost.
-func (r *runner) repeatNarrow(ctx context.Context, trials []scenario.Trial) error {
-	const convictions, perCore = 2, 2
-	histories, results := slices.Clone(r.run.Histories), r.resultsByTrial()
-	var suspects []int
-	for i := range histories {
-		if slices.ContainsFunc(results[i], passedNarrowly) {
-			suspects = append(suspects, i)
-		}
-	}
-	for round := 0; round < convictions && len(suspects) > 0; round++ {
-		quiet := batch{phase: "timing short pauses again", indexes: suspects, atOnce: perCore * runtime.GOMAXPROCS(0)}
-		if err := r.runEach(ctx, quiet, trials); err != nil {
-			r.run.Histories = histories
-			return err
-		}
-		again := r.resultsByTrial()
-		suspects = slices.DeleteFunc(suspects, func(i int) bool {
-			acquitted := !overturns(results[i], again[i])
-			if acquitted {
-				r.run.Histories[i] = histories[i]
-			}
-			return acquitted
-		})
-	}
-	return nil
-}
-
-func passedNarrowly(result check.Result) bool { return result.Narrow && result.Verdict == check.Pass }
-
-// overturns reports whether a trial's second run convicts where the first passed narrowly, and adds or drops no other failure.
-func overturns(first, second []check.Result) bool {
-	convicts := false
-	for _, was := range first {
-		i := slices.IndexFunc(second, func(result check.Result) bool { return result.Check == was.Check })
-		switch {
-		case passedNarrowly(was):
-			convicts = convicts || i >= 0 && (second[i].Verdict == check.Warn || second[i].Verdict == check.Fail)
-		case (was.Verdict == check.Fail) != (i >= 0 && second[i].Verdict == check.Fail):
-			return false
-		}
-	}
-	return convicts
-}
-
-func (r *runner) resultsByTrial() map[int][]check.Result {
-	trialOf, results := r.indexTrials(), map[int][]check.Result{}
-	for _, result := range check.Judge(r.run) {
-		if i, isTrial := trialOf(result); isTrial {
-			results[i] = append(results[i], result)
-		}
-	}
-	return results
 }
 
 // indexTrials returns a function that finds the trial behind a result.

@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpconform/conform/reference/fault"
+	"github.com/mcpconform/conform/reference/retry"
 	"github.com/mcpconform/conform/reference/settings"
 )
 
@@ -46,11 +47,18 @@ func sound() map[string]variant {
 			return nil
 		})},
 		"never-retries": {oneAttempt},
+		// These two often draw pauses that look like a hot loop, or like a fixed wait.
+		"full-jitter":   {retriesBy(retry.Policy{Attempts: 3, First: 50 * time.Millisecond, Max: time.Second, Jitter: 1})},
+		"slight-jitter": {retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
 	}
 }
 
 // persistentWrites gives four attempts to a write without a key, where the upstream turned it away.
 func persistentWrites(p *parts) { p.settings.Retry.Unkeyed.Attempts = 4 }
+
+func retriesBy(policy retry.Policy) swap {
+	return tuned(func(s *settings.Settings) { s.Retry.Repeatable, s.Retry.Unkeyed = policy, policy })
+}
 
 func isTranscript(req *http.Request) bool { return strings.HasSuffix(req.URL.Path, "/v1/transcripts") }
 
