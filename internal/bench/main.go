@@ -29,6 +29,7 @@ var (
 	parallel    = flag.Int("parallel", 0, "as for conform run")
 	callTimeout = flag.Duration("call-timeout", 0, "as for conform run")
 	tools       = flag.String("tool", "", "as for conform run")
+	thorough    = flag.Bool("thorough", false, "as for conform run")
 	cpuProfile  = flag.String("cpuprofile", "", "write a profile of this process to this file")
 )
 
@@ -57,7 +58,7 @@ func main() {
 }
 
 func optionsFor(target string) (options engine.Options, err error) {
-	options = engine.Options{Seed: engine.DefaultSeed, Parallel: *parallel, Stats: new(engine.Stats)}
+	options = engine.Options{Seed: engine.DefaultSeed, Parallel: *parallel, Thorough: *thorough, Stats: new(engine.Stats)}
 	if strings.HasSuffix(target, ".yaml") {
 		options.Config, err = config.Load(target)
 	} else {

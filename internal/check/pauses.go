@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -73,11 +74,15 @@ func judgeGrowth(s subject, h trial) outcome {
 	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter
 		return outcome{}
 	}
-	first, luck := samples[0], 0.0
+	first, longest := samples[0], slices.MaxFunc(samples[1:], func(a, b []time.Duration) int { return cmp.Compare(mean(a), mean(b)) })
+	switch {
+	case nearlyAll(longest) < s.limits.MinGap: // where noise alone would look like growth
+		return broken("Its pauses never grow to %s.", s.limits.MinGap).byLuck(chanceOfShort(longest, s.limits.MinGap))
+	case mean(longest) > mean(first)*3/2:
+		return pass("Its pauses grow.").narrowIf(s.couldBeLoad(longest))
+	}
+	luck := 0.0
 	for _, later := range samples[1:] {
-		if mean(later) > mean(first)*3/2 {
-			return pass("Its pauses grow.")
-		}
 		luck = max(luck, chanceOfHiddenDoubling(first, later))
 	}
 	return broken("Its pauses do not grow from one attempt to the next.").byLuck(luck)

@@ -96,6 +96,7 @@ func TestChanceDecidesNoVerdictOnPauses(t *testing.T) {
 		{"one fixed pause", "retry.jitter", history.BackoffSample, backoff{1, 200 * ms, 1, 0}, true},
 		{"jitter within the noise", "retry.jitter", history.BackoffSample, backoff{3, time.Second, 1, 0.004}, true},
 		{"no pause", "retry.backoff", history.Unavailable, backoff{2, 0, 1, 0}, true},
+		{"no pause to grow", "retry.backoff", history.BackoffSample, backoff{9, 0, 1, 0}, true},
 		{"a fixed 35 ms", "retry.backoff", history.Unavailable, backoff{2, 35 * ms, 1, 0}, true},
 		{"a second, give or take a fifth", "retry.backoff", history.BackoffSample, backoff{3, time.Second, 1, 0.2}, true},
 	} {
