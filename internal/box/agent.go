@@ -1,6 +1,7 @@
 package box
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"net"
@@ -71,9 +72,7 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	case opRefusals:
 		files, err = refusalSocket()
 	case opWrite:
-		if err = os.MkdirAll(filepath.Dir(r.Text), 0o755); err == nil {
-			err = os.WriteFile(r.Text, r.Data, 0o644)
-		}
+		err = ensureFile(r.Text, r.Data)
 	case opStat:
 		_, err = os.Stat(r.Text)
 	case opUsage:
@@ -87,6 +86,18 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 		err = fmt.Errorf("unknown operation %q", r.Op)
 	}
 	return files, err
+}
+
+func ensureFile(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Size() == int64(len(data)) {
+		if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, data) {
+			return nil
+		}
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o644)
 }
 
 // detach gives up a socket for a file that stands for it.

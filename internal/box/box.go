@@ -99,6 +99,7 @@ func (b *Box) Dial(addr string) (net.Conn, error) {
 }
 
 // WriteFile makes a file in the box, and the directories above it.
+// One that already holds the data is left alone, since the server may be reading it for an earlier call.
 func (b *Box) WriteFile(path string, data []byte) error {
 	_, _, err := b.ask(request{Op: opWrite, Text: path, Data: data})
 	return err
