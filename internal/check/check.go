@@ -41,10 +41,17 @@ type Result struct {
 	Route    string  `json:"route,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
-	// Narrow marks a pass on pauses that a busy machine could have made.
-	Narrow bool `json:"-"`
-	// Luck is the chance that a sound server's random pauses look as guilty as those behind a finding.
-	Luck float64 `json:"-"`
+	Timing   Timing  `json:"-"`
+}
+
+// Timing says how far a verdict on pauses can be trusted.
+type Timing struct {
+	// Measured is false for a verdict that rests on no pause.
+	Measured bool
+	// Narrow marks a pass that a busy machine could have made.
+	Narrow bool
+	// Luck is the chance of pauses like these from a server that deserves the opposite verdict.
+	Luck float64
 }
 
 // Fix says briefly how to pass a check, in general and per language.

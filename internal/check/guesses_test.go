@@ -81,8 +81,8 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		run := runOf(history.Reads, one, trialOf(c.Reads[0], "s", success, seen...))
 		run.Tools[0].Routes[0].Backoff = time.Second
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
-		assert.Equal(t, tc.narrow, Judge(run)[0].Narrow, tc.name)
-		assert.InDelta(t, tc.luck, Judge(run)[0].Luck, 1e-7, tc.name)
+		assert.Equal(t, tc.narrow, Judge(run)[0].Timing.Narrow, tc.name)
+		assert.InDelta(t, tc.luck, Judge(run)[0].Timing.Luck, 1e-7, tc.name)
 	}
 }
 

@@ -47,10 +47,7 @@ func Judge(run *history.Run) []Result {
 
 func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, scenario, route string) Result {
-		return Result{
-			Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route,
-			Verdict: c.verdict(o, s), Message: o.message, Narrow: o.narrow, Luck: o.luck,
-		}
+		return Result{Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route, Verdict: c.verdict(o, s), Message: o.message, Timing: o.timing}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
 		return []Result{result(o, "", "")}
@@ -145,18 +142,16 @@ func (c Check) verdict(o outcome, s subject) Verdict {
 type outcome struct {
 	verdict Verdict
 	message string
-	// narrow and luck become [Result.Narrow] and [Result.Luck].
-	narrow bool
-	luck   float64
+	timing  Timing
 }
 
 func (o outcome) byLuck(chance float64) outcome {
-	o.luck = chance
+	o.timing.Measured, o.timing.Luck = true, chance
 	return o
 }
 
 func (o outcome) narrowIf(narrow bool) outcome {
-	o.narrow = narrow
+	o.timing.Measured, o.timing.Narrow = true, narrow
 	return o
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // A sound server draws its pauses at random, so any rule about them convicts it now and then.
-// These functions estimate how often, for [Result.Luck].
+// These functions estimate how often, for [Timing.Luck].
 
 // chanceOfShort is the chance that pauses drawn evenly around a limit, from zero to twice it, are as short as these.
 // It goes by the shortest few that are least likely, since a busy machine stretches the others.
@@ -32,11 +32,11 @@ func chanceOfAlike(pauses []time.Duration, noise time.Duration) float64 {
 	return chanceOfShort(excesses, noise)
 }
 
-// chanceOfHiddenDoubling is the chance that pauses which double on average show as little growth as these.
-func chanceOfHiddenDoubling(first, later []time.Duration) float64 {
+// chanceOfGrowth is the chance that pauses which grow by a factor on average stray as far from that as these.
+func chanceOfGrowth(first, later []time.Duration, factor float64) float64 {
 	const caution = 2 // so few samples often understate their own error
-	spread := caution * math.Hypot(2*errorOfMean(first), errorOfMean(later))
-	return math.Erfc(float64(2*mean(first)-mean(later))/max(spread, 1)/math.Sqrt2) / 2
+	spread := caution * math.Hypot(factor*errorOfMean(first), errorOfMean(later))
+	return math.Erfc(math.Abs(factor*float64(mean(first))-float64(mean(later)))/max(spread, 1)/math.Sqrt2) / 2
 }
 
 func mean(pauses []time.Duration) (mean time.Duration) {

@@ -29,7 +29,7 @@ func nearlyAll(pauses []time.Duration) time.Duration {
 // couldBeLoad reports whether pauses look like those of a server that tries again at once, on a busy machine.
 func (s subject) couldBeLoad(pauses []time.Duration) bool {
 	sorted := slices.Sorted(slices.Values(pauses))
-	return len(sorted) > 0 && sorted[0] < s.limits.MinGap+usualDelay && sorted[(len(sorted)-1)/2] < s.limits.MinGap+longDelay
+	return sorted[0] < s.limits.MinGap+usualDelay && sorted[(len(sorted)-1)/2] < s.limits.MinGap+longDelay
 }
 
 func judgeBackoff(s subject, h trial) outcome {
@@ -79,13 +79,9 @@ func judgeGrowth(s subject, h trial) outcome {
 	case nearlyAll(longest) < s.limits.MinGap: // where noise alone would look like growth
 		return broken("Its pauses never grow to %s.", s.limits.MinGap).byLuck(chanceOfShort(longest, s.limits.MinGap))
 	case mean(longest) > mean(first)*3/2:
-		return pass("Its pauses grow.").narrowIf(s.couldBeLoad(longest))
+		return pass("Its pauses grow.").narrowIf(s.couldBeLoad(longest)).byLuck(chanceOfGrowth(first, longest, 1))
 	}
-	luck := 0.0
-	for _, later := range samples[1:] {
-		luck = max(luck, chanceOfHiddenDoubling(first, later))
-	}
-	return broken("Its pauses do not grow from one attempt to the next.").byLuck(luck)
+	return broken("Its pauses do not grow from one attempt to the next.").byLuck(chanceOfGrowth(first, longest, 2))
 }
 
 // judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but seldom most of them.
@@ -95,13 +91,13 @@ func judgeJitter(s subject, h trial) outcome {
 	if len(samples) == 0 {
 		return outcome{}
 	}
-	widest, luck := time.Duration(0), 1.0
+	widest, luck := time.Duration(0), 0.0
 	for _, pauses := range samples {
 		widest = max(widest, median(pauses)-slices.Min(pauses))
-		luck *= chanceOfAlike(pauses, noise)
+		luck = max(luck, chanceOfAlike(pauses, noise)) // no product: the short early pauses are always alike
 	}
 	if widest > noise {
 		return pass("Its pauses differ between calls.").narrowIf(widest < usualDelay)
 	}
-	return broken("Its pauses are the same in every call.").byLuck(luck)
+	return broken("Its pauses are the same in most calls, to within %s.", noise).byLuck(luck)
 }

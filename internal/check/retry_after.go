@@ -137,11 +137,14 @@ func judgeMalformed(s subject, h trial) outcome {
 	if result := h.Result(); parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)) {
 		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
 	}
-	pauses := s.pauses(h)
-	if atOnce := min(s.limits.MinGap, s.aimedAt(h).Backoff/4); len(pauses) > 0 && nearlyAll(pauses) < atOnce {
+	pauses, harmless := s.pauses(h), pass("It treated the value as absent, or as a short wait.")
+	if len(pauses) == 0 {
+		return harmless
+	}
+	if atOnce := min(s.limits.MinGap, s.aimedAt(h).Backoff/4); nearlyAll(pauses) < atOnce {
 		return broken("It retried at once, though it backs off when the header is absent.").byLuck(chanceOfShort(pauses, atOnce))
 	}
-	return pass("It treated the value as absent, or as a short wait.").narrowIf(s.couldBeLoad(pauses))
+	return harmless.narrowIf(s.couldBeLoad(pauses))
 }
 
 func healthyText(s subject) string {

@@ -4,79 +4,74 @@ import (
 	"slices"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
 )
 
-const (
-	// negligibleLuck is the chance below which random pauses no longer explain a finding.
-	negligibleLuck = 1e-6
-	// Pauses just short of a threshold never get there, so this many convictions settle it too.
-	enoughConvictions = 7
-	// A narrow pass may be the machine's doing, and a spoiled timing an accident. The second is believed.
-	enoughNarrowPasses, enoughSpoiled = 2, 2
-)
-
-func convicts(result check.Result) bool {
-	return result.Verdict == check.Warn || result.Verdict == check.Fail
+// draw is one run of the trials whose pauses are judged together.
+type draw struct {
+	histories []history.History
+	results   []check.Result
 }
 
-func inDoubt(result check.Result) bool { return result.Narrow || result.Luck >= negligibleLuck }
-
-// timing is what one run of some trials showed.
-type timing struct {
-	// result is that of the check in doubt.
-	result check.Result
-	// otherFindings are the ids of the other checks that convict.
-	otherFindings []string
+// doubt gathers draws until every verdict on their pauses is settled, and one of them shows those verdicts.
+type doubt struct {
+	trials []int
+	draws  []draw
+	// open and settled are by check.
+	open    map[string]*tally
+	settled map[string]check.Verdict
+	wasted  int
 }
 
-func timingOf(id string, trials []int, results map[int][]check.Result) (t timing) {
-	for _, i := range trials {
-		for _, result := range results[i] {
-			switch {
-			case result.Check == id && (result.Verdict == check.Pass || convicts(result)):
-				t.result = result
-			case convicts(result):
-				t.otherFindings = append(t.otherFindings, result.Check)
-			}
+func newDoubt(trials []int, first draw) *doubt {
+	d := &doubt{trials: trials, open: map[string]*tally{}, settled: map[string]check.Verdict{}}
+	for _, result := range first.results {
+		if result.Timing.Measured {
+			d.open[result.Check] = newTally()
 		}
 	}
-	slices.Sort(t.otherFindings)
-	t.otherFindings = slices.Compact(t.otherFindings)
-	return t
-}
-
-// doubt is a verdict on pauses that load or chance could have made, with the evidence so far.
-type doubt struct {
-	check  string
-	trials []int
-	first  timing
-
-	luck                               float64
-	convictions, narrowPasses, spoiled int
-}
-
-func newDoubt(id string, trials []int, first timing) *doubt {
-	d := &doubt{check: id, trials: trials, first: first, luck: 1}
 	d.weigh(first)
 	return d
 }
 
-// weigh adds a timing. It reports whether that settles the verdict, and whether as the opposite of the first.
-func (d *doubt) weigh(t timing) (settled, overturned bool) {
-	switch {
-	case t.result.Verdict == "" || !slices.Equal(t.otherFindings, d.first.otherFindings):
-		// Keeping it would drop a confirmed finding, or add one that is not confirmed.
-		d.spoiled++
-		return d.spoiled == enoughSpoiled, false
-	case convicts(t.result):
-		d.convictions++
-		d.luck *= t.result.Luck
-		settled = d.luck < negligibleLuck || d.convictions == enoughConvictions
-	case t.result.Narrow:
-		d.narrowPasses++
-		settled = d.narrowPasses == enoughNarrowPasses
-	default:
-		settled = true
+// weigh adds a draw. Once no more are needed, it returns the one to keep.
+func (d *doubt) weigh(next draw) (kept draw, done bool) {
+	const mostWasted = 2
+	d.draws = append(d.draws, next)
+	counted := false
+	for _, result := range next.results {
+		if tally := d.open[result.Check]; tally != nil && result.Timing.Measured {
+			counted = true
+			if tally.settledBy(result) {
+				delete(d.open, result.Check)
+				d.settled[result.Check] = result.Verdict
+			}
+		}
 	}
-	return settled, settled && convicts(t.result) != convicts(d.first.result)
+	if len(d.open) == 0 {
+		// The other checks must say what they said, or a confirmed finding would go, or one come that is not confirmed.
+		// The earliest draw is preferred for the same reason.
+		wanted := d.draws[0].verdicts(d.settled)
+		if i := slices.IndexFunc(d.draws, func(one draw) bool { return slices.Equal(one.verdicts(nil), wanted) }); i >= 0 {
+			return d.draws[i], true
+		}
+	}
+	if !counted {
+		d.wasted++
+	}
+	return d.draws[0], d.wasted == mostWasted
+}
+
+// verdicts lists what each check said, with those on pauses replaced by any that are given.
+func (d draw) verdicts(onPauses map[string]check.Verdict) (lines []string) {
+	for _, result := range d.results {
+		if verdict, given := onPauses[result.Check]; given && result.Timing.Measured {
+			result.Verdict = verdict
+		}
+		if result.Verdict != check.Skip {
+			lines = append(lines, result.Check+" "+string(result.Verdict))
+		}
+	}
+	slices.Sort(lines)
+	return slices.Compact(lines)
 }

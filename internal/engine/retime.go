@@ -13,40 +13,59 @@ import (
 // retime settles the verdicts on pauses that one timing leaves in doubt, by running their trials again, a few at a time.
 func (r *runner) retime(ctx context.Context, trials []scenario.Trial) error {
 	const perCore = 2
-	original := slices.Clone(r.run.Histories)
+	return r.settleDoubts(func(indexes []int) error {
+		return r.runEach(ctx, batch{phase: "timing pauses again", indexes: indexes, atOnce: perCore * runtime.GOMAXPROCS(0)}, trials)
+	})
+}
+
+func (r *runner) settleDoubts(runAgain func(trials []int) error) error {
 	for open := r.doubts(); len(open) > 0; {
-		quiet := batch{phase: "timing pauses again", atOnce: perCore * runtime.GOMAXPROCS(0)}
+		var trials []int
 		for _, d := range open {
-			quiet.indexes = append(quiet.indexes, d.trials...)
+			trials = append(trials, d.trials...)
 		}
-		if err := r.runEach(ctx, quiet, trials); err != nil {
-			r.run.Histories = original
+		if err := runAgain(trials); err != nil {
+			for _, d := range open {
+				r.keep(d.trials, d.draws[0])
+			}
 			return err
 		}
 		results := r.resultsByTrial()
 		open = slices.DeleteFunc(open, func(d *doubt) bool {
-			settled, overturned := d.weigh(timingOf(d.check, d.trials, results))
-			if settled && !overturned {
-				for _, i := range d.trials {
-					r.run.Histories[i] = original[i] // which may be the one that a fresh instance confirmed
-				}
+			kept, done := d.weigh(r.drawOf(d.trials, results))
+			if done {
+				r.keep(d.trials, kept)
 			}
-			return settled
+			return done
 		})
 	}
 	return nil
 }
 
-// doubts returns the verdicts to settle. No trial belongs to two.
+// doubts returns the trials to time again. No trial belongs to two.
 func (r *runner) doubts() (doubts []*doubt) {
+	inDoubt := func(result check.Result) bool { return result.Timing.Measured && !newTally().settledBy(result) }
 	results := r.resultsByTrial()
 	for i := range r.run.Histories {
-		if j := slices.IndexFunc(results[i], inDoubt); j >= 0 {
-			id, trials := results[i][j].Check, r.judgedWith(i)
-			doubts = append(doubts, newDoubt(id, trials, timingOf(id, trials, results)))
+		if slices.ContainsFunc(results[i], inDoubt) {
+			trials := r.judgedWith(i)
+			doubts = append(doubts, newDoubt(trials, r.drawOf(trials, results)))
 		}
 	}
 	return doubts
+}
+
+func (r *runner) drawOf(trials []int, results map[int][]check.Result) (d draw) {
+	for _, i := range trials {
+		d.histories, d.results = append(d.histories, r.run.Histories[i]), append(d.results, results[i]...)
+	}
+	return d
+}
+
+func (r *runner) keep(trials []int, d draw) {
+	for n, i := range trials {
+		r.run.Histories[i] = d.histories[n]
+	}
 }
 
 // judgedWith returns the trials whose pauses are judged as one with this trial's.
