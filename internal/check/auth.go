@@ -36,7 +36,7 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		allowed = max(1, len(s.Healthy.Exchanges))
 	}
 	switch {
-	case len(s.Attempts(h, faulted[0])) > 2*len(calls)*s.twins(faulted[0].Route) && !s.isPoll(faulted[0].Route):
+	case s.resendsRefused(h):
 		return broken("It kept sending a request that was answered with 401.")
 	case refreshes > allowed && len(calls) > 1:
 		return broken("Parallel calls each refreshed the token, instead of sharing one refresh.")
@@ -54,4 +54,17 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		return pass("It recovered with one retry.")
 	}
 	return skip("It reported no error, which fault.reported judges.")
+}
+
+// resendsRefused reports whether a refused request was sent more than twice by a call.
+func (s subject) resendsRefused(h trial) bool {
+	first, calls := h.Faulted()[0], len(h.Subjects())
+	switch {
+	case s.isPoll(first.Route):
+		return false
+	case len(s.Attempts(h, first)) > 2*calls*s.twins(first.Route):
+		return true
+	}
+	// Parallel calls may each have a URL of their own, such as a signed one.
+	return calls > 1 && len(h.Faulted()) > 2*calls*max(1, len(s.Healthy.On(first.Route)))
 }
