@@ -2,6 +2,7 @@ package check
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
@@ -83,6 +84,38 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
 		assert.Equal(t, tc.narrow, Judge(run)[0].Timing.Narrow, tc.name)
 		assert.InDelta(t, tc.luck, Judge(run)[0].Timing.Luck, 1e-7, tc.name)
+	}
+}
+
+func TestPausesThatDifferOnABusyMachinePassOnlyNarrowly(t *testing.T) {
+	for lag, narrow := range map[time.Duration]bool{ms: false, 30 * ms: true} {
+		var samples []history.History
+		for i := range time.Duration(8) {
+			h := trialOf(history.BackoffSample, "s", success, request(0, refusedWith(503)), request(200+20*i, refusedWith(503)))
+			h.Lag = lag
+			samples = append(samples, h)
+		}
+		run := runOf(history.Reads, one, samples...)
+		assert.Equal(t, Pass, verdictOf(t, "retry.jitter", run))
+		assert.Equal(t, narrow, Judge(run)[0].Timing.Narrow, lag)
+	}
+}
+
+func TestParallelCallsLoopOn401WhetherOrNotTheyShareAURL(t *testing.T) {
+	for _, urls := range []string{"aaa", "aab", "abc"} {
+		for attempts, want := range map[time.Duration]Verdict{2: Pass, 3: Warn} {
+			var seen []exchange
+			for attempt := range attempts {
+				for _, url := range urls {
+					seen = append(seen, request(100*attempt, refusedWith(401), func(e *exchange) { e.URL = string(url) }))
+				}
+			}
+			h := trialOf(history.Unauthorized, "s", &history.Result{IsError: true, Text: "401"}, seen...)
+			h.Calls = slices.Repeat(h.Calls, len(urls))
+			run := runOf(history.Reads, one, h)
+			run.Tools[0].SignedURL = &history.Download{Fetch: h.Route}
+			assert.Equal(t, want, verdictOf(t, "auth.refresh", run), "%s, %d attempts", urls, attempts)
+		}
 	}
 }
 

@@ -49,11 +49,25 @@ func judgeBackoff(s subject, h trial) outcome {
 	return pass("It pauses between attempts.").narrowIf(s.couldBeLoad(pauses))
 }
 
+func (s subject) samplesOf(route string) []trial {
+	return slices.DeleteFunc(s.of(history.BackoffSample), func(h trial) bool { return h.Route != route })
+}
+
+// scatterByLoad is how much the machine may have varied the pauses of a route's samples, by how late the harness itself ran.
+func (s subject) scatterByLoad(route string) time.Duration {
+	const perLag = 8 // a pause is late at several steps, and lag is only looked at now and then
+	var lags []time.Duration
+	for _, sample := range s.samplesOf(route) {
+		lags = append(lags, sample.Lag)
+	}
+	return max(usualDelay, perLag*mean(lags))
+}
+
 // samples returns, for the first, second and each further pause, its length in every sample of the route.
 // The first sample speaks for all, so the others get none.
 func (s subject) samples(h trial) [][]time.Duration {
 	const fewest = 6
-	all := slices.DeleteFunc(s.of(history.BackoffSample), func(other trial) bool { return other.Route != h.Route })
+	all := s.samplesOf(h.Route)
 	if all[0] != h {
 		return nil
 	}
@@ -97,7 +111,7 @@ func judgeJitter(s subject, h trial) outcome {
 		luck = max(luck, chanceOfAlike(pauses, noise)) // no product: the short early pauses are always alike
 	}
 	if widest > noise {
-		return pass("Its pauses differ between calls.").narrowIf(widest < usualDelay)
+		return pass("Its pauses differ between calls.").narrowIf(widest < s.scatterByLoad(h.Route))
 	}
 	return broken("Its pauses are the same in most calls, to within %s.", noise).byLuck(luck)
 }
