@@ -87,8 +87,8 @@ func TestShortPausesConvictOnlyTogetherAndPassOnlyNarrowly(t *testing.T) {
 	}
 }
 
-func TestPausesThatDifferOnABusyMachinePassOnlyNarrowly(t *testing.T) {
-	for lag, narrow := range map[time.Duration]bool{ms: false, 30 * ms: true} {
+func TestPausesThatDifferOnABusyMachineProveNothing(t *testing.T) {
+	for lag, luck := range map[time.Duration]float64{ms: 0, 30 * ms: 1} {
 		var samples []history.History
 		for i := range time.Duration(8) {
 			h := trialOf(history.BackoffSample, "s", success, request(0, refusedWith(503)), request(200+20*i, refusedWith(503)))
@@ -97,7 +97,7 @@ func TestPausesThatDifferOnABusyMachinePassOnlyNarrowly(t *testing.T) {
 		}
 		run := runOf(history.Reads, one, samples...)
 		assert.Equal(t, Pass, verdictOf(t, "retry.jitter", run))
-		assert.Equal(t, narrow, Judge(run)[0].Timing.Narrow, lag)
+		assert.Equal(t, Timing{Measured: true, Luck: luck}, Judge(run)[0].Timing, lag)
 	}
 }
 

@@ -60,7 +60,7 @@ func (s subject) scatterByLoad(route string) time.Duration {
 	for _, sample := range s.samplesOf(route) {
 		lags = append(lags, sample.Lag)
 	}
-	return max(usualDelay, perLag*mean(lags))
+	return perLag * mean(lags)
 }
 
 // samples returns, for the first, second and each further pause, its length in every sample of the route.
@@ -110,8 +110,12 @@ func judgeJitter(s subject, h trial) outcome {
 		widest = max(widest, median(pauses)-slices.Min(pauses))
 		luck = max(luck, chanceOfAlike(pauses, noise)) // no product: the short early pauses are always alike
 	}
-	if widest > noise {
-		return pass("Its pauses differ between calls.").narrowIf(widest < s.scatterByLoad(h.Route))
+	if widest <= noise {
+		return broken("Its pauses are the same in most calls, to within %s.", noise).byLuck(luck)
 	}
-	return broken("Its pauses are the same in most calls, to within %s.", noise).byLuck(luck)
+	differ := pass("Its pauses differ between calls.").narrowIf(widest < usualDelay)
+	if widest < s.scatterByLoad(h.Route) {
+		return differ.byLuck(1) // fixed pauses would look the same
+	}
+	return differ
 }

@@ -6,7 +6,7 @@ const (
 	// Below these chances, random pauses no longer explain a finding, or a pass.
 	luckOfFinding, luckOfPass = 1e-6, 0.05
 	// Pauses right at a threshold never get there, so this many verdicts alike settle it too.
-	enoughAlike = 7
+	enoughFindings, enoughPasses = 10, 7
 	// A narrow pass may be the machine's doing. The second is believed.
 	enoughNarrow = 2
 )
@@ -26,12 +26,12 @@ func (t *tally) settledBy(result check.Result) bool {
 	if result.Verdict != check.Pass {
 		t.findings++
 		t.odds *= luck
-		return t.odds < luckOfFinding || t.findings == enoughAlike
+		return t.odds < luckOfFinding || t.findings == enoughFindings
 	}
 	t.passes++
 	if luck > 0 {
 		t.odds /= luck
 	}
-	beyondLuck := luck == 0 || t.odds > 1/luckOfPass || t.passes == enoughAlike
+	beyondLuck := luck == 0 || t.odds > 1/luckOfPass || t.passes == enoughPasses
 	return beyondLuck && (!result.Timing.Narrow || t.passes >= enoughNarrow)
 }
