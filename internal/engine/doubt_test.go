@@ -40,7 +40,7 @@ func TestWhichDrawSettlesADoubt(t *testing.T) {
 		{"a narrow pass is seen again", []results{narrow, narrow}, 0},
 		{"load hid a hot loop", []results{narrow, certain}, 1},
 		{"chances multiply", []results{narrow, likely, likely}, 1},
-		{"those of passes too", []results{lucky, lucky}, 0},
+		{"those of passes too", []results{lucky, lucky, lucky}, 0},
 		{"a lucky pass does not acquit", []results{likely, lucky, likely}, 0},
 		{"bad luck ends", []results{narrow, faint, faint, faint, clear}, 0},
 		{"it does not end", slices.Repeat([]results{faint}, 10), 0},

@@ -4,7 +4,7 @@ import "github.com/mcpconform/conform/internal/check"
 
 const (
 	// Below these chances, random pauses no longer explain a finding, or a pass.
-	luckOfFinding, luckOfPass = 1e-6, 0.05
+	luckOfFinding, luckOfPass = 1e-6, 0.02
 	// Pauses right at a threshold never get there, so this many verdicts alike settle it too.
 	enoughFindings, enoughPasses = 10, 7
 	// A narrow pass may be the machine's doing. The second is believed.
