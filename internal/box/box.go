@@ -124,6 +124,12 @@ func (b *Box) Usage() Usage {
 	return answer.Usage
 }
 
+// Shortage reports that the agent is gone.
+func (b *Box) Shortage() error {
+	_, _, err := b.ask(request{Op: opUsage})
+	return err
+}
+
 // Process is a server running in a box. The caller closes its three streams.
 type Process struct {
 	Stdin          *os.File

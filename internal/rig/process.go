@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -41,6 +42,17 @@ func (r *Rig) startProcess() error {
 	}()
 	if r.overHTTP() {
 		go r.tap.ReadLog(r.process.Stdout)
+	}
+	return nil
+}
+
+// closeInput closes the server's stdin. This process holds the only write end, so the server reads EOF.
+func (r *Rig) closeInput() error {
+	if r.process == nil {
+		return errors.New("conform did not start this server, so it cannot close its input")
+	}
+	if err := r.process.Stdin.Close(); !errors.Is(err, os.ErrClosed) {
+		return err
 	}
 	return nil
 }
