@@ -68,7 +68,7 @@ func (t *httpTap) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, t.readWhole(response, request)
 }
 
-// readWhole takes a JSON response. An HTTP error without one counts as a JSON-RPC error of the request.
+// readWhole takes a JSON response. An HTTP error without one is a failure of the request.
 func (t *httpTap) readWhole(response *http.Response, request *Request) error {
 	body, err := io.ReadAll(io.LimitReader(response.Body, MaxFrameBytes+1))
 	if err = errors.Join(err, response.Body.Close()); err != nil {
@@ -83,7 +83,8 @@ func (t *httpTap) readWhole(response *http.Response, request *Request) error {
 	t.wire.received(body, keep)
 	if !request.Answered() {
 		text, _ := json.Marshal(fmt.Sprintf("HTTP %s: %.2000s", response.Status, body)) // a string always encodes
-		t.wire.received(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, request.ID(), text), keep)
+		forSDK = fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, request.ID(), text)
+		t.wire.tap.update(func() { request.fail("HTTP " + t.wire.tap.secrets.Mask(response.Status)) })
 	}
 	// The SDK ends the whole session on most HTTP errors.
 	response.StatusCode, response.ContentLength = http.StatusOK, int64(len(forSDK))

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"encoding/json"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ type Request struct {
 	mu       sync.Mutex
 	id       string
 	answered time.Time
+	failure  string
 	result   *history.Result
 	listing  json.RawMessage
 }
@@ -64,7 +66,28 @@ func (r *Request) Result(origin time.Time) *history.Result {
 	return &result
 }
 
-// Answered reports whether a response has come.
+// Failure says why the request ended without a JSON-RPC response. It is empty while the request is open,
+// once it is answered, and if the client cancelled it.
+func (r *Request) Failure() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.answered.IsZero() {
+		return ""
+	}
+	return r.failure
+}
+
+// Over reports whether the request was answered or has failed.
+func (r *Request) Over() bool { return r.Answered() || r.Failure() != "" }
+
+// fail keeps the first reason, which is the most exact.
+func (r *Request) fail(reason string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failure = cmp.Or(r.failure, reason)
+}
+
+// Answered reports whether the server has sent a response.
 func (r *Request) Answered() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -85,8 +85,9 @@ type Tool struct {
 	InputSchema  json.RawMessage `json:"inputSchema"`
 	OutputSchema json.RawMessage `json:"outputSchema"`
 	Annotations  struct {
-		ReadOnly   *bool `json:"readOnlyHint"`
-		Idempotent bool  `json:"idempotentHint"`
+		ReadOnly    *bool `json:"readOnlyHint"`
+		Destructive *bool `json:"destructiveHint"`
+		Idempotent  bool  `json:"idempotentHint"`
 	} `json:"annotations"`
 	Execution struct {
 		TaskSupport string `json:"taskSupport"`
