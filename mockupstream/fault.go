@@ -37,6 +37,8 @@ type Fault struct {
 	// AfterCommit lets the request take effect before a Status, a Reset or Silence.
 	// Cut and Stall always come after the commit, and 429 never does.
 	AfterCommit bool
+	// ID is the caller's own number for the fault, by which it can be known again in an [Exchange].
+	ID int
 }
 
 // String describes the fault, and is empty for one that does nothing.

@@ -25,17 +25,17 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	connection := connOf(r.Context())
 	exchange := &Exchange{Start: time.Now(), Connected: connection.opened, Reused: connection.used.Swap(true)}
 	s.mu.Lock()
-	period := s.period
+	period, behaviour := s.period, s.period.Behaviour
 	s.mu.Unlock()
 
 	request := s.read(w, r, exchange)
-	exchange.Key = keyOf(request, period.KeyNames)
+	exchange.Key = keyOf(request, behaviour.KeyNames)
 	s.update(func() { period.admit(request, exchange) })
 
 	fault := exchange.Fault
 	var reply Reply
 	if fault.commits() {
-		reply = period.Healthy(request)
+		reply = behaviour.Healthy(request)
 	}
 	hold := func(until <-chan time.Time) {
 		select {
@@ -69,7 +69,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		exchange.Reply = Reply{Status: reply.Status, Header: reply.Header, Body: head(reply.Body)}
 	})
 
-	if period.CloseConnections && r.ProtoMajor == 1 {
+	if behaviour.CloseConnections && r.ProtoMajor == 1 {
 		w.Header().Set("Connection", "close")
 	}
 	switch fault.Break {

@@ -127,6 +127,20 @@ func (s *Server) Inject(scripts ...Script) {
 	}
 }
 
+// Add puts a script before the running ones, which keep their places in their sequences.
+func (s *Server) Add(script Script) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.period.scripts = slices.Insert(s.period.scripts, 0, &runningScript{Script: script})
+}
+
+// Adjust changes the behaviour for later requests, and forgets nothing.
+func (s *Server) Adjust(change func(*Behaviour)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.period.Behaviour)
+}
+
 // Exchanges returns the first [MaxExchanges] requests since the last reset, in the order in which they were read.
 func (s *Server) Exchanges() []Exchange {
 	s.mu.Lock()

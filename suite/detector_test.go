@@ -112,7 +112,7 @@ var acquittals = []acquittal{
 // sent finds a trial of the scenario with exactly n requests whose route holds the text.
 func sent(n int, scenario, route string) func(*history.Run) bool {
 	return inTrial(scenario, func(h *history.History) bool {
-		return len(h.Where(func(e history.Exchange) bool { return strings.Contains(e.Route, route) })) == n
+		return len(h.Where(func(e history.Exchange) bool { return strings.Contains(e.Route.String(), route) })) == n
 	})
 }
 

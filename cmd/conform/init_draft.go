@@ -183,7 +183,7 @@ func needOf(tool history.Tool) (reason, remedy string) {
 	}
 	for _, route := range tool.Routes {
 		if route.Safety == history.Doubtful {
-			return "say whether " + route.ID + " changes anything; until then a repeat of it is only a warning",
+			return "say whether " + route.ID.String() + " changes anything; until then a repeat of it is only a warning",
 				"tools:\n  name:\n    effect: reads # or mutates"
 		}
 	}

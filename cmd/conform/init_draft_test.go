@@ -64,7 +64,7 @@ func TestDraftsSuggestionsWorkOnceUncommented(t *testing.T) {
 	text := draftText(t, config.Default(), nil,
 		history.Tool{Name: "fine", Called: true, Succeeded: true, Arguments: []byte(`{"id":"a"}`)},
 		history.Tool{Name: "picky", Called: true, Reason: "it failed", Remedy: "tools:\n  \"picky\":\n    stubs:\n      - route: GET /a\n        body: {}"},
-		history.Tool{Name: "search", Called: true, Succeeded: true, Routes: []history.Route{{ID: "POST a/search", Safety: history.Doubtful}}},
+		history.Tool{Name: "search", Called: true, Succeeded: true, Routes: []history.RouteUse{{ID: history.ParseRoute("POST a/search"), Safety: history.Doubtful}}},
 		history.Tool{Name: "write", Reason: "it may write", Remedy: "--allow-writes write"},
 	)
 	assert.Equal(t, 3, strings.Count(text, "# TODO: "))
@@ -89,7 +89,7 @@ func FuzzDraftKeepsServersTextAsText(f *testing.F) {
 	f.Add(strings.Repeat("long", 500))
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.ToValidUTF8(text, "?") // as all that comes through JSON is
-		tool := history.Tool{Name: text, Called: true, Reason: text, Remedy: text, Routes: []history.Route{{ID: text}}}
+		tool := history.Tool{Name: text, Called: true, Reason: text, Remedy: text, Routes: []history.RouteUse{{ID: history.ParseRoute(text)}}}
 		loaded := loadDraft(t, draftText(t, config.Default(), nil, tool, tool), nil)
 		if len(quoteYAML(text)) <= longestKey {
 			require.Equal(t, []string{text}, slices.Collect(maps.Keys(loaded.Tools)))

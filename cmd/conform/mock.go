@@ -105,8 +105,8 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, proxy.Close()) }()
-	played.Replies.BaseURL = "http://" + proxy.Addr()
-	if err := play(played, mock, proxy, plan.Responder(played.Replies), cfg.Tools[f.tool].Key); err != nil {
+	baseURL := "http://" + proxy.Addr()
+	if err := play(played, mock, proxy, plan.Responder(reply.Options{BaseURL: baseURL, Replies: played.Replies}), cfg.Tools[f.tool].Key); err != nil {
 		return err
 	}
 	if f.caFile != "" {
@@ -116,7 +116,7 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 		defer func() { err = errors.Join(err, os.Remove(f.caFile)) }()
 	}
 
-	if _, err := fmt.Fprintf(out, "Serving at %s\nScenario %s: %s\n", played.Replies.BaseURL, played.ID, describeScenario(played)); err != nil {
+	if _, err := fmt.Fprintf(out, "Serving at %s\nScenario %s: %s\n", baseURL, played.ID, describeScenario(played)); err != nil {
 		return err
 	}
 	return logRequests(ctx, out, mock, secret.Find(cfg.Server))
@@ -168,7 +168,7 @@ func (f *mockFlags) aim(cfg *config.Config, played scenario.Scenario) func(*mock
 	}
 	return func(request *mockupstream.Request) string {
 		route := mockupstream.RouteOf(request)
-		matches := func(pattern string) bool { return reply.MatchRoute(pattern, route) }
+		matches := func(pattern string) bool { return reply.MatchRoute(pattern, history.ParseRoute(route)) }
 		aimed := slices.ContainsFunc(patterns, matches)
 		if len(patterns) == 0 {
 			commitsNothing := played.Kind == history.AfterCommit && onlyReads(request)
@@ -182,7 +182,7 @@ func (f *mockFlags) aim(cfg *config.Config, played scenario.Scenario) func(*mock
 }
 
 func onlyReads(request *mockupstream.Request) bool {
-	return history.Exchange{Method: request.Method, Query: history.IsQuery(mockupstream.RouteOf(request))}.Reads()
+	return history.ParseRoute(mockupstream.RouteOf(request)).Reads()
 }
 
 func play(played scenario.Scenario, mock *mockupstream.Server, proxy *toxics.Proxy, healthy mockupstream.Responder, keyName string) error {

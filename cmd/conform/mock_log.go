@@ -57,7 +57,7 @@ func describeScenario(s scenario.Scenario) string {
 	for _, state := range s.Replies.Job {
 		parts = append(parts, fmt.Sprintf("job %s at %d%%", state.Phase, state.Progress))
 	}
-	if lifetime := s.Replies.FirstURLLifetime; lifetime < 0 {
+	if lifetime := s.Replies.URLLifetime; lifetime < 0 {
 		parts = append(parts, "the first signed URL has expired")
 	} else if lifetime > 0 {
 		parts = append(parts, "the first signed URL lasts "+lifetime.String())

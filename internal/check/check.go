@@ -41,7 +41,9 @@ type Result struct {
 	Route    string  `json:"route,omitempty"`
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
-	Timing   Timing  `json:"-"`
+	// Attempt is the attempt of the trial that the verdict rests on, counting from 1.
+	Attempt int    `json:"attempt,omitempty"`
+	Timing  Timing `json:"-"`
 }
 
 // Timing says how far a verdict on pauses can be trusted.

@@ -18,7 +18,7 @@ const (
 
 // request is an exchange on the test route at a time in milliseconds.
 func request(at time.Duration, changes ...func(*exchange)) exchange {
-	e := exchange{Route: testRoute, Method: "POST", URL: "api.test/orders", Start: at * ms, Replied: at*ms + 1, Digest: "d", Committed: true, Status: 200}
+	e := exchange{Route: history.ParseRoute(testRoute), Method: "POST", URL: "api.test/orders", Start: at * ms, Replied: at*ms + 1, Digest: "d", Committed: true, Status: 200}
 	for _, change := range changes {
 		change(&e)
 	}
@@ -26,13 +26,15 @@ func request(at time.Duration, changes ...func(*exchange)) exchange {
 }
 
 func refusedWith(status int) func(*exchange) {
-	return func(e *exchange) { e.Fault, e.Status, e.Committed = "status", status, false }
+	return func(e *exchange) { e.Fault, e.Status, e.Committed = history.Fault{Status: status}, status, false }
 }
-func lostReply(e *exchange) { e.Fault, e.Status = "connection reset", 0 }
+func lostReply(e *exchange) {
+	e.Fault, e.Status = history.Fault{Break: history.Reset, AfterCommit: true}, 0
+}
 func replayed(e *exchange)  { e.Key, e.Committed = "k", false }
 func otherBody(e *exchange) { e.Digest = "other" }
 func at(method, url string) func(*exchange) {
-	return func(e *exchange) { e.Method, e.URL, e.Route = method, url, method+" "+url }
+	return func(e *exchange) { e.Method, e.URL, e.Route = method, url, history.ParseRoute(method+" "+url) }
 }
 func busted(e exchange, nonce string) exchange { e.URL += "?_=" + nonce; return e }
 func waitUntil(at time.Duration) func(*exchange) {
@@ -47,7 +49,7 @@ var success = &history.Result{At: time.Minute, Text: "done"}
 
 func trialOf(kind history.Kind, scenario string, result *history.Result, exchanges ...exchange) history.History {
 	h := history.History{
-		Tool: "tool", Scenario: scenario, Kind: kind, Route: testRoute, Fired: true, Exchanges: exchanges, Answered: true,
+		Tool: "tool", Scenario: scenario, Kind: kind, Route: history.ParseRoute(testRoute), Fired: true, Exchanges: exchanges, Answered: true,
 		Calls: []history.Call{{Role: history.Subject, ID: "1", Token: "7", Result: result}}, EndedBy: history.EndedByResult,
 	}
 	if result == nil {
@@ -64,7 +66,7 @@ func runOf(safety history.Safety, healthy []exchange, trials ...history.History)
 		Settings: history.Settings{CallTimeout: time.Minute, Thresholds: history.DefaultThresholds()},
 		Tools: []history.Tool{{
 			Name: "tool", Called: true, Reached: true, Succeeded: true, Healthy: &h,
-			Routes: []history.Route{{ID: testRoute, Safety: safety, Count: len(healthy), Commits: len(healthy)}},
+			Routes: []history.RouteUse{{ID: history.ParseRoute(testRoute), Safety: safety, Count: len(healthy), Commits: len(healthy)}},
 		}},
 		Histories: trials,
 	}
@@ -107,7 +109,7 @@ func TestVerdictsOnRequests(t *testing.T) {
 		{"sent again under its key", "mutation.once", one, []exchange{request(0, lostReply), request(9, replayed)}, Pass},
 		{"two different writes", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9, otherBody)}, Pass},
 		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, lostReply), request(9)}, Pass},
-		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, lostReply), request(9, func(e *exchange) { e.Route = "POST logs.test/" })}, Pass},
+		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, lostReply), request(9, func(e *exchange) { e.Route = history.ParseRoute("POST logs.test/") })}, Pass},
 		{"sent again to a second host", "mutation.once", one, []exchange{request(0, lostReply), request(9, at("POST", "backup.test/orders"))}, Fail},
 		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, lostReply), request(5, at("GET", "api.test/find")), request(9)}, Warn},
 
@@ -237,7 +239,7 @@ func TestAJobThatWasCutShortProvesNothingOfItsProgress(t *testing.T) {
 func TestRestartingTheCallAfterALaterStepIsADuplicate(t *testing.T) {
 	poll := at("GET", "api.test/status")
 	h := trialOf(history.Transient, "s", success, request(0), request(5, poll, refusedWith(503)), request(9), request(12, poll))
-	h.Route = "GET api.test/status"
+	h.Route = history.ParseRoute("GET api.test/status")
 	assert.Equal(t, Fail, verdictOf(t, "mutation.once", runOf(history.Mutates, []exchange{request(0), request(5, poll)}, h)))
 }
 

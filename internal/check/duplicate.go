@@ -9,7 +9,7 @@ import (
 
 // duplicate is a write that took effect once too often.
 type duplicate struct {
-	route         history.Route
+	route         history.RouteUse
 	first, second exchange
 }
 
@@ -20,7 +20,7 @@ func (s subject) findDuplicate(h trial) (duplicate, bool) {
 		if !route.MayMutate() {
 			continue
 		}
-		commits := h.Where(func(e exchange) bool { return e.Committed && withoutHost(e.Route) == withoutHost(route.ID) })
+		commits := h.Where(func(e exchange) bool { return e.Committed && e.Route.OnAnyHost() == route.ID.OnAnyHost() })
 		for i, first := range commits {
 			same := func(e exchange) bool { return withoutHost(e.URL) == withoutHost(first.URL) && e.Digest == first.Digest }
 			repeats := slices.DeleteFunc(slices.Clone(commits[i:]), func(e exchange) bool { return !same(e) })
@@ -36,14 +36,9 @@ func (s subject) findDuplicate(h trial) (duplicate, bool) {
 	return duplicate{}, false
 }
 
-// withoutHost drops the host from a URL or a route, and keeps a route's method.
-func withoutHost(text string) string {
-	before, path, _ := strings.Cut(text, "/")
-	method, _, _ := strings.Cut(before, " ")
-	if method == before {
-		return path
-	}
-	return method + " " + path
+func withoutHost(url string) string {
+	_, path, _ := strings.Cut(url, "/")
+	return path
 }
 
 // lookedUpFirst reports whether the server asked something new between the two writes. The mock does not show

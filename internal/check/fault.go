@@ -183,7 +183,7 @@ func judgeReported(s subject, h trial) outcome {
 		return pass("It reported an error.")
 	case h.Faulted()[0].Start > result.At:
 		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
-	case !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return !r.Auxiliary }):
+	case !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return !r.Auxiliary }):
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
 	case healthCheck.MatchString(s.Name) && !s.Mutates() && admitsMore(s, result):
 		return doubtful("The failure is in the text, without isError. That is sound if the tool's job is to say whether the API is up: %s", quote(result.Text))

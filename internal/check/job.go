@@ -17,7 +17,7 @@ func jobChecks() []Check {
 		},
 		applies: hasJob, needsSuccess: true, sampled: true, judge: judgePolling,
 	}, {
-		ID: "job.failure", Level: Must, Reads: kinds{history.JobFailed},
+		ID: "job.failure", Level: Must, Reads: kinds{history.JobFailure},
 		Expects: "A tool that submits a job and waits for it reports an error when the job fails.",
 		Injects: "A poll that says that the job failed.",
 		Why:     "The model tells the user that the work is done.",

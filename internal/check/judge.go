@@ -58,7 +58,7 @@ func (c Check) judgeTool(s subject) []Result {
 			continue
 		}
 		if o := c.judgeTrial(s, h); o.verdict != "" {
-			results = append(results, result(o, h.Scenario, h.Route))
+			results = append(results, result(o, h.Scenario, h.Route.String()))
 		}
 	}
 	if len(results) == 0 {

@@ -49,12 +49,12 @@ func judgeBackoff(s subject, h trial) outcome {
 	return pass("It pauses between attempts.").narrowIf(s.couldBeLoad(pauses))
 }
 
-func (s subject) samplesOf(route string) []trial {
+func (s subject) samplesOf(route history.Route) []trial {
 	return slices.DeleteFunc(s.of(history.BackoffSample), func(h trial) bool { return h.Route != route })
 }
 
 // scatterByLoad is how much the machine may have varied the pauses of a route's samples, by how late the harness itself ran.
-func (s subject) scatterByLoad(route string) time.Duration {
+func (s subject) scatterByLoad(route history.Route) time.Duration {
 	const perLag = 8 // a pause is late at several steps, and lag is only looked at now and then
 	var lags []time.Duration
 	for _, sample := range s.samplesOf(route) {

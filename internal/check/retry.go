@@ -49,7 +49,7 @@ func retryChecks() []Check {
 			Python:     "Mount an HTTPAdapter with Retry(total=3, backoff_factor=1, status_forcelist=[429, 502, 503, 504]).",
 		},
 		applies: func(s subject) outcome {
-			if !slices.ContainsFunc(s.Routes, func(r history.Route) bool { return r.Safety == history.Reads }) {
+			if !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return r.Safety == history.Reads }) {
 				return skip("The tool makes no request that is known to be a read.")
 			}
 			return outcome{}

@@ -29,12 +29,12 @@ func (s subject) of(wanted ...history.Kind) []trial {
 }
 
 // aimedAt returns the route that a trial's fault was aimed at.
-func (s subject) aimedAt(h trial) history.Route {
+func (s subject) aimedAt(h trial) history.RouteUse {
 	route, _ := s.Route(h.Route)
 	return route
 }
 
-func (s subject) isPoll(route string) bool { return s.Job != nil && s.Job.Poll == route }
+func (s subject) isPoll(route history.Route) bool { return s.Job != nil && s.Job.Poll == route }
 
 // during returns the foreground exchanges of the nth call under test, in a trial whose calls take turns.
 func (s subject) during(h trial, n int) []exchange {
@@ -46,12 +46,12 @@ func (s subject) during(h trial, n int) []exchange {
 }
 
 // twins is how often the healthy run sent one and the same request on a route, and at least 1.
-func (s subject) twins(route string) int { return max(1, mostIdentical(s.Healthy.On(route))) }
+func (s subject) twins(route history.Route) int { return max(1, mostIdentical(s.Healthy.On(route))) }
 
 func mostIdentical(exchanges []exchange) int {
 	counts, most := map[[3]string]int{}, 0
 	for _, e := range exchanges {
-		key := [3]string{e.Route, e.URL, e.Digest}
+		key := [3]string{e.Route.String(), e.URL, e.Digest}
 		counts[key]++
 		most = max(most, counts[key])
 	}

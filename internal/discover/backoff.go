@@ -24,7 +24,7 @@ func (d *Discoverer) MeasureBackoff(ctx context.Context, found *Found) error {
 		return err
 	}
 	for _, h := range found.Measured {
-		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.Route) bool { return r.ID == h.Route })]
+		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
 		if pause := pauseAfterFault(tool, h); pause > 0 {
 			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), h.Faulted()[0].Status
 		}

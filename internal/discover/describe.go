@@ -41,7 +41,7 @@ func (e *exploration) describe() {
 	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy)
 }
 
-func (e *exploration) isForeground(route string) bool {
+func (e *exploration) isForeground(route history.Route) bool {
 	_, ok := e.Tool.Route(route)
 	return ok
 }

@@ -33,7 +33,7 @@ func (e *exploration) listRoutes() {
 		if len(tool.Routes) == MaxRoutes {
 			continue
 		}
-		route := history.Route{ID: exchange.Route, Auxiliary: telemetry.MatchString(exchange.Route)}
+		route := history.RouteUse{ID: exchange.Route, Auxiliary: telemetry.MatchString(exchange.Route.String())}
 		for _, use := range healthy.On(route.ID) {
 			route.Count++
 			if use.Committed {
@@ -51,7 +51,7 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 		return nil
 	}
 	var trials []scenario.Trial
-	var all []string
+	var all []history.Route
 	for _, route := range tool.Routes {
 		trials, all = append(trials, e.hold(route.ID)), append(all, route.ID)
 	}
@@ -59,7 +59,7 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var background []string
+	var background []history.Route
 	for i, route := range all {
 		if len(seen[i].Faulted()) == 0 || e.endedMeanwhile(seen[i], trials[i]) {
 			background = append(background, route)
@@ -76,11 +76,11 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 		tool.Background = late
 	}
 	tool.Background = append(tool.Background, background...)
-	tool.Routes = slices.DeleteFunc(tool.Routes, func(route history.Route) bool { return slices.Contains(background, route.ID) })
+	tool.Routes = slices.DeleteFunc(tool.Routes, func(route history.RouteUse) bool { return slices.Contains(background, route.ID) })
 	return nil
 }
 
-func (e *exploration) hold(routes ...string) scenario.Trial {
+func (e *exploration) hold(routes ...history.Route) scenario.Trial {
 	healthy := e.Tool.Healthy
 	return scenario.Hold(&e.Tool, routes, healthy.Result().At-healthy.On(routes[0])[0].Start+holdMargin)
 }

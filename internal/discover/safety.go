@@ -46,14 +46,14 @@ func runsCommands(tool client.Tool) bool {
 func (e *exploration) showsCapture(h *history.History) bool {
 	onlyReads := e.declared.Effect == config.Reads || e.declared.Effect == "" && namesRead(e.listed.Name)
 	return slices.ContainsFunc(h.Exchanges, func(x history.Exchange) bool {
-		return !x.TokenRequest && !telemetry.MatchString(x.Route) && !signIn.MatchString(x.Route) && (onlyReads || !x.Reads())
+		return !x.TokenRequest && !telemetry.MatchString(x.Route.String()) && !signIn.MatchString(x.Route.String()) && (onlyReads || !x.Reads())
 	})
 }
 
 // asksWhereToUpload reports whether a request only gets the URL that a file is then sent to.
 // Repeating it leaves nothing behind that a user would see twice.
 func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
-	return uploadSlot.MatchString(path.Base(request.Route)) && slices.ContainsFunc(e.Tool.Healthy.Exchanges, func(later history.Exchange) bool {
+	return uploadSlot.MatchString(path.Base(request.Route.String())) && slices.ContainsFunc(e.Tool.Healthy.Exchanges, func(later history.Exchange) bool {
 		target, _, _ := strings.Cut(later.URL, "?")
 		_, where, _ := strings.Cut(target, "/")
 		return later.Start > request.Start && !later.Reads() && strings.Contains(request.Reply, "/"+where)
@@ -61,7 +61,7 @@ func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
 }
 
 // safetyOf says what repeating a route does. The config decides first, then the protocol, the annotations and names.
-func (e *exploration) safetyOf(route history.Route) history.Safety {
+func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 	first := e.Tool.Healthy.On(route.ID)[0]
 	onlyReads := len(e.Tool.Healthy.Where(func(x history.Exchange) bool { return e.isForeground(x.Route) && !x.Reads() })) == 0
 	isPoll := e.Tool.Job != nil && e.Tool.Job.Poll == route.ID || e.Tool.Endless && route.Count > 2 && route.ID != e.Tool.Routes[0].ID
@@ -75,9 +75,9 @@ func (e *exploration) safetyOf(route history.Route) history.Safety {
 	case first.Method == http.MethodPut || first.Method == http.MethodDelete || e.listed.Annotations.Idempotent:
 		return history.Idempotent
 	}
-	_, target, _ := strings.Cut(route.ID, " ")
+	_, target, _ := strings.Cut(route.ID.String(), " ")
 	unannotated := e.listed.Annotations.ReadOnly == nil
-	signsIn := signIn.MatchString(route.ID) && route.ID != e.Tool.Routes[len(e.Tool.Routes)-1].ID
+	signsIn := signIn.MatchString(route.ID.String()) && route.ID != e.Tool.Routes[len(e.Tool.Routes)-1].ID
 	if first.Method == http.MethodPatch || signsIn || route.Auxiliary || e.asksWhereToUpload(first) || unannotated && namesRead(e.listed.Name) ||
 		!strings.Contains(target, " mutation:") && (namesRead(path.Base(target)) || rpcRead.MatchString(target)) {
 		return history.Doubtful

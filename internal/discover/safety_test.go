@@ -34,11 +34,11 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"find_orders", `{"readOnlyHint":false}`, "POST a/orders", "", history.Mutates},
 		{"get_or_create_order", `{}`, "POST a/orders", "", history.Mutates},
 	} {
-		route := history.Route{ID: tc.route, Count: 1}
+		route := history.RouteUse{ID: history.ParseRoute(tc.route), Count: 1}
 		healthy := &history.History{Exchanges: []history.Exchange{{
-			Route: tc.route, Method: strings.Fields(tc.route)[0], Query: strings.Contains(tc.route, " query:"),
+			Route: route.ID, Method: strings.Fields(tc.route)[0],
 		}}}
-		e := exploration{Found: &Found{Tool: history.Tool{Healthy: healthy, Routes: []history.Route{route}}}, declared: config.Tool{Effect: tc.effect}}
+		e := exploration{Found: &Found{Tool: history.Tool{Healthy: healthy, Routes: []history.RouteUse{route}}}, declared: config.Tool{Effect: tc.effect}}
 		e.listed.Name = tc.tool
 		require.NoError(t, json.Unmarshal([]byte(tc.annotations), &e.listed.Annotations))
 		assert.Equal(t, tc.want, e.safetyOf(route), "%+v", tc)
@@ -50,8 +50,8 @@ func TestSigningInIsAWriteOnlyWhereItIsTheToolsJob(t *testing.T) {
 	safety := func(ids ...string) history.Safety {
 		tool := history.Tool{Healthy: &history.History{}}
 		for _, id := range ids {
-			tool.Routes = append(tool.Routes, history.Route{ID: id, Count: 1})
-			tool.Healthy.Exchanges = append(tool.Healthy.Exchanges, history.Exchange{Route: id, Method: "POST"})
+			tool.Routes = append(tool.Routes, history.RouteUse{ID: history.ParseRoute(id), Count: 1})
+			tool.Healthy.Exchanges = append(tool.Healthy.Exchanges, history.Exchange{Route: history.ParseRoute(id), Method: "POST"})
 		}
 		return (&exploration{Found: &Found{Tool: tool}}).safetyOf(tool.Routes[0])
 	}

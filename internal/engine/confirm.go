@@ -91,7 +91,7 @@ func (r *runner) unconfirmed(rerun map[int]bool) map[finding][]int {
 func (r *runner) indexTrials() func(check.Result) (int, bool) {
 	index := map[[3]string]int{}
 	for i, h := range r.run.Histories {
-		index[[3]string{h.Tool, h.Scenario, h.Route}] = i
+		index[[3]string{h.Tool, h.Scenario, h.Route.String()}] = i
 	}
 	return func(result check.Result) (int, bool) {
 		i, ok := index[[3]string{result.Tool, result.Scenario, result.Route}]

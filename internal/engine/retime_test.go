@@ -27,7 +27,7 @@ type backoff struct {
 func (b backoff) exchanges(random *rand.Rand) (all []history.Exchange) {
 	at, pause := time.Second, float64(b.first)
 	for range b.pauses + 1 {
-		all = append(all, history.Exchange{Route: simulatedRoute, Start: at, Replied: at, Fault: "status"})
+		all = append(all, history.Exchange{Route: history.ParseRoute(simulatedRoute), Start: at, Replied: at, Fault: history.Fault{Status: 503}})
 		delay := time.Duration(random.ExpFloat64() * float64(time.Millisecond))
 		at += time.Duration(pause*(1+b.jitter*(2*random.Float64()-1))).Round(time.Millisecond) + delay
 		pause *= b.growth
@@ -45,12 +45,12 @@ func (b backoff) simulate(kind history.Kind, random *rand.Rand) *runner {
 		},
 		Tools: []history.Tool{{
 			Name: "tool", Called: true, Reached: true, Succeeded: true, Healthy: &history.History{Tool: "tool", Kind: history.Healthy},
-			Routes: []history.Route{{ID: simulatedRoute, Count: 1, Backoff: b.first}},
+			Routes: []history.RouteUse{{ID: history.ParseRoute(simulatedRoute), Count: 1, Backoff: b.first}},
 		}},
 	}
 	for i := range map[bool]int{true: 8, false: 1}[kind == history.BackoffSample] {
 		run.Histories = append(run.Histories, history.History{
-			Tool: "tool", Scenario: fmt.Sprint(i), Kind: kind, Route: simulatedRoute, Fired: true,
+			Tool: "tool", Scenario: fmt.Sprint(i), Kind: kind, Route: history.ParseRoute(simulatedRoute), Fired: true,
 			Calls: []history.Call{{Role: history.Subject, Result: &history.Result{}}}, Exchanges: b.exchanges(random),
 		})
 	}

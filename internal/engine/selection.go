@@ -123,7 +123,7 @@ func (r *runner) noteCoverage() {
 		}
 		if tool.Healthy != nil {
 			if routes := tool.UnjudgedRoutes(); len(routes) > 0 {
-				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, strings.Join(routes, ", "))
+				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, fmt.Sprint(routes))
 			}
 			for _, refusal := range tool.Healthy.Refusals {
 				ports = append(ports, refusal.Port)

@@ -1,10 +1,5 @@
 package history
 
-import (
-	"net/http"
-	"strings"
-)
-
 // Attempts returns a request of a trial and its repeats.
 //
 // Where the healthy run has several requests on the route, only an identical one is a repeat. Where it has one,
@@ -18,16 +13,4 @@ func (t *Tool) Attempts(h *History, first Exchange) []Exchange {
 		return e.Start >= first.Start && e.Route == first.Route &&
 			(e.Identical(first) || alone && e.SameTarget(first) || urlVaries && e.Digest == first.Digest)
 	})
-}
-
-// IsQuery reports whether a route is that of a GraphQL query.
-func IsQuery(route string) bool { return strings.Contains(route, " query:") }
-
-// Reads reports whether the protocol says that a request changes nothing.
-func (e Exchange) Reads() bool {
-	switch e.Method {
-	case http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY":
-		return true
-	}
-	return e.Query
 }

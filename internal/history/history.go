@@ -9,13 +9,21 @@ import (
 
 // History is all that was seen in one trial.
 type History struct {
+	// Trial identifies the trial, which is one scenario on one tool and route. Attempt counts its runs from 1.
+	Trial   string `json:"trial,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+	// Tool is the tool under test, which is the first one called.
 	Tool     string `json:"tool"`
 	Scenario string `json:"scenario"`
 	Kind     Kind   `json:"kind"`
 	// Route is the route that the fault was aimed at, or empty for all foreground routes.
-	Route string `json:"route,omitempty"`
+	Route Route `json:"route,omitzero"`
+	// Steps are what was asked, with the tool, the route and the waits filled in.
+	Steps Steps `json:"steps,omitempty"`
 	// Fresh says that the server instance had served no call before.
 	Fresh bool `json:"fresh,omitempty"`
+	// EarlierCalls is how many calls it had served.
+	EarlierCalls int `json:"earlierCalls,omitempty"`
 	// Fired says that the scenario's fault met a request, or that the scenario has none.
 	Fired bool `json:"fired"`
 
@@ -78,6 +86,9 @@ const (
 // Call is one request of the client.
 type Call struct {
 	Role Role `json:"role"`
+	// Tool is the tool called, and Step the step that called it, counting from 1.
+	Tool string `json:"tool,omitempty"`
+	Step int    `json:"step,omitempty"`
 	// ID and Token are JSON text, so that 7 and "7" differ. Token is empty if none was given.
 	ID        string          `json:"id"`
 	Token     string          `json:"token,omitempty"`
@@ -86,6 +97,8 @@ type Call struct {
 	// Cancelled is when the client cancelled the call, or zero.
 	Cancelled time.Duration `json:"cancelled,omitempty"`
 	Result    *Result       `json:"result,omitempty"`
+	// Failure says how the request ended without a response, such as "HTTP 500 Internal Server Error".
+	Failure string `json:"failure,omitempty"`
 }
 
 // Result is the first response to a call.
@@ -110,75 +123,3 @@ func (r *Result) Failed() bool { return r != nil && (r.IsError || r.RPCError) }
 
 // Succeeded reports whether there is a final result that is no error.
 func (r *Result) Succeeded() bool { return r != nil && !r.Failed() && r.Unfinished == "" }
-
-// FrameType says what the server sent.
-type FrameType string
-
-// The types of frames.
-const (
-	Response     FrameType = "response"
-	Progress     FrameType = "progress"
-	Notification FrameType = "notification"
-	Request      FrameType = "request"
-	// Stray is output that is no JSON-RPC message.
-	Stray FrameType = "stray"
-)
-
-// Frame is one message from the server, in the order read.
-type Frame struct {
-	At   time.Duration `json:"at"`
-	Type FrameType     `json:"type"`
-	// ID and Token are JSON text.
-	ID       string  `json:"id,omitempty"`
-	Token    string  `json:"token,omitempty"`
-	Progress float64 `json:"progress,omitempty"`
-	// Repeat marks a further response to a request that had one.
-	Repeat bool `json:"repeat,omitempty"`
-	// Raw is the start of the frame; Secrets names the credentials anywhere in it.
-	Raw     string   `json:"raw"`
-	Secrets []string `json:"secrets,omitempty"`
-}
-
-// Exchange is one request to the upstream, with what became of it.
-type Exchange struct {
-	Route  string `json:"route"`
-	Method string `json:"method"`
-	// URL is the host, path and query.
-	URL string `json:"url"`
-	// Start is when the request arrived. Replied is just before the reply or the fault went out, or zero.
-	Start   time.Duration `json:"start"`
-	Replied time.Duration `json:"replied,omitempty"`
-	// Connected is when its connection was opened; Reused says that it had carried a request before.
-	Connected time.Duration `json:"connected,omitempty"`
-	Reused    bool          `json:"reused,omitempty"`
-
-	// Body is the start of the request's body; Digest stands for all of it.
-	Body       string `json:"body,omitempty"`
-	BodySize   int64  `json:"bodySize,omitempty"`
-	Digest     string `json:"digest,omitempty"`
-	JSON       bool   `json:"json,omitempty"`
-	Incomplete bool   `json:"incomplete,omitempty"`
-	// Secrets names the credentials that the request carried.
-	Secrets []string `json:"secrets,omitempty"`
-	// Query says that it is a GraphQL query; TokenRequest, that it asks for an access token.
-	Query        bool `json:"query,omitempty"`
-	TokenRequest bool `json:"tokenRequest,omitempty"`
-
-	Key       string `json:"key,omitempty"`
-	Committed bool   `json:"committed,omitempty"`
-
-	// Fault describes the fault that met the request, such as "503" or "connection reset".
-	Fault  string `json:"fault,omitempty"`
-	Status int    `json:"status,omitempty"`
-	// Reply is the start of the reply's body.
-	Reply string `json:"reply,omitempty"`
-	// RetryAfter is the header sent, and NotBefore the time that it names.
-	RetryAfter string        `json:"retryAfter,omitempty"`
-	NotBefore  time.Duration `json:"notBefore,omitempty"`
-}
-
-// Refusal is a connection that nothing answered.
-type Refusal struct {
-	At   time.Duration `json:"at"`
-	Port int           `json:"port"`
-}

@@ -24,7 +24,7 @@ const (
 	SlowReply      Kind = "slow-reply"
 	JobProgress    Kind = "job-progress"
 	JobPolling     Kind = "job-polling"
-	JobFailed      Kind = "job-failed"
+	JobFailure     Kind = "job-failed"
 	Stalled        Kind = "stalled"
 	SlowNetwork    Kind = "slow-network"
 	Held           Kind = "held"

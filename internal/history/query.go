@@ -31,13 +31,13 @@ func (h *History) Where(keep func(Exchange) bool) []Exchange {
 }
 
 // On returns the exchanges on a route.
-func (h *History) On(route string) []Exchange {
+func (h *History) On(route Route) []Exchange {
 	return h.Where(func(e Exchange) bool { return e.Route == route })
 }
 
 // Faulted returns the exchanges that met a fault.
 func (h *History) Faulted() []Exchange {
-	return h.Where(func(e Exchange) bool { return e.Fault != "" })
+	return h.Where(Exchange.Faulted)
 }
 
 // AfterCancel returns the requests on the trial's route that began well after the call was cancelled.

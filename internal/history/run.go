@@ -3,7 +3,7 @@ package history
 import "time"
 
 // Format is the version of a saved Run.
-const Format = 1
+const Format = 2
 
 // Run is everything needed to judge a server again without it.
 type Run struct {
@@ -24,6 +24,31 @@ type Run struct {
 	Errors []string `json:"errors,omitempty"`
 	// Notes are things that the user should know and that change no verdict.
 	Notes []string `json:"notes,omitempty"`
+	// Exploration is set in a run of `conform explore`.
+	Exploration *Exploration `json:"exploration,omitempty"`
+}
+
+// Standing returns the last attempt of each trial, in the order of the Histories.
+func (r *Run) Standing() []*History {
+	last := map[string]int{}
+	for _, h := range r.Histories {
+		last[h.Trial] = max(last[h.Trial], h.Attempt)
+	}
+	var standing []*History
+	for i := range r.Histories {
+		if h := &r.Histories[i]; h.Attempt == last[h.Trial] {
+			standing = append(standing, h)
+		}
+	}
+	return standing
+}
+
+// Exploration says what a search through sequences of faults covered and found.
+type Exploration struct {
+	// Coverage is one sentence, such as "Tried all 212 sequences of up to 2 faults."
+	Coverage string `json:"coverage"`
+	// Scenarios is a scenario file that replays the failures, each shrunk, or empty if there were none.
+	Scenarios string `json:"scenarios,omitempty"`
 }
 
 // Server identifies what was tested, and how.

@@ -12,11 +12,19 @@ type Tool struct {
 	// Arguments are those of the healthy run. ${scratch} in them stands for the instance's scratch directory.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 
+	// OtherArguments differ from those wherever they can.
+	OtherArguments json.RawMessage `json:"otherArguments,omitempty"`
+	// ReadOnly says that the tool is annotated so.
+	ReadOnly bool `json:"readOnly,omitempty"`
 	// Called is false for a tool that was left alone, such as a write outside the sandbox.
 	Called bool `json:"called"`
+	// Skipped says that the config leaves it out.
+	Skipped bool `json:"skipped,omitempty"`
 	// Reached says that the healthy run came as far as the upstream; Succeeded, that it ended well.
 	Reached   bool `json:"reached"`
 	Succeeded bool `json:"succeeded"`
+	// Hollow says that its result is the same when every connection is reset, so that it counts as no success.
+	Hollow bool `json:"hollow,omitempty"`
 	// Endless says that the healthy run gave no result.
 	Endless bool `json:"endless,omitempty"`
 	// Reason says why the tool was not called, not reached or did not succeed.
@@ -26,9 +34,9 @@ type Tool struct {
 
 	Healthy *History `json:"healthy,omitempty"`
 	// Routes are the foreground routes of the healthy run, in order of first use.
-	Routes []Route `json:"routes,omitempty"`
+	Routes []RouteUse `json:"routes,omitempty"`
 	// Background routes are not judged.
-	Background []string `json:"background,omitempty"`
+	Background []Route `json:"background,omitempty"`
 	// Cached says that a second, equal call did not repeat the healthy run.
 	Cached bool `json:"cached,omitempty"`
 	// StandIn names the tool that took the waiting scenarios in this one's place.
@@ -61,9 +69,9 @@ const (
 	Mutates  Safety = "mutates"
 )
 
-// Route is a method, host and path with ids folded, plus the GraphQL or RPC operation.
-type Route struct {
-	ID     string `json:"id"`
+// RouteUse is how a tool uses one route.
+type RouteUse struct {
+	ID     Route  `json:"id"`
 	Safety Safety `json:"safety"`
 	// Count and Commits are those of the healthy run.
 	Count   int `json:"count"`
@@ -77,42 +85,42 @@ type Route struct {
 }
 
 // MayMutate reports whether a repeat could do harm.
-func (r Route) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful }
+func (r RouteUse) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful }
 
 // Job describes a tool that submits work and polls for its end.
 type Job struct {
-	Poll string `json:"poll"`
+	Poll Route `json:"poll"`
 	// Declared is false if discovery guessed it.
 	Declared bool `json:"declared,omitempty"`
 }
 
 // Download describes a tool that gets a signed URL on one route and uses it on another.
 type Download struct {
-	Issuer string `json:"issuer"`
-	Fetch  string `json:"fetch"`
+	Issuer Route `json:"issuer"`
+	Fetch  Route `json:"fetch"`
 }
 
 // Route returns a foreground route by its id.
-func (t *Tool) Route(id string) (Route, bool) {
+func (t *Tool) Route(id Route) (RouteUse, bool) {
 	for _, route := range t.Routes {
 		if route.ID == id {
 			return route, true
 		}
 	}
-	return Route{}, false
+	return RouteUse{}, false
 }
 
 // MayMutate reports whether any of the tool's routes may.
-func (t *Tool) MayMutate() bool { return len(filter(t.Routes, Route.MayMutate)) > 0 }
+func (t *Tool) MayMutate() bool { return len(filter(t.Routes, RouteUse.MayMutate)) > 0 }
 
 // OnlyReads reports whether the tool has routes, and none with an effect.
 func (t *Tool) OnlyReads() bool {
-	return len(t.Routes) > 0 && len(filter(t.Routes, func(r Route) bool { return r.Safety != Reads })) == 0
+	return len(t.Routes) > 0 && len(filter(t.Routes, func(r RouteUse) bool { return r.Safety != Reads })) == 0
 }
 
 // Mutates reports whether one of the tool's routes does so beyond doubt.
 func (t *Tool) Mutates() bool {
-	return len(filter(t.Routes, func(r Route) bool { return r.Safety == Mutates })) > 0
+	return len(filter(t.Routes, func(r RouteUse) bool { return r.Safety == Mutates })) > 0
 }
 
 // SendsKey reports whether the healthy run sent an idempotency key on a route that may mutate.
@@ -136,8 +144,8 @@ func (t *Tool) Testable() bool {
 }
 
 // UnjudgedRoutes returns the routes of the healthy run that are neither in Routes nor in the background.
-func (t *Tool) UnjudgedRoutes() []string {
-	var routes []string
+func (t *Tool) UnjudgedRoutes() []Route {
+	var routes []Route
 	for _, e := range t.Healthy.Exchanges {
 		if _, judged := t.Route(e.Route); !judged && !slices.Contains(t.Background, e.Route) && !slices.Contains(routes, e.Route) {
 			routes = append(routes, e.Route)

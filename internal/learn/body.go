@@ -22,9 +22,10 @@ var issuedURL = regexp.MustCompile(`https?://[^"\s]*?` + sample.FilePrefix)
 
 // suspect is a reply that may be what the server disliked.
 type suspect struct {
-	route, method string
-	status        int
-	text          json.RawMessage
+	route  history.Route
+	method string
+	status int
+	text   json.RawMessage
 }
 
 // suspects returns the replies of a step that can be changed, the last first.
@@ -73,7 +74,7 @@ func (at *step) answering(r suspect, body any, recent ...string) candidate {
 	return c
 }
 
-func (at *step) original(route string) suspect {
+func (at *step) original(route history.Route) suspect {
 	for _, e := range slices.Backward(at.exchanges) {
 		if e.Route == route {
 			return at.suspect(e)

@@ -28,10 +28,10 @@ func (s *search) explain(at *step) (reason, remedy string) {
 		}
 		return reason, tool + fmt.Sprintf("    arguments: %s # change these to values that it accepts", s.madeUp(at))
 	case at.endless && at.polled != nil:
-		return "it kept polling " + at.polled.Route, tool + fmt.Sprintf(
-			"    job:\n      poll: %s\n      done: {} # the API's reply for a finished job", sample.Encode(at.polled.Route))
+		return "it kept polling " + at.polled.Route.String(), tool + fmt.Sprintf(
+			"    job:\n      poll: %s\n      done: {} # the API's reply for a finished job", sample.Encode(at.polled.Route.String()))
 	}
-	route := at.exchanges[len(at.exchanges)-1].Route
+	route := at.exchanges[len(at.exchanges)-1].Route.String()
 	reason = fmt.Sprintf("it failed after the reply to %s: %s", route, said)
 	if at.endless {
 		reason = "it gave no result after the reply to " + route

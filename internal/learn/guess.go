@@ -67,7 +67,7 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	if format, ok := c.wants["format"].(string); ok {
 		kind = format
 	}
-	names := slices.Concat(s.ownNames(r.route, kind == "array"), usualNames[kind], s.describedNames())
+	names := slices.Concat(s.ownNames(r.route.String(), kind == "array"), usualNames[kind], s.describedNames())
 	body := r.body()
 	g, size := guess{from: at, reply: r}, len(r.text)
 	for _, object := range at.likelyObjects(body) {
@@ -150,9 +150,9 @@ func spellings(words []string) []string {
 	return slices.Compact([]string{strings.Join(words, "_"), camel})
 }
 
-func distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(names, func(name string) bool {
+func distinct[T comparable](names []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(names, func(name T) bool {
 		again := seen[name]
 		seen[name] = true
 		return again

@@ -100,20 +100,20 @@ func (s *search) findJob(at *step) *step {
 	return at
 }
 
-func possiblePolls(at *step) []string {
-	var routes []string
+func possiblePolls(at *step) []history.Route {
+	var routes []history.Route
 	var submitted *history.Exchange
 	for _, e := range at.exchanges {
-		reads := e.Method == http.MethodGet || e.Query
+		reads := e.Method == http.MethodGet || e.Route.IsQuery()
 		switch {
-		case submitted != nil && e.Route != submitted.Route && !at.replies.Fixed(e) && (reads || asksStatus.MatchString(e.Route)):
+		case submitted != nil && e.Route != submitted.Route && !at.replies.Fixed(e) && (reads || asksStatus.MatchString(e.Route.String())):
 			routes = append(routes, e.Route)
 		case !reads && !e.TokenRequest:
 			submitted = &e
 		}
 	}
 	if known := at.replies.Learned().Poll; slices.Contains(routes, known) {
-		return []string{known}
+		return []history.Route{known}
 	}
 	routes = distinct(routes)
 	return routes[:min(len(routes), 2)]

@@ -40,7 +40,7 @@ func (c *call) fetch(line string) any {
 	got := c.respond(r)
 	c.status = got.Status
 	c.history.Exchanges = append(c.history.Exchanges, history.Exchange{
-		Route: r.Route, Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body),
+		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body),
 	})
 	body, _ := sample.Decode(got.Body)
 	return body
@@ -222,7 +222,7 @@ func TestJobs(t *testing.T) {
 	for done, all := range map[string][]Tool{"completed": nil, "finished": nil, "Ready": nil, "JOB_DONE": {listing}} {
 		out := learned(t, Input{All: all}, poller(done))
 		assert.Len(t, out.Best.Exchanges, 2, done)
-		assert.Equal(t, &history.Job{Poll: "GET x.test/jobs/{id}"}, out.Replies.Job(out.Best), done)
+		assert.Equal(t, &history.Job{Poll: history.ParseRoute("GET x.test/jobs/{id}")}, out.Replies.Job(out.Best), done)
 	}
 
 	out := learned(t, Input{Tool: Tool{Name: "wait"}}, poller("unheard of"))
@@ -249,7 +249,7 @@ func TestAFetchedURLIsSigned(t *testing.T) {
 	out, err := Call(t.Context(), Input{Replies: emptyPlan(t)}, tool.attempt)
 	require.NoError(t, err)
 	require.NotNil(t, out.Replies.Download(out.Best))
-	assert.Equal(t, "GET x.test/export", out.Replies.Download(out.Best).Issuer)
+	assert.Equal(t, "GET x.test/export", out.Replies.Download(out.Best).Issuer.String())
 }
 
 func TestAToolWithNoUpstreamSucceeds(t *testing.T) {

@@ -79,7 +79,7 @@ func observe(c candidate, h *history.History) *step {
 	type request struct{ route, url, digest string }
 	seen := map[request]bool{}
 	for i, e := range at.exchanges {
-		key := request{e.Route, e.URL, e.Digest}
+		key := request{e.Route.String(), e.URL, e.Digest}
 		if seen[key] && !c.replies.Fixed(e) {
 			at.polled = &at.exchanges[i]
 		}
@@ -104,7 +104,7 @@ func (at *step) reached() bool { return len(at.exchanges) > 0 }
 func (at *step) routes() []string {
 	var routes []string
 	for _, e := range at.exchanges {
-		routes = append(routes, e.Route)
+		routes = append(routes, e.Route.String())
 	}
 	slices.Sort(routes)
 	return slices.Compact(routes)

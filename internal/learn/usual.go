@@ -26,7 +26,7 @@ var usualCodes = []string{`{"status":200,"code":200}`, `{"status":0,"code":0,"er
 func (s *search) usualReplies(at *step) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		for i, r := range at.suspects() {
-			offer := func(name string, c candidate) bool { return !s.once(r.route+"\n"+name) || yield(c) }
+			offer := func(name string, c candidate) bool { return !s.once(r.route.String()+"\n"+name) || yield(c) }
 			for name, c := range s.usualFor(at, r, i == 0) {
 				if !offer(name, c) {
 					return
@@ -153,7 +153,7 @@ func (s *search) wrapped(at *step, r suspect) candidate {
 	if _, isObject := body.(map[string]any); !isObject {
 		return at.answering(r, body)
 	}
-	own := s.ownNames(r.route, false)
+	own := s.ownNames(r.route.String(), false)
 	for _, name := range slices.Concat(envelopes, []string{"results", "items"}, own[:min(len(own), 8)]) {
 		inner := any(at.replies.Generic())
 		if sample.Plural(name) {

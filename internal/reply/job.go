@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -41,18 +42,18 @@ func WordsFor(done string, enums [][]string) Words {
 }
 
 func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
-	state := JobState{Phase: Done, Progress: 100}
+	state := history.JobState{Phase: history.JobDone, Progress: 100}
 	if states := t.options.Job; len(states) > 0 {
 		state = states[min(t.polls, len(states)-1)]
 	} else if t.learned.Unhurried && t.polls == 0 {
-		state = JobState{Phase: Pending}
+		state = history.JobState{Phase: history.JobPending}
 	}
 	t.polls++
 
 	progress := "progress"
 	var declared json.RawMessage
 	if job := t.tool.Job; job != nil {
-		declared = map[JobPhase]json.RawMessage{Pending: job.Pending, Done: job.Done, Failed: job.Failed}[state.Phase]
+		declared = map[history.JobPhase]json.RawMessage{history.JobPending: job.Pending, history.JobDone: job.Done, history.JobFailed: job.Failed}[state.Phase]
 		if job.Done != nil {
 			body = job.Done
 		}
@@ -74,12 +75,12 @@ func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
 }
 
 // wordFor follows the case of a declared done body, where the config leaves the other phases out.
-func (t *trial) wordFor(phase JobPhase, done map[string]any) string {
+func (t *trial) wordFor(phase history.JobPhase, done map[string]any) string {
 	words := t.learned.Words
 	if status, ok := done["status"].(string); ok && status != "" && t.tool.Job != nil && t.tool.Job.Done != nil {
 		words = WordsFor(status, nil)
 	}
-	return map[JobPhase]string{Pending: words.Pending, Done: words.Done, Failed: words.Failed}[phase]
+	return map[history.JobPhase]string{history.JobPending: words.Pending, history.JobDone: words.Done, history.JobFailed: words.Failed}[phase]
 }
 
 // probeBody offers the next word for "done" to a request that has been seen before.
@@ -96,15 +97,15 @@ func (t *trial) probeBody(body json.RawMessage, r *mockupstream.Request) json.Ra
 		return body
 	}
 	t.probes[key]++
-	return editObject(body, func(object map[string]any) { setStatus(object, words[offered%len(words)], Done) })
+	return editObject(body, func(object map[string]any) { setStatus(object, words[offered%len(words)], history.JobDone) })
 }
 
 // WithStatus returns a body in which every status is word.
 func WithStatus(body json.RawMessage, word string) json.RawMessage {
-	return editObject(body, func(object map[string]any) { setStatus(object, word, Done) })
+	return editObject(body, func(object map[string]any) { setStatus(object, word, history.JobDone) })
 }
 
-func setStatus(body map[string]any, word string, phase JobPhase) {
+func setStatus(body map[string]any, word string, phase history.JobPhase) {
 	for name, usual := range map[string]any{"status": word, "state": word, "done": true} {
 		if _, present := body[name]; !present && body["jsonrpc"] == nil {
 			body[name] = usual
@@ -122,11 +123,11 @@ func setStatus(body map[string]any, word string, phase JobPhase) {
 			}
 		case "boolean":
 			if last != "ok" && last != "success" && sample.MeansDone(last) {
-				sample.Set(body, path, phase == Done || phase == Failed && last == "done")
+				sample.Set(body, path, phase == history.JobDone || phase == history.JobFailed && last == "done")
 			}
 		}
 	})
-	if phase == Failed {
+	if phase == history.JobFailed {
 		body["error"] = "The job could not be finished."
 	}
 }

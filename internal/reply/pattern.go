@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -16,22 +17,24 @@ var (
 
 // MatchRoute reports whether a route pattern covers a route id. A pattern is "METHOD host/path operation", of which
 // any part may be left out. In it * stands for any text, {name} and :name for one segment, and an id for any id.
-func MatchRoute(pattern, routeID string) bool { return compile(pattern).matches(routeTarget(routeID)) }
+func MatchRoute(pattern string, route history.Route) bool {
+	return compile(pattern).matches(routeTarget(route))
+}
 
 // target is what a pattern is compared with. In path ids are folded; in sent they are not.
 type target struct{ method, host, path, sent, operation string }
 
-func routeTarget(routeID string) target {
-	var t target
-	t.method, t.host, _ = strings.Cut(routeID, " ")
-	t.host, t.operation, _ = strings.Cut(t.host, " ")
-	t.host, t.path = splitAddress(t.host)
+func routeTarget(route history.Route) target {
+	t := target{method: route.Method, host: route.Host, operation: route.Operation}
+	if route.Path != "" {
+		t.path = trimSlash(route.Path)
+	}
 	t.sent = t.path
 	return t
 }
 
 func requestTarget(r *mockupstream.Request) target {
-	t := routeTarget(r.Route)
+	t := routeTarget(history.ParseRoute(r.Route))
 	t.sent = trimSlash(r.Path)
 	return t
 }

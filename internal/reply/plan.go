@@ -41,21 +41,21 @@ type Learned struct {
 	// Seed varies the ids in replies as it does those in arguments.
 	Seed uint64
 	// Shapes replace replies that the server refused, by route id. They never replace one from the config.
-	Shapes map[string]Shape
+	Shapes map[history.Route]Shape
 	// Default, if it is set, replaces the generic reply.
 	Default *Shape
 	// Words are the statuses of a job.
 	Words Words
 	// Poll is the id of a route that is asked until it reports Words.Done.
 	// Submitted says that the tool started the work that it waits for, which makes that a job.
-	Poll      string
+	Poll      history.Route
 	Submitted bool
 	// Unhurried makes the first poll of a trial report Words.Pending, to see whether the server asks again.
 	Unhurried bool
 	// Probe lists the statuses to offer in turn to a request that is repeated.
 	Probe []string
 	// Issuer is the id of the route whose reply holds the signed URL, once that is known.
-	Issuer string
+	Issuer history.Route
 }
 
 // Shape is one reply. As in a stub, the body may hold placeholders, and a JSON string is sent as that text.
@@ -107,7 +107,7 @@ func (p *Plan) ForTool(name string) *Plan {
 // Learn returns a plan with what change does to a copy of this one's knowledge.
 func (p *Plan) Learn(change func(*Learned)) *Plan {
 	plan := *p
-	plan.learned.Shapes = map[string]Shape{}
+	plan.learned.Shapes = map[history.Route]Shape{}
 	maps.Copy(plan.learned.Shapes, p.learned.Shapes)
 	change(&plan.learned)
 	return &plan

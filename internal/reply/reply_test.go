@@ -70,7 +70,7 @@ func TestMatchRoute(t *testing.T) {
 		graph:                           {"/graphql": true, "POST /graphql mutation:*": true, "mutation:addJob": true, "query:*": false},
 	} {
 		for pattern, want := range patterns {
-			assert.Equal(t, want, MatchRoute(pattern, route), "%q on %q", pattern, route)
+			assert.Equal(t, want, MatchRoute(pattern, history.ParseRoute(route)), "%q on %q", pattern, route)
 		}
 	}
 }
@@ -141,8 +141,8 @@ func TestJSONRPC(t *testing.T) {
 }
 
 func TestJobs(t *testing.T) {
-	states := Options{Job: []JobState{{Phase: Pending, Progress: 40}, {Phase: Failed, Progress: 30}}}
-	healthy := &history.History{Exchanges: []history.Exchange{{Route: "POST x.test/jobs"}, {Route: "GET x.test/jobs/{id}"}}}
+	states := Options{Replies: history.Replies{Job: []history.JobState{{Phase: history.JobPending, Progress: 40}, {Phase: history.JobFailed, Progress: 30}}}}
+	healthy := &history.History{Exchanges: []history.Exchange{{Route: history.ParseRoute("POST x.test/jobs")}, {Route: history.ParseRoute("GET x.test/jobs/{id}")}}}
 
 	declared := planFor(t, config.Tool{Job: &config.Job{
 		Poll: "GET /jobs/*", Pending: []byte(`{"status":"WAIT"}`), Done: []byte(`{"status":"DONE"}`), Progress: "meta.percent",
@@ -152,17 +152,17 @@ func TestJobs(t *testing.T) {
 	assert.Equal(t, "FAILED", field(t, ask(respond, "GET x.test/jobs/1"), "status"))
 	assert.Equal(t, "FAILED", field(t, ask(respond, "GET x.test/jobs/1"), "status"))
 	assert.Equal(t, "DONE", field(t, ask(declared.Responder(Options{}), "GET x.test/jobs/1"), "status"))
-	assert.Equal(t, &history.Job{Poll: "GET x.test/jobs/{id}", Declared: true}, declared.Job(healthy))
+	assert.Equal(t, &history.Job{Poll: history.ParseRoute("GET x.test/jobs/{id}"), Declared: true}, declared.Job(healthy))
 
 	plain := planFor(t, config.Tool{}, config.Upstream{})
 	guessed := plain.Learn(func(l *Learned) {
-		l.Poll, l.Submitted = "GET x.test/jobs/{id}", true
+		l.Poll, l.Submitted = history.ParseRoute("GET x.test/jobs/{id}"), true
 		l.Words = WordsFor("finished", [][]string{{"queued", "finished", "errored"}})
 	})
 	respond = guessed.Responder(states)
 	assert.Equal(t, "queued", field(t, ask(respond, "GET x.test/jobs/1"), "status"))
 	assert.Equal(t, "errored", field(t, ask(respond, "GET x.test/jobs/1"), "status"))
-	assert.Equal(t, &history.Job{Poll: "GET x.test/jobs/{id}"}, guessed.Job(healthy))
+	assert.Equal(t, &history.Job{Poll: history.ParseRoute("GET x.test/jobs/{id}")}, guessed.Job(healthy))
 	assert.Nil(t, plain.Job(healthy))
 }
 
@@ -180,7 +180,7 @@ func TestNextPage(t *testing.T) {
 func TestSignedURLs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		plan := planFor(t, config.Tool{SignedURL: "file.url"}, config.Upstream{Stubs: []config.Stub{stubOf("/link", `{"until":"${expires_at}"}`)}})
-		respond := plan.Responder(Options{FirstURLLifetime: 10 * time.Second})
+		respond := plan.Responder(Options{Replies: history.Replies{URLLifetime: history.Duration(10 * time.Second)}})
 		issued := ask(respond, "GET x.test/link")
 		assert.Equal(t, time.Now().Add(10*time.Second).UTC().Format(time.RFC3339), field(t, issued, "until"))
 		first, second := field(t, issued, "file.url").(string), field(t, ask(respond, "GET x.test/link"), "file.url").(string)
@@ -191,9 +191,9 @@ func TestSignedURLs(t *testing.T) {
 		assert.Equal(t, 403, respond(fetch).Status)
 		assert.Equal(t, 200, respond(request("GET "+second, "")).Status)
 
-		assert.Equal(t, &history.Download{Issuer: "GET x.test/link", Fetch: fetch.Route}, plan.Download(&history.History{Exchanges: []history.Exchange{
-			{Route: "GET x.test/link", Reply: issued}, {Route: "GET x.test/other"},
-			{Route: fetch.Route, Method: "GET", URL: strings.TrimPrefix(first, "https://")},
+		assert.Equal(t, &history.Download{Issuer: history.ParseRoute("GET x.test/link"), Fetch: history.ParseRoute(fetch.Route)}, plan.Download(&history.History{Exchanges: []history.Exchange{
+			{Route: history.ParseRoute("GET x.test/link"), Reply: issued}, {Route: history.ParseRoute("GET x.test/other")},
+			{Route: history.ParseRoute(fetch.Route), Method: "GET", URL: strings.TrimPrefix(first, "https://")},
 		}}))
 	})
 }
@@ -275,7 +275,7 @@ func FuzzGraphQL(f *testing.F) {
 func FuzzMatchRoute(f *testing.F) {
 	f.Add("GET x.test/a/{id}/(\xff", "GET x.test/a/{id}")
 	f.Fuzz(func(t *testing.T, pattern, route string) {
-		MatchRoute(pattern, route)
-		assert.True(t, MatchRoute("*", strings.ReplaceAll(route, "\n", "")))
+		MatchRoute(pattern, history.ParseRoute(route))
+		assert.True(t, MatchRoute("*", history.ParseRoute(route)))
 	})
 }

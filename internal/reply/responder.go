@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -25,19 +26,44 @@ type trial struct {
 	counter int
 	urls    int
 	polls   int
+	// variedAtURL is how many signed URLs had been given out when the options last changed.
+	variedAtURL int
 	// probes holds, for each request seen, how many statuses it has been offered.
 	probes map[requestKey]int
 	// paging holds, for each route, the request whose reply had the cursor.
 	paging map[string]requestKey
 }
 
-// Responder returns the healthy replies of one trial. Sequences start anew in each.
-func (p *Plan) Responder(options Options) mockupstream.Responder {
-	t := &trial{
+// Session makes the healthy replies of one trial. Sequences start anew in each.
+type Session struct{ trial *trial }
+
+// Session begins a trial.
+func (p *Plan) Session(options Options) Session {
+	return Session{&trial{
 		Plan: p, options: options,
 		served: map[*stub]int{}, probes: map[requestKey]int{}, paging: map[string]requestKey{},
-	}
-	return t.respond
+	}}
+}
+
+// Responder returns the replies of a trial in which the plan and the options do not change.
+func (p *Plan) Responder(options Options) mockupstream.Responder { return p.Session(options).Respond }
+
+// Respond is a [mockupstream.Responder].
+func (s Session) Respond(r *mockupstream.Request) mockupstream.Reply { return s.trial.respond(r) }
+
+// Use answers from another plan from now on, as when the trial calls another tool.
+func (s Session) Use(plan *Plan) {
+	s.trial.mu.Lock()
+	defer s.trial.mu.Unlock()
+	s.trial.Plan = plan
+}
+
+// Vary changes what later replies say. The zero value makes them ordinary again.
+func (s Session) Vary(replies history.Replies) {
+	t := s.trial
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.options.Replies, t.polls, t.variedAtURL = replies, 0, t.urls
 }
 
 func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
@@ -79,7 +105,7 @@ func (t *trial) choose(r *mockupstream.Request) config.Reply {
 	switch {
 	case isToken:
 		return reply
-	case t.poll.matches(at) || t.poll == nil && r.Route == t.learned.Poll:
+	case t.poll.matches(at) || t.poll == nil && history.ParseRoute(r.Route) == t.learned.Poll:
 		reply.Body = t.pollBody(reply.Body)
 	case s == nil && len(t.learned.Probe) > 0:
 		reply.Body = t.probeBody(reply.Body, r)
@@ -95,7 +121,7 @@ func (t *trial) next(s *stub) config.Reply {
 
 // madeUp answers a request of which the config says nothing.
 func (t *trial) madeUp(r *mockupstream.Request, at target) config.Reply {
-	shape, found := t.learned.Shapes[r.Route]
+	shape, found := t.learned.Shapes[history.ParseRoute(r.Route)]
 	if !found {
 		if reply, described := t.api.reply(r, t.learned.Seed); described {
 			return reply
@@ -161,8 +187,8 @@ func (t *trial) placeholders(text string) *strings.Replacer {
 	}
 	lifetime := urlLifetime
 	if strings.Contains(text, SignedURL) {
-		if t.urls++; t.urls == 1 {
-			lifetime = cmp.Or(t.options.FirstURLLifetime, lifetime)
+		if t.urls++; t.urls == t.variedAtURL+1 {
+			lifetime = cmp.Or(time.Duration(t.options.URLLifetime), lifetime)
 		}
 	}
 	expires := time.Now().Add(lifetime)
@@ -185,7 +211,7 @@ func editObject(body json.RawMessage, change func(map[string]any)) json.RawMessa
 }
 
 func (t *trial) withDeclaredFields(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
-	issues := t.learned.Issuer == "" || t.learned.Issuer == r.Route
+	issues := t.learned.Issuer.IsZero() || t.learned.Issuer == history.ParseRoute(r.Route)
 	if t.tool.SignedURL != "" && issues && !bytes.Contains(body, []byte(SignedURL)) {
 		body = editObject(body, func(object map[string]any) { sample.Set(object, dotted(t.tool.SignedURL), SignedURL) })
 	}

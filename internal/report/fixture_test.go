@@ -48,12 +48,12 @@ func (s *sample) add(id, tool, scenario string, verdict check.Verdict, message s
 
 // duplicate adds a trial in which the tool commits twice.
 func (s *sample) duplicate(tool, scenario string) *sample {
-	post := history.Exchange{Route: jobsRoute, Method: "POST", URL: "api.example.test/jobs", Committed: true}
+	post := history.Exchange{Route: history.ParseRoute(jobsRoute), Method: "POST", URL: "api.example.test/jobs", Committed: true}
 	first, second := post, post
-	first.Start, first.Replied, first.Fault = 109*ms, 110*ms, "connection reset"
+	first.Start, first.Replied, first.Fault = 109*ms, 110*ms, history.Fault{Break: history.Reset}
 	second.Start, second.Replied, second.Status = 1355*ms, 1356*ms, 201
 	s.Histories = append(s.Histories, history.History{
-		Tool: tool, Scenario: scenario, Route: jobsRoute, Fired: true,
+		Tool: tool, Scenario: scenario, Route: history.ParseRoute(jobsRoute), Fired: true,
 		Calls: []history.Call{
 			{Role: history.Warmup, Result: &history.Result{At: 50 * ms}},
 			{Role: history.Subject, Sent: 100 * ms, Result: &history.Result{At: 1362 * ms}},
@@ -67,9 +67,9 @@ func (s *sample) duplicate(tool, scenario string) *sample {
 
 // early adds a trial in which the tool retries inside a Retry-After window, and reports progress.
 func (s *sample) early(tool string) *sample {
-	get := history.Exchange{Route: "GET api.example.test/jobs", Method: "GET", URL: "api.example.test/jobs", Committed: true}
+	get := history.Exchange{Route: history.ParseRoute("GET api.example.test/jobs"), Method: "GET", URL: "api.example.test/jobs", Committed: true}
 	first, second := get, get
-	first.Start, first.Replied, first.Fault, first.Status, first.RetryAfter, first.NotBefore = 4*ms, 5*ms, "429", 429, "3", 3005*ms
+	first.Start, first.Replied, first.Fault, first.Status, first.RetryAfter, first.NotBefore = 4*ms, 5*ms, history.Fault{Status: 429}, 429, "3", 3005*ms
 	second.Start, second.Replied, second.Status = 1005*ms, 1006*ms, 200
 	s.Histories = append(s.Histories, history.History{
 		Tool: tool, Scenario: "wait", Fired: true,

@@ -114,7 +114,7 @@ func (r *Report) tool(name string) history.Tool {
 // historyOf returns the trial behind a result, or nil.
 func (r *Report) historyOf(result Result) *history.History {
 	for _, h := range r.trials[result.Tool] {
-		if h.Scenario == result.Scenario && h.Route == result.Route {
+		if h.Scenario == result.Scenario && h.Route.String() == result.Route {
 			return h
 		}
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,23 +55,39 @@ func Load(dir string) (*history.Run, error) {
 
 func readRun(r io.Reader) (*history.Run, error) {
 	decoder := json.NewDecoder(r)
-	var header savedHeader
-	// Decoding goes on past a field of another type, so a later format still shows its version.
-	err := decoder.Decode(&header)
-	if header.Format != history.Format && (err == nil || header.Format != 0) {
-		return nil, fmt.Errorf("it has format %d, and this version of conform reads format %d", header.Format, history.Format)
-	} else if err != nil {
+	var first json.RawMessage
+	var version struct{ Format int }
+	if err := cmp.Or(decoder.Decode(&first), json.Unmarshal(first, &version)); err != nil {
 		return nil, fmt.Errorf("not a saved run: %w", err)
 	}
+	switch version.Format {
+	case 1:
+		return readFormat(first, decoder, header1.migrate, history1.migrate)
+	case history.Format:
+		return readFormat(first, decoder, func(h savedHeader) savedHeader { return h }, func(h history.History) history.History { return h })
+	}
+	return nil, fmt.Errorf("it has format %d, and this version of conform reads formats 1 to %d", version.Format, history.Format)
+}
+
+// readFormat reads the lines of one format, and brings each up to date.
+func readFormat[Header, Line any](
+	first json.RawMessage, rest *json.Decoder, migrateHeader func(Header) savedHeader, migrateLine func(Line) history.History,
+) (*history.Run, error) {
+	var stored Header
+	if err := json.Unmarshal(first, &stored); err != nil {
+		return nil, fmt.Errorf("not a saved run: %w", err)
+	}
+	header := migrateHeader(stored)
 	run := &header.Run
+	run.Format = history.Format
 	for {
-		var h history.History
-		if err := decoder.Decode(&h); errors.Is(err, io.EOF) {
+		var line Line
+		if err := rest.Decode(&line); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return nil, fmt.Errorf("line %d is damaged: %w", len(run.Histories)+2, err)
 		}
-		run.Histories = append(run.Histories, h)
+		run.Histories = append(run.Histories, migrateLine(line))
 	}
 	if len(run.Histories) != header.Trials {
 		return nil, fmt.Errorf("it holds %d trials and should hold %d", len(run.Histories), header.Trials)

@@ -46,7 +46,7 @@ func TestADamagedRunIsRefused(t *testing.T) {
 		"":                              "not a saved run",
 		"<html>":                        "not a saved run",
 		"{}":                            "it has format 0",
-		`{"format":2,"tools":"others"}`: "it has format 2",
+		`{"format":3,"tools":"others"}`: "it has format 3",
 		rows[0] + rows[1]:               "holds 1 trials and should hold 2",
 		whole[:len(whole)-9]:            "line 3 is damaged",
 	} {
@@ -134,7 +134,7 @@ func FuzzASavedRunRenders(f *testing.F) {
 		}
 		var results []check.Result
 		for _, h := range run.Histories {
-			results = append(results, check.Result{Check: "mutation.once", Tool: h.Tool, Scenario: h.Scenario, Route: h.Route, Verdict: check.Fail})
+			results = append(results, check.Result{Check: "mutation.once", Tool: h.Tool, Scenario: h.Scenario, Route: h.Route.String(), Verdict: check.Fail})
 		}
 		r := New(run, results, Gate{})
 		require.NoError(t, r.writeHTML(io.Discard))

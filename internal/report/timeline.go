@@ -122,9 +122,9 @@ func (r *Report) requestEvents(h *history.History) []event {
 			x.Committed = false
 		}
 		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
-			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Fault != "", NotBefore: x.NotBefore}
-		target := [2]string{x.Route, x.URL}
-		e.Outcome = outcomeOf(x, committed[x.Route])
+			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Faulted(), NotBefore: x.NotBefore}
+		target := [2]string{x.Route.String(), x.URL}
+		e.Outcome = outcomeOf(x, committed[x.Route.String()])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {
 			e.Early, e.Outcome = true, span(wait.NotBefore-x.Start)+" early, "+e.Outcome
 		}
@@ -134,17 +134,17 @@ func (r *Report) requestEvents(h *history.History) []event {
 		if x.NotBefore > 0 {
 			waits[target] = x
 		}
-		committed[x.Route] = committed[x.Route] || x.Committed
+		committed[x.Route.String()] = committed[x.Route.String()] || x.Committed
 		events = append(events, e)
 	}
 	return events
 }
 
 func replyOf(x history.Exchange) string {
-	if x.Fault == "" && x.Status != 0 {
+	if !x.Faulted() && x.Status != 0 {
 		return fmt.Sprint(x.Status)
 	}
-	return excerpt(x.Fault)
+	return x.Fault.String()
 }
 
 func outcomeOf(x history.Exchange, committedBefore bool) string {

@@ -45,7 +45,7 @@ func (t *trialRun) act() error {
 		}
 		return t.inTurn(same, same, after(t.Tool.CacheTTL), same)
 	case scenario.CallAfterExpiry:
-		return t.inTurn(same, after(t.Replies.FirstURLLifetime+time.Second), same)
+		return t.inTurn(same, after(time.Duration(t.Replies.URLLifetime)+time.Second), same)
 	case scenario.CallAsTwoUsers:
 		return t.inTurn(same, t.callAsSecondUser)
 	case scenario.CallInParallel:

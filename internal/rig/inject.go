@@ -4,13 +4,13 @@ import (
 	"slices"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
 func (t *trialRun) arm() error {
-	options := t.Replies
-	options.BaseURL = t.baseURL
+	options := reply.Options{BaseURL: t.baseURL, Replies: t.Replies}
 	t.mock.Reset(mockupstream.Behaviour{
 		Healthy: t.subject.Replies.Responder(options), KeyNames: t.subject.KeyNames,
 		// Clients resend by themselves on a reused connection, so only the scenario about that gets one.
@@ -38,7 +38,7 @@ func (t *trialRun) arm() error {
 func (t *trialRun) inject() {
 	script := t.ScriptWith(t.target.Config.Upstream.ErrorBody)
 	script.Except = func(request *mockupstream.Request) bool {
-		return slices.Contains(t.Tool.Background, request.Route) || t.target.ignores(request.Route) || t.target.issuesTokens(request)
+		return slices.Contains(t.Tool.Background, history.ParseRoute(request.Route)) || t.target.ignores(request.Route) || t.target.issuesTokens(request)
 	}
 	t.mock.Inject(script)
 }
@@ -52,7 +52,7 @@ func (t *trialRun) fired(h *history.History) bool {
 		return true
 	case len(t.Script.Faults) > 0:
 		return len(h.Faulted()) > 0
-	case t.Route != "":
+	case !t.Route.IsZero():
 		return len(h.On(t.Route)) > 0 || t.Kind == history.SignedURL && len(h.Exchanges) > 0
 	case len(t.Toxics) > 0:
 		return len(h.Exchanges) > 0

@@ -46,12 +46,12 @@ func (r *Rig) exchanges() []mockupstream.Exchange {
 }
 
 func (t *Target) ignores(route string) bool {
-	return slices.ContainsFunc(t.Config.Upstream.Ignore, func(pattern string) bool { return reply.MatchRoute(pattern, route) })
+	return slices.ContainsFunc(t.Config.Upstream.Ignore, func(pattern string) bool { return reply.MatchRoute(pattern, history.ParseRoute(route)) })
 }
 
 func (t *Target) issuesTokens(request *mockupstream.Request) bool {
 	endpoint := t.Config.Upstream.TokenEndpoint
-	return reply.IsTokenRequest(request) || endpoint != "" && reply.MatchRoute(endpoint, request.Route)
+	return reply.IsTokenRequest(request) || endpoint != "" && reply.MatchRoute(endpoint, history.ParseRoute(request.Route))
 }
 
 // frames leaves out progress that belongs to an earlier trial, and retires an instance that is still sending it.
@@ -81,10 +81,10 @@ func outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
 		url += "?" + e.Request.Query.Encode()
 	}
 	return history.Exchange{
-		Route: e.Request.Route, Method: e.Request.Method, URL: url,
+		Route: history.ParseRoute(e.Request.Route), Method: e.Request.Method, URL: url,
 		Start: since(e.Start), Replied: since(e.Replied), Connected: since(e.Connected), Reused: e.Reused,
 		BodySize: e.BodySize, Digest: e.Digest, Incomplete: e.Incomplete, Committed: e.Committed,
-		Fault: e.Fault.String(), Status: e.Reply.Status, NotBefore: since(e.NotBefore),
+		Fault: faultOf(e.Fault), Status: e.Reply.Status, NotBefore: since(e.NotBefore),
 	}
 }
 
@@ -96,7 +96,6 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
 	// Headers are never stored: only the names of the credentials in them are.
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
-	exchange.Query = history.IsQuery(exchange.Route)
 	exchange.TokenRequest, exchange.JSON = r.target.issuesTokens(&e.Request), json.Valid(e.Request.Body)
 	return exchange
 }
@@ -113,4 +112,14 @@ func Shrink(h *history.History) {
 		exchange := &h.Exchanges[i]
 		exchange.Body, exchange.Reply = secret.Cut(exchange.Body, keptOfTrialBody), secret.Cut(exchange.Reply, keptOfTrialBody)
 	}
+}
+
+func faultOf(f mockupstream.Fault) history.Fault {
+	fault := history.Fault{Status: f.Status, Delay: history.Duration(f.Delay), AfterCommit: f.AfterCommit}
+	for _, b := range history.Breaks {
+		if (history.Fault{Break: b}).String() == string(f.Break) {
+			fault.Break = b
+		}
+	}
+	return fault
 }

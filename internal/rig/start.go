@@ -34,8 +34,8 @@ func (e *StartError) Error() string {
 	}
 	var routes []string
 	for _, exchange := range h.Exchanges {
-		if !slices.Contains(routes, exchange.Route) && len(routes) < 5 {
-			routes = append(routes, exchange.Route)
+		if !slices.Contains(routes, exchange.Route.String()) && len(routes) < 5 {
+			routes = append(routes, exchange.Route.String())
 		}
 	}
 	if len(routes) > 0 {

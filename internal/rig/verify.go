@@ -76,7 +76,7 @@ func (r *Rig) awaitBackground(ctx context.Context, tool *history.Tool) {
 		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Start < tool.Healthy.Subject().Sent {
 			continue
 		}
-		for !slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Request.Route == sent.Route }) {
+		for !slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Request.Route == sent.Route.String() }) {
 			select {
 			case <-r.mock.Changed():
 			case <-timeout:
@@ -89,13 +89,13 @@ func (r *Rig) awaitBackground(ctx context.Context, tool *history.Tool) {
 }
 
 // abandonedRoute finds a route that the server is known to retry, but whose last request in h met a fault.
-func abandonedRoute(tool *history.Tool, h *history.History) (history.Route, bool) {
+func abandonedRoute(tool *history.Tool, h *history.History) (history.RouteUse, bool) {
 	for _, route := range tool.Routes {
-		if sent := h.On(route.ID); route.Backoff > 0 && len(sent) > 0 && sent[len(sent)-1].Fault != "" {
+		if sent := h.On(route.ID); route.Backoff > 0 && len(sent) > 0 && sent[len(sent)-1].Faulted() {
 			return route, true
 		}
 	}
-	return history.Route{}, false
+	return history.RouteUse{}, false
 }
 
 // awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
@@ -141,12 +141,12 @@ func absorb(h, next *history.History) {
 
 // sameCourse reports whether a probe went as the healthy run did, and made the retry that it may have called for.
 func sameCourse(tool *history.Tool, probe *history.History) bool {
-	differs := func(route history.Route) bool {
+	differs := func(route history.RouteUse) bool {
 		sent := len(probe.On(route.ID))
 		if route.ID == probe.Route {
 			return sent <= route.Count
 		}
-		return sent < route.Count || sent > route.Count && probe.Route == "" // a retry may start the call over
+		return sent < route.Count || sent > route.Count && probe.Route.IsZero() // a retry may start the call over
 	}
 	result := probe.Result()
 	return result != nil && result.Failed() == tool.Healthy.Result().Failed() && !slices.ContainsFunc(tool.Routes, differs)

@@ -26,12 +26,12 @@ func forever(faults ...fault) mockupstream.Script {
 	return mockupstream.Script{Faults: faults, Forever: true}
 }
 
-func mayMutate(_ *history.Tool, route history.Route) bool { return route.MayMutate() }
+func mayMutate(_ *history.Tool, route history.RouteUse) bool { return route.MayMutate() }
 
 func succeeded(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded }
 
-func retried(_ *history.Tool, route history.Route) bool { return route.Backoff > 0 }
+func retried(_ *history.Tool, route history.RouteUse) bool { return route.Backoff > 0 }
 
-func useRetriedStatus(trial *Trial, route history.Route, _ history.Settings) {
+func useRetriedStatus(trial *Trial, route history.RouteUse, _ history.Settings) {
 	trial.Script.Faults[0].Status = route.RetriedStatus
 }

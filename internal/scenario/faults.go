@@ -18,7 +18,7 @@ func faults() []Scenario {
 			ID: fmt.Sprint(status, "-everywhere"), Kind: history.Outage, Script: forever(fault{Status: status}), aim: allRoutes,
 		})
 	}
-	inBody := func(id string, f fault, on func(*history.Tool, history.Route) bool) Scenario {
+	inBody := func(id string, f fault, on func(*history.Tool, history.RouteUse) bool) Scenario {
 		f.Status = http.StatusOK
 		return Scenario{ID: id, Kind: history.InBody, Script: forever(f), on: on, when: succeeded}
 	}
@@ -39,7 +39,7 @@ func faults() []Scenario {
 	)
 }
 
-func healthyReply(tool *history.Tool, route history.Route) string {
+func healthyReply(tool *history.Tool, route history.RouteUse) string {
 	if exchanges := tool.Healthy.On(route.ID); len(exchanges) > 0 {
 		return strings.TrimSpace(exchanges[0].Reply)
 	}
@@ -47,30 +47,30 @@ func healthyReply(tool *history.Tool, route history.Route) string {
 }
 
 // repliesJSON leaves out DELETE and downloads, whose bodies a sound server need not parse.
-func repliesJSON(tool *history.Tool, route history.Route) bool {
+func repliesJSON(tool *history.Tool, route history.RouteUse) bool {
 	body := healthyReply(tool, route)
 	isDownload := tool.SignedURL != nil && tool.SignedURL.Fetch == route.ID
-	return !isDownload && !strings.HasPrefix(route.ID, http.MethodDelete) && (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "["))
+	return !isDownload && route.ID.Method != http.MethodDelete && (strings.HasPrefix(body, "{") || strings.HasPrefix(body, "["))
 }
 
-func isGraphQL(_ *history.Tool, route history.Route) bool {
-	return history.IsQuery(route.ID) || strings.Contains(route.ID, " mutation:")
+func isGraphQL(_ *history.Tool, route history.RouteUse) bool {
+	return route.ID.IsGraphQL()
 }
 
-func repliesOK(tool *history.Tool, route history.Route) bool {
+func repliesOK(tool *history.Tool, route history.RouteUse) bool {
 	var body struct {
 		OK bool `json:"ok"`
 	}
 	return json.Unmarshal([]byte(healthyReply(tool, route)), &body) == nil && body.OK
 }
 
-func isLaterStep(tool *history.Tool, route history.Route) bool {
+func isLaterStep(tool *history.Tool, route history.RouteUse) bool {
 	isPoll := tool.Job != nil && tool.Job.Poll == route.ID
 	return !isPoll && (route.ID != tool.Routes[0].ID || route.Count > 1)
 }
 
 // spareFirstRequest makes the second page fail, where the first route is the one that repeats.
-func spareFirstRequest(trial *Trial, route history.Route, _ history.Settings) {
+func spareFirstRequest(trial *Trial, route history.RouteUse, _ history.Settings) {
 	if route.ID == trial.Tool.Routes[0].ID {
 		trial.Script.Faults = slices.Insert(trial.Script.Faults, 0, fault{})
 	}

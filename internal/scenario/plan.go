@@ -30,7 +30,7 @@ func Sample(tools []history.Tool, unsampled []string) {
 	type likeness struct {
 		mayMutate, onlyReads, keyed, severalRoutes, succeeded, download bool
 		// poll keeps each job apart: their scenarios test the tool's own loop.
-		poll string
+		poll history.Route
 	}
 	first := map[likeness]string{}
 	for i := range tools {
@@ -38,7 +38,7 @@ func Sample(tools []history.Tool, unsampled []string) {
 		if len(tool.Routes) == 0 {
 			continue
 		}
-		like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, ""}
+		like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, history.Route{}}
 		if tool.Job != nil {
 			like.poll = tool.Job.Poll
 		}
@@ -77,12 +77,12 @@ func (s Scenario) needsFresh(firstTool bool) bool {
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
-	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.Route) bool { return s.on != nil && !s.on(tool, r) })
+	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool { return s.on != nil && !s.on(tool, r) })
 	switch {
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:
 		return []Trial{{Scenario: s, Tool: tool}}
 	case s.aim == mainRoute && !settings.Thorough && len(routes) > 0:
-		routes = []history.Route{mainOf(routes)}
+		routes = []history.RouteUse{mainOf(routes)}
 	}
 	var trials []Trial
 	for _, route := range routes {
@@ -95,13 +95,13 @@ func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial 
 	return trials
 }
 
-func mainOf(routes []history.Route) history.Route {
+func mainOf(routes []history.RouteUse) history.RouteUse {
 	for _, route := range slices.Backward(routes) {
 		if route.Safety == history.Mutates {
 			return route
 		}
 	}
-	return routes[max(0, slices.IndexFunc(routes, func(r history.Route) bool { return !r.Auxiliary }))]
+	return routes[max(0, slices.IndexFunc(routes, func(r history.RouteUse) bool { return !r.Auxiliary }))]
 }
 
 // LongestFirst returns the indexes of trials in the order in which to start them.
@@ -117,7 +117,7 @@ func LongestFirst(trials []Trial) []int {
 
 // estimate assumes three retries with doubling gaps of a server that retries at all.
 func (t Trial) estimate() time.Duration {
-	estimate := t.wait + t.Tool.Healthy.Ended + max(t.Replies.FirstURLLifetime, 0)
+	estimate := t.wait + t.Tool.Healthy.Ended + max(time.Duration(t.Replies.URLLifetime), 0)
 	if t.Client == CallAcrossTTL {
 		estimate += t.Tool.CacheTTL
 	}

@@ -10,19 +10,19 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-func toolWith(name string, routes ...history.Route) history.Tool {
+func toolWith(name string, routes ...history.RouteUse) history.Tool {
 	healthy := &history.History{Calls: []history.Call{{Role: history.Subject, Result: &history.Result{}}}}
 	return history.Tool{Name: name, Called: true, Reached: true, Succeeded: true, Healthy: healthy, Routes: routes}
 }
 
 var (
-	read  = history.Route{ID: "GET a/x", Safety: history.Reads, Count: 1}
-	write = history.Route{ID: "POST a/x", Safety: history.Mutates, Count: 1}
+	read  = history.RouteUse{ID: history.ParseRoute("GET a/x"), Safety: history.Reads, Count: 1}
+	write = history.RouteUse{ID: history.ParseRoute("POST a/x"), Safety: history.Mutates, Count: 1}
 )
 
 func planned(run *history.Run, kinds ...history.Kind) (names []string) {
 	for _, trial := range Plan(run, Select(Demand{Kinds: kinds}, run.Settings)) {
-		names = append(names, trial.Tool.Name+" "+trial.ID+" "+trial.Route)
+		names = append(names, trial.Tool.Name+" "+trial.ID+" "+trial.Route.String())
 	}
 	return names
 }

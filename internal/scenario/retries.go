@@ -58,7 +58,7 @@ func retries() []Scenario {
 		statusOnce(429), statusOnce(503),
 		{
 			ID: "reset-once", Kind: history.Transient, Script: once(fault{Break: mockupstream.Reset}), aim: eachRoute,
-			on: func(_ *history.Tool, route history.Route) bool { return route.Safety == history.Reads },
+			on: func(_ *history.Tool, route history.RouteUse) bool { return route.Safety == history.Reads },
 		},
 		{ID: "503-forever", Kind: history.Unavailable, Script: forever(fault{Status: 503}), aim: eachRoute},
 		{ID: "429-forever", Kind: history.Throttled, Script: forever(fault{Status: 429})},
@@ -107,7 +107,7 @@ func retryAfters() []Scenario {
 }
 
 // outwaitBackoff asks for longer than the server waits anyway, its jitter included, so that it cannot pass by luck.
-func outwaitBackoff(trial *Trial, route history.Route, _ history.Settings) {
+func outwaitBackoff(trial *Trial, route history.RouteUse, _ history.Settings) {
 	f := &trial.Script.Faults[0]
 	f.RetryAfter = max(f.RetryAfter, 2*route.Backoff+time.Second)
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -21,7 +20,7 @@ type Scenario struct {
 	Script  mockupstream.Script
 	Toxics  []toxics.Toxic
 	Refuse  bool
-	Replies reply.Options
+	Replies history.Replies
 
 	Client Client
 	// Token is the JSON text of the progress token, NoToken, or empty for a unique string.
@@ -35,10 +34,10 @@ type Scenario struct {
 
 	aim aim
 	// on picks routes, and when picks tools. Nil accepts all.
-	on   func(*history.Tool, history.Route) bool
+	on   func(*history.Tool, history.RouteUse) bool
 	when func(*history.Tool, *history.Run) bool
 	// fit adapts the script to the tool, the route and the settings.
-	fit func(*Trial, history.Route, history.Settings)
+	fit func(*Trial, history.RouteUse, history.Settings)
 	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools.
 	wait         time.Duration
 	thoroughOnly bool
@@ -86,7 +85,7 @@ type Trial struct {
 	Scenario
 	Tool *history.Tool
 	// Route is empty unless the trial is aimed at one route.
-	Route string
+	Route history.Route
 }
 
 // Healthy is the scenario with no fault.
@@ -122,23 +121,27 @@ func (s Scenario) ScriptWith(errorBody []byte) mockupstream.Script {
 }
 
 // Aimed returns a trial of a fixed scenario on one route.
-func Aimed(s Scenario, tool *history.Tool, route string) Trial {
-	s.Script.Routes, s.Script.Faults = []string{route}, slices.Clone(s.Script.Faults)
+func Aimed(s Scenario, tool *history.Tool, route history.Route) Trial {
+	s.Script.Routes, s.Script.Faults = []string{route.String()}, slices.Clone(s.Script.Faults)
 	return Trial{Scenario: s, Tool: tool, Route: route}
 }
 
 // Hold delays the first reply on one route, or every reply on several. A call that ends meanwhile did not need them.
-func Hold(tool *history.Tool, routes []string, delay time.Duration) Trial {
+func Hold(tool *history.Tool, held []history.Route, delay time.Duration) Trial {
+	var routes []string
+	for _, route := range held {
+		routes = append(routes, route.String())
+	}
 	script := mockupstream.Script{Routes: routes, Faults: []fault{{Delay: delay}}, Forever: len(routes) > 1}
 	return Trial{Scenario: Scenario{ID: "hold", Kind: history.SlowReply, Script: script}, Tool: tool}
 }
 
 // BackoffProbes show whether the server retries a route, and after how long.
-func BackoffProbes(tool *history.Tool, route string) []Trial {
+func BackoffProbes(tool *history.Tool, route history.Route) []Trial {
 	return []Trial{Aimed(statusOnce(429), tool, route), Aimed(statusOnce(503), tool, route)}
 }
 
 // RetryProbe shows whether an instance still retries a route as it did when its backoff was measured.
-func RetryProbe(tool *history.Tool, route history.Route) Trial {
+func RetryProbe(tool *history.Tool, route history.RouteUse) Trial {
 	return Aimed(statusOnce(route.RetriedStatus), tool, route.ID)
 }

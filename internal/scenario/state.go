@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
 )
 
 // sessions are the scenarios about what a server keeps between calls: tokens, signed URLs and caches.
@@ -15,7 +14,7 @@ func sessions() []Scenario {
 	signed := func(id string) Scenario {
 		return Scenario{
 			ID: "signed-url-" + id, Kind: history.SignedURL, Fresh: true, when: succeeded,
-			on: func(tool *history.Tool, route history.Route) bool {
+			on: func(tool *history.Tool, route history.RouteUse) bool {
 				return tool.SignedURL != nil && tool.SignedURL.Fetch == route.ID
 			},
 		}
@@ -30,8 +29,8 @@ func sessions() []Scenario {
 		all = append(all, refused)
 	}
 	expired, expiring := signed("expired"), signed("expiring")
-	expired.Replies = reply.Options{FirstURLLifetime: -time.Minute}
-	expiring.Replies, expiring.Client = reply.Options{FirstURLLifetime: 3 * time.Second}, CallAfterExpiry
+	expired.Replies = history.Replies{URLLifetime: history.Duration(-time.Minute)}
+	expiring.Replies, expiring.Client = history.Replies{URLLifetime: history.Duration(3 * time.Second)}, CallAfterExpiry
 	return append(all, expired, expiring,
 		Scenario{
 			ID: "fail-then-heal", Kind: history.Healed, Script: forever(fault{Status: 500}), Client: CallAgainHealed,

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -44,9 +43,11 @@ func slowness() []Scenario {
 	)
 }
 
-func isFirstRoute(tool *history.Tool, route history.Route) bool { return route.ID == tool.Routes[0].ID }
+func isFirstRoute(tool *history.Tool, route history.RouteUse) bool {
+	return route.ID == tool.Routes[0].ID
+}
 
-func outlastProgressThreshold(trial *Trial, _ history.Route, settings history.Settings) {
+func outlastProgressThreshold(trial *Trial, _ history.RouteUse, settings history.Settings) {
 	trial.Script.Faults[0].Delay = settings.Thresholds.ProgressAfter + time.Second
 }
 
@@ -60,12 +61,14 @@ func worksLongAlone(tool *history.Tool, run *history.Run) bool {
 }
 
 func jobs() []Scenario {
-	pending := func(percent int) reply.JobState { return reply.JobState{Phase: reply.Pending, Progress: percent} }
-	done := reply.JobState{Phase: reply.Done, Progress: 100}
-	job := func(id string, kind history.Kind, states ...reply.JobState) Scenario {
+	pending := func(percent int) history.JobState {
+		return history.JobState{Phase: history.JobPending, Progress: percent}
+	}
+	done := history.JobState{Phase: history.JobDone, Progress: 100}
+	job := func(id string, kind history.Kind, states ...history.JobState) Scenario {
 		return Scenario{
-			ID: id, Kind: kind, Replies: reply.Options{Job: states}, wait: 15 * time.Second,
-			on: func(tool *history.Tool, route history.Route) bool {
+			ID: id, Kind: kind, Replies: history.Replies{Job: states}, wait: 15 * time.Second,
+			on: func(tool *history.Tool, route history.RouteUse) bool {
 				return tool.Job != nil && tool.Job.Poll == route.ID
 			},
 		}
@@ -78,7 +81,7 @@ func jobs() []Scenario {
 		job("job-uneven-progress", history.JobProgress, pending(40), pending(40), pending(30), done),
 		job("job-pending", history.JobPolling, pending(10), pending(20), pending(30), done),
 		pollFails,
-		job("job-failed", history.JobFailed, reply.JobState{Phase: reply.Failed}),
+		job("job-failed", history.JobFailure, history.JobState{Phase: history.JobFailed}),
 		cancel,
 	}
 }

@@ -1,0 +1,55 @@
+package history
+
+import "time"
+
+// Exchange is one request to the upstream, with what became of it.
+type Exchange struct {
+	Route Route `json:"route"`
+	// Call is the call that it belongs to, counting the History's Calls from 1. It is 0 before the first call.
+	Call   int    `json:"call,omitempty"`
+	Method string `json:"method"`
+	// URL is the host, path and query.
+	URL string `json:"url"`
+	// Start is when the request arrived. Replied is just before the reply or the fault went out, or zero.
+	Start   time.Duration `json:"start"`
+	Replied time.Duration `json:"replied,omitempty"`
+	// Connected is when its connection was opened; Reused says that it had carried a request before.
+	Connected time.Duration `json:"connected,omitempty"`
+	Reused    bool          `json:"reused,omitempty"`
+
+	// Body is the start of the request's body; Digest stands for all of it.
+	Body       string `json:"body,omitempty"`
+	BodySize   int64  `json:"bodySize,omitempty"`
+	Digest     string `json:"digest,omitempty"`
+	JSON       bool   `json:"json,omitempty"`
+	Incomplete bool   `json:"incomplete,omitempty"`
+	// Secrets names the credentials that the request carried.
+	Secrets []string `json:"secrets,omitempty"`
+	// TokenRequest says that it asks for an access token.
+	TokenRequest bool `json:"tokenRequest,omitempty"`
+
+	Keys
+	Committed bool `json:"committed,omitempty"`
+
+	// Fault is the fault that met the request, without its body. Step is the step that injected it, counting from 1.
+	Fault  Fault `json:"fault,omitzero"`
+	Step   int   `json:"step,omitempty"`
+	Status int   `json:"status,omitempty"`
+	// Reply is the start of the reply's body.
+	Reply string `json:"reply,omitempty"`
+	// RetryAfter is the header sent, and NotBefore the time that it names.
+	RetryAfter string        `json:"retryAfter,omitempty"`
+	NotBefore  time.Duration `json:"notBefore,omitempty"`
+}
+
+// Refusal is a connection that nothing answered.
+type Refusal struct {
+	At   time.Duration `json:"at"`
+	Port int           `json:"port"`
+}
+
+// Faulted reports whether the request met a fault.
+func (e Exchange) Faulted() bool { return !e.Fault.IsZero() }
+
+// Reads reports whether the protocol says that the request changes nothing.
+func (e Exchange) Reads() bool { return e.Route.Reads() }
