@@ -25,7 +25,8 @@ func newInitCommand() *cobra.Command {
 		Use:   "init [flags] [-- CMD ...]",
 		Short: "Write a commented conform.yaml from what discovery finds",
 		Long: `Start the server as a run does, look for a call of each tool that works, and write a conform.yaml. A TODO in it marks
-each tool that needs something from you. Credentials are written as ${NAME}. An existing file is never overwritten.`,
+each tool that needs something from you. A credential is written as ${NAME:-dummy-...}, never with its value.
+An existing file is never overwritten.`,
 		Example: `  conform init --env EXAMPLE_API_KEY=dummy-credential -- node dist/index.js
   conform init --env-file .env -- npx -y example-mcp-server
   conform init --mcp-config .vscode/mcp.json --server example --config example.yaml`,
@@ -54,12 +55,11 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 		return err
 	}
 	draft := newDraft(cfg, passedOn)
-	if err := draft.addServer(cfg, filepath.Dir(path)); err != nil {
-		return err
-	}
 
 	status := newStatusLine(cmd.ErrOrStderr())
-	run, err := engine.Run(cmd.Context(), engine.Options{Config: cfg, DiscoverOnly: true, Seed: engine.DefaultSeed, Progress: status.show})
+	run, err := engine.Run(cmd.Context(), engine.Options{
+		Config: cfg, Secrets: draft.secrets, DiscoverOnly: true, Seed: engine.DefaultSeed, Progress: status.show,
+	})
 	status.clear()
 	if err != nil {
 		return err
@@ -69,6 +69,9 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 	}
 	if len(run.Tools) == 0 && len(run.Errors) > 0 {
 		return errors.New(strings.Join(run.Errors, "\n"))
+	}
+	if err := draft.addServer(cfg, filepath.Dir(path)); err != nil {
+		return err
 	}
 	draft.addTools(run)
 	if err := writeNew(path, []byte(draft.text.String())); err != nil {
@@ -105,7 +108,8 @@ func printNextSteps(out io.Writer, path, envFile string, draft *draft, tools int
 		next = append(next, "--env-file", envFile)
 	}
 	if len(draft.variables) > 0 {
-		text += "It takes these from the environment, --env or --env-file: " + strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") + "\n"
+		text += "It takes these from the environment, --env or --env-file, and a dummy for a credential that is not set: " +
+			strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") + "\n"
 	}
 	_, err := fmt.Fprintf(out, "%sNext: %s\n", text, shellescape.QuoteCommand(next))
 	return err

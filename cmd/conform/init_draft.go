@@ -26,6 +26,7 @@ var (
 	plainYAML      = regexp.MustCompile(`^-{0,2}[\w./][\w./@=+-]*$`)
 	identifier     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 	notIdentifier  = regexp.MustCompile(`^\d+|\W+`)
+	saysSecret     = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
 	remedyForATool = regexp.MustCompile(`^tools:\n  .*:\n((?s).*)`)
 )
 
@@ -33,6 +34,7 @@ var (
 type draft struct {
 	text     strings.Builder
 	secrets  *secret.Set
+	env      map[string]string
 	passedOn []string
 	// variables are those that the text takes from the environment.
 	variables map[string]bool
@@ -40,7 +42,7 @@ type draft struct {
 }
 
 func newDraft(cfg *config.Config, passedOn []string) *draft {
-	return &draft{secrets: secret.Find(cfg.Server), passedOn: passedOn, variables: map[string]bool{}}
+	return &draft{secrets: secret.Find(cfg.Server), env: cfg.Server.Env, passedOn: passedOn, variables: map[string]bool{}}
 }
 
 func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"\n", args...) }
@@ -60,22 +62,45 @@ func quoteYAML(text string) string {
 	return strconv.Quote(text)
 }
 
-// value writes each credential in a value as a variable.
-func (d *draft) value(text string) string {
-	return quoteYAML(secret.MaskPattern.ReplaceAllStringFunc(config.Escape(d.secrets.Mask(text)), func(mask string) string {
-		return d.variable(secret.MaskPattern.FindStringSubmatch(mask)[1])
+// value writes each credential in a masked value as a variable, with a dummy for its default.
+func (d *draft) value(masked string) string {
+	return quoteYAML(secret.MaskPattern.ReplaceAllStringFunc(config.Escape(masked), func(mask string) string {
+		name := secret.MaskPattern.FindStringSubmatch(mask)[1]
+		return d.variable(d.variableFor(name), d.secrets.Dummy(name))
 	}))
 }
 
-func (d *draft) variable(name string) string {
-	if !identifier.MatchString(name) {
-		name = notIdentifier.ReplaceAllString(name, "_")
+// variableFor names the variable for a credential. It must not be one that means something else,
+// such as DATABASE_URL for the password in that URL, or PWD for --pwd.
+func (d *draft) variableFor(credential string) string {
+	name := notIdentifier.ReplaceAllString(credential, "_")
+	value, isVariable := d.env[credential]
+	switch {
+	case isVariable && d.secrets.MaskValue(credential, value) == "<secret:"+credential+">":
+		return name
+	case isVariable || !saysSecret.MatchString(name):
+		name += "_SECRET"
 	}
-	if !slices.Contains(d.passedOn, name) {
-		name = strings.ToUpper(name)
-	}
+	return strings.ToUpper(name)
+}
+
+func (d *draft) variable(name, fallback string) string {
 	d.variables[name] = true
-	return "${" + name + "}"
+	if fallback == "" {
+		return "${" + name + "}"
+	}
+	return "${" + name + ":-" + fallback + "}"
+}
+
+// passOn writes a variable whose value the user keeps elsewhere. If it holds a credential, its default has a dummy there.
+func (d *draft) passOn(name, masked string) string {
+	fallback := secret.MaskPattern.ReplaceAllStringFunc(masked, func(mask string) string {
+		return d.secrets.Dummy(secret.MaskPattern.FindStringSubmatch(mask)[1])
+	})
+	if fallback == masked || strings.Contains(fallback, "}") {
+		fallback = ""
+	}
+	return quoteYAML(d.variable(name, fallback))
 }
 
 // addServer writes how the server was started, for a file in dir.
@@ -92,11 +117,11 @@ func (d *draft) addServer(cfg *config.Config, dir string) error {
 
 	d.line("\nserver:")
 	if server.Image != "" {
-		d.line("  image: %s", d.value(server.Image))
+		d.line("  image: %s", quoteYAML(config.Escape(server.Image)))
 	}
 	if len(server.Command) > 0 {
 		var words []string
-		for _, word := range server.Command {
+		for _, word := range d.secrets.MaskArguments(server.Command) {
 			words = append(words, d.value(word))
 		}
 		d.line("  command: [%s]", strings.Join(words, ", "))
@@ -111,7 +136,7 @@ func (d *draft) addServer(cfg *config.Config, dir string) error {
 		}
 	}
 	if server.URL != "" {
-		d.line("  url: %s", d.value(server.URL))
+		d.line("  url: %s", d.value(d.secrets.MaskValue("url", server.URL)))
 	}
 	d.addPairs("env", server.Env, d.passedOn)
 	d.addPairs("headers", server.Headers, nil)
@@ -142,10 +167,11 @@ func (d *draft) addPairs(key string, pairs map[string]string, passedOn []string)
 		d.line("  %s:", key)
 	}
 	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		masked := d.secrets.MaskValue(name, pairs[name])
 		if slices.Contains(passedOn, name) && identifier.MatchString(name) {
-			d.line("    %s: %s", quoteYAML(name), quoteYAML(d.variable(name)))
+			d.line("    %s: %s", quoteYAML(name), d.passOn(name, masked))
 		} else {
-			d.line("    %s: %s", quoteYAML(name), d.value(pairs[name]))
+			d.line("    %s: %s", quoteYAML(name), d.value(masked))
 		}
 	}
 }

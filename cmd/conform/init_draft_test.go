@@ -46,11 +46,11 @@ func TestDraftNamesCredentialsAndLoadsBack(t *testing.T) {
 		Headers: map[string]string{"Authorization": "Bearer dummy-header-value"},
 	}
 	text := draftText(t, cfg, []string{"DSN"})
-	assert.NotContains(t, text, "dummy-")
+	assert.NotContains(t, text, "-value")
 
 	loaded := loadDraft(t, text, map[string]string{
-		"API_KEY": "dummy-flag-value", "API_TOKEN": "dummy-env-value", "DSN": "dummy-passed-value", "DATABASE": "dummy-db-value",
-		"AUTHORIZATION": "Bearer dummy-header-value",
+		"API_KEY": "dummy-flag-value", "API_TOKEN": "dummy-env-value", "DSN": "dummy-passed-value", "DATABASE_SECRET": "dummy-db-value",
+		"AUTHORIZATION": "dummy-header-value",
 	})
 	assert.Equal(t, cfg.Server.Command, loaded.Server.Command)
 	assert.Equal(t, cfg.Server.URL, loaded.Server.URL)
@@ -58,6 +58,20 @@ func TestDraftNamesCredentialsAndLoadsBack(t *testing.T) {
 	assert.Equal(t, cfg.Server.Headers, loaded.Server.Headers)
 	loaded.Server = cfg.Server
 	assert.Equal(t, cfg, loaded)
+}
+
+func TestDraftGivesCredentialsADummyDefault(t *testing.T) {
+	cfg := config.Default()
+	cfg.Server = config.Server{
+		Command: []string{"server-postgres", "--pwd", "abc"},
+		Env:     map[string]string{"API_TOKEN": "real-value", "DB": "postgres://postgres:postgres@db/app", "REGION": "north"},
+	}
+	text := draftText(t, cfg, []string{"API_TOKEN", "DB", "REGION"})
+	server := loadDraft(t, text, map[string]string{"REGION": "south", "PWD": "/home"}).Server
+	assert.Regexp(t, `^server-postgres --pwd dummy-\w+$`, strings.Join(server.Command, " "))
+	assert.Regexp(t, `^dummy-\w+$`, server.Env["API_TOKEN"])
+	assert.Regexp(t, `^postgres://postgres:dummy-\w+@db/app$`, server.Env["DB"])
+	assert.Contains(t, text, `REGION: "${REGION}"`)
 }
 
 func TestDraftsSuggestionsWorkOnceUncommented(t *testing.T) {

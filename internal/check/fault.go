@@ -126,7 +126,7 @@ func faultChecks() []Check {
 		},
 		applies: func(s subject) outcome {
 			if len(s.run.Server.Credentials) == 0 {
-				return skip("The server was given no credential of 8 or more characters. If it was, name it in server.secrets.")
+				return skip("The server was given no credential that is long enough to look for. If it was, name it in server.secrets.")
 			}
 			return outcome{}
 		},
@@ -212,18 +212,24 @@ func judgePartial(s subject, h trial) outcome {
 }
 
 func judgeSecrets(s subject, h trial) outcome {
-	for _, frame := range h.Frames {
-		for _, name := range frame.Secrets {
-			switch {
-			case slices.Contains(s.run.Server.PlainWords, name):
-				return doubtful("The value of %s appears in what the server sent, but it is a plain word. Give it a random dummy value.", name)
-			case slices.Contains(s.run.Server.Credentials, name):
-				return broken("The credential %s appears in what the server sent to the client.", name)
-			}
-		}
+	// Frames also name values that were masked only to be safe.
+	server := s.run.Server
+	among := func(names, wanted []string) []string {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(wanted, name) })
 	}
-	if len(h.StderrSecrets) > 0 {
-		return doubtful("The credential %s appears on stderr, which clients write to their logs.", strings.Join(h.StderrSecrets, ", "))
+	var sent []string
+	for _, frame := range h.Frames {
+		sent = append(sent, among(frame.Secrets, server.Credentials)...)
+	}
+	if i := slices.IndexFunc(sent, func(name string) bool { return !slices.Contains(server.PlainWords, name) }); i >= 0 {
+		return broken("The credential %s appears in what the server sent to the client.", sent[i])
+	}
+	if len(sent) > 0 {
+		return doubtful("The value of %s appears in what the server sent, but it may be ordinary text. "+
+			"Give it a long random dummy value, or list it in server.not_secrets.", sent[0])
+	}
+	if logged := among(h.StderrSecrets, server.Credentials); len(logged) > 0 {
+		return doubtful("The credential %s appears on stderr, which clients write to their logs.", strings.Join(logged, ", "))
 	}
 	if len(h.Frames) == 0 {
 		return outcome{}

@@ -57,7 +57,10 @@ func parseClientFile(path string, data []byte, name string, given Server, lookup
 		return Server{}, problem{file: path, message: err.Error()}
 	}
 	server := chosen.clientServer(given)
-	server.Credentials = merge(server.Credentials, doc.variables.credentials(nil))
+	for name := range editor {
+		delete(doc.variables.taken, name)
+	}
+	server.Variables = merge(server.Variables, doc.variables.taken)
 	return server, doc.err()
 }
 
@@ -126,7 +129,7 @@ func (n node) clientServer(given Server) Server {
 			}
 		}
 	}
-	server.Env, server.Credentials = merge(fromFile.Env, server.Env), fromFile.Credentials
+	server.Env, server.Variables = merge(fromFile.Env, server.Env), fromFile.Variables
 	if command == nil {
 		if server.URL == "" && len(n.doc.problems) == 0 {
 			n.fail(`has neither "command" nor "url"`)

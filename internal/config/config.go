@@ -41,11 +41,13 @@ type Server struct {
 	Headers map[string]string
 	// Secrets names further variables, flags or headers that hold credentials.
 	Secrets []string
+	// NotSecrets names those that hold none, whatever they look like.
+	NotSecrets []string
 	// Users holds the headers of two callers.
 	Users []map[string]string
-	// Credentials holds, by name, the values that ${VAR} took from variables that are credentials.
-	// They may have landed under any name, such as inside a URL.
-	Credentials map[string]string
+	// Variables holds, by name, the values that ${VAR} took. A credential among them may have landed anywhere,
+	// such as inside a URL.
+	Variables map[string]string
 
 	// dirImplied says that Dir is only the directory of the file that gave Command.
 	dirImplied bool

@@ -47,7 +47,7 @@ func parseEnvFile(name string, data []byte, lookupEnv Lookup) (Server, error) {
 		}
 		env[head[1]] = value
 	}
-	return Server{Env: env, Credentials: variables.credentials(nil)}, nil
+	return Server{Env: env, Variables: merge(nil, variables.taken)}, nil
 }
 
 func cutEnvValue(text string, variables *variables) (value, rest string, err error) {

@@ -76,7 +76,7 @@ func parse(name string, data []byte, lookupEnv Lookup, readServer func(node) Ser
 	if err := doc.err(); err != nil {
 		return nil, err
 	}
-	config.Server.Credentials = doc.variables.credentials(config.Server.Secrets)
+	config.Server.Variables = merge(nil, doc.variables.taken)
 	return config, nil
 }
 

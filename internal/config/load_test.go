@@ -71,10 +71,10 @@ func TestFormat1(t *testing.T) {
 				"DATABASE": "postgres://app:dummy-password@db/app", "BASE_URL": "${upstream.url}/v1",
 				"REGION": "north", "TENANT": "tenant-one", "RETRIES": "007", "DEBUG": "true",
 			},
-			Headers:     map[string]string{"X-Team": "café"},
-			Secrets:     []string{"TENANT"},
-			Users:       []map[string]string{{"Authorization": "Bearer first"}, {"Authorization": "Bearer second"}},
-			Credentials: map[string]string{"DB_PASSWORD": "dummy-password", "TENANT": "tenant-one"},
+			Headers:   map[string]string{"X-Team": "café"},
+			Secrets:   []string{"TENANT"},
+			Users:     []map[string]string{{"Authorization": "Bearer first"}, {"Authorization": "Bearer second"}},
+			Variables: map[string]string{"DB_PASSWORD": "dummy-password", "REGION": "north", "TENANT": "tenant-one"},
 		},
 		Capture: "sandbox", CallTimeout: 30 * time.Second,
 		Upstream: Upstream{
@@ -115,6 +115,11 @@ func TestFormat1(t *testing.T) {
 }
 
 func TestSpellingsThatMeanTheSame(t *testing.T) {
+	meaning := func(text string) *Config {
+		config := mustParse(t, text)
+		config.Server.Variables = nil // they say where a value came from
+		return config
+	}
 	for _, same := range [][]string{
 		{"", "# nothing\n", "---\n", "format: 1\n---\n", "server:\ntools:\n", "call_timeout: 60", "call_timeout: '60 s'", "call_timeout: 1m"},
 		{
@@ -132,7 +137,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 		{"levels: {retry.bounded: off}", "levels: {retry.bounded: false}"},
 	} {
 		for _, text := range same[1:] {
-			assert.Equal(t, mustParse(t, same[0]), mustParse(t, text), text)
+			assert.Equal(t, meaning(same[0]), meaning(text), text)
 		}
 	}
 	assert.Equal(t, Default(), mustParse(t, ""))

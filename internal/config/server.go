@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mattn/go-shellwords"
@@ -18,13 +19,14 @@ func (n node) server() Server {
 	var server Server
 	var command, dir *node
 	n.read(fields{
-		"command": func(n node) { command = &n },
-		"dir":     func(n node) { dir = &n },
-		"url":     set(&server.URL, checked(CheckURL)),
-		"image":   set(&server.Image, node.text),
-		"env":     set(&server.Env, pairs(CheckVariable)),
-		"headers": set(&server.Headers, pairs(CheckHeader)),
-		"secrets": setList(&server.Secrets, node.text),
+		"command":     func(n node) { command = &n },
+		"dir":         func(n node) { dir = &n },
+		"url":         set(&server.URL, checked(CheckURL)),
+		"image":       set(&server.Image, node.text),
+		"env":         set(&server.Env, pairs(CheckVariable)),
+		"headers":     set(&server.Headers, pairs(CheckHeader)),
+		"secrets":     setList(&server.Secrets, node.text),
+		"not_secrets": setList(&server.NotSecrets, node.text),
 		"users": func(n node) {
 			setList(&server.Users, pairs(CheckHeader))(n)
 			if len(server.Users) != 2 {
@@ -32,6 +34,11 @@ func (n node) server() Server {
 			}
 		},
 	})
+	for _, name := range server.NotSecrets {
+		if slices.Contains(server.Secrets, name) {
+			n.fail("%s is in both secrets and not_secrets", name)
+		}
+	}
 	onHost := server.Image == ""
 	switch {
 	case dir != nil && onHost:

@@ -28,7 +28,7 @@ func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		given.Env, given.Credentials = merge(file.Env, given.Env), file.Credentials
+		given.Env, given.Variables = merge(file.Env, given.Env), file.Variables
 	}
 	lookupEnv = layer(given.Env, lookupEnv)
 
@@ -80,7 +80,7 @@ func (s *Server) addValues(over Server) {
 	maps.DeleteFunc(s.Headers, func(name, _ string) bool { return hasFolded(over.Headers, name) })
 	s.Headers = merge(s.Headers, over.Headers)
 	s.Env = merge(s.Env, over.Env)
-	s.Credentials = merge(s.Credentials, over.Credentials)
+	s.Variables = merge(s.Variables, over.Variables)
 }
 
 // redirect applies the flags that say which server is meant, and drops what described another one.

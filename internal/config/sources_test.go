@@ -26,7 +26,7 @@ func TestEnvFile(t *testing.T) {
 			"PLAIN": "a b", "SPACED": "007", "EMPTY": "", "DOLLAR": "pa$SWORD#1", "SINGLE": `${TENANT} \n # "x"`,
 			"DOUBLE": "a b \"café\"\n${TENANT}", "LINES": "one\ntwo", "URL": "${upstream.url}/?a=b&c=dummy-password",
 		},
-		Credentials: map[string]string{"DB_PASSWORD": "dummy-password"},
+		Variables: map[string]string{"DB_PASSWORD": "dummy-password", "PLAIN": "a b"},
 	}
 	for name, text := range savedAs(t, envSample) {
 		got, err := parseEnvFile(".env", []byte(text), testEnv)
@@ -70,8 +70,8 @@ func TestClientFile(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, Server{
 			Command: []string{"/opt/my tools/node", dir + "/server.js", "--port", "8080", "café"}, Dir: dir, dirImplied: true,
-			Env:         map[string]string{"DEBUG": "true", "DB": "db://dummy-password", "EXTRA": "1"},
-			Credentials: map[string]string{"DB_PASSWORD": "dummy-password"},
+			Env:       map[string]string{"DEBUG": "true", "DB": "db://dummy-password", "EXTRA": "1"},
+			Variables: map[string]string{"DB_PASSWORD": "dummy-password"},
 		}, got, name)
 	}
 

@@ -18,16 +18,9 @@ var (
 )
 
 var (
-	reference      = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
-	variableName   = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	credentialName = regexp.MustCompile(`(?i)key|token|secret|password|authorization|cookie`)
+	reference    = regexp.MustCompile(`\$\$\{|\$\{[^}]*\}?`)
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
-
-// ShortestCredential is the length below which a value would be found in too much other text to be masked.
-const ShortestCredential = 8
-
-// NamesCredential reports whether a variable, flag, header or parameter of this name is taken to hold a credential.
-func NamesCredential(name string) bool { return credentialName.MatchString(name) }
 
 // variables replaces ${VAR}, and remembers what it took.
 type variables struct {
@@ -95,18 +88,4 @@ func Escape(value string) string {
 		}
 	}
 	return strings.ReplaceAll(value, "${", "$${")
-}
-
-// credentials returns what was taken from variables that have a credential's name, or are listed.
-func (v *variables) credentials(listed []string) map[string]string {
-	var found map[string]string
-	for name, value := range v.taken {
-		if len(value) >= ShortestCredential && (NamesCredential(name) || slices.Contains(listed, name)) {
-			if found == nil {
-				found = map[string]string{}
-			}
-			found[name] = value
-		}
-	}
-	return found
 }

@@ -57,6 +57,8 @@ type Options struct {
 	DiscoverOnly bool
 	// Rerun is the program, its subcommand and the words that name the server. The flags for the fields above are added.
 	Rerun []string
+	// Secrets is for a caller that reads what the run learned of the credentials. By default they are found anew.
+	Secrets *secret.Set
 
 	// Progress is called, from any goroutine but never from two at once, as work gets done.
 	Progress func(Progress)
@@ -100,7 +102,10 @@ type runner struct {
 // and a Run that ctx interrupted is marked Partial.
 func Run(ctx context.Context, options Options) (*history.Run, error) {
 	cfg := options.Config
-	secrets := secret.Find(cfg.Server)
+	secrets := options.Secrets
+	if secrets == nil {
+		secrets = secret.Find(cfg.Server)
+	}
 	r := &runner{Options: options, found: map[string]*discover.Found{}, meter: newMeter(options.Progress), run: &history.Run{
 		Format: history.Format, Conform: Version(), Started: time.Now(),
 		Settings: history.Settings{
@@ -108,10 +113,10 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels,
 		},
 	}}
-	for _, word := range options.rerun() {
-		r.run.Settings.Rerun = append(r.run.Settings.Rerun, secrets.Mask(word))
-	}
 	err := r.execute(ctx, secrets)
+	// The server's requests have shown by now which of its settings are credentials.
+	r.run.Settings.Rerun = secrets.MaskCommand(options.rerun())
+	r.run.Server.Credentials, r.run.Server.PlainWords = secrets.Names(), secrets.PlainWords()
 	r.run.Duration = time.Since(r.run.Started)
 	if options.Stats != nil && r.target != nil {
 		*options.Stats = r.stats()

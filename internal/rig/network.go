@@ -23,6 +23,7 @@ func (r *Rig) openUpstream() (err error) {
 	r.mock, err = mockupstream.Start(mockupstream.Options{
 		Authority: t.Authority,
 		Route: func(request *mockupstream.Request) string {
+			t.Secrets.Observe(request.Header)
 			return t.Secrets.Keep(mockupstream.RouteOf(request), keptOfURL)
 		},
 	})

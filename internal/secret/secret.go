@@ -1,148 +1,146 @@
 // Package secret finds the credentials given to a server, and masks them in text.
+//
+// Whatever may be a credential is masked. Only what surely is one counts as a leak.
 package secret
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
+	"fmt"
 	"maps"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/mcpconform/conform/internal/config"
 )
 
-var (
-	// TOKEN_URL and KEY_FILE say where a credential is, and may well appear in an error.
-	locationName = regexp.MustCompile(`(?i)(url|uri|endpoint|file|path|dir)$`)
-	location     = regexp.MustCompile(`^(https?://|\$\{|[~.]*/)`)
-	schemeToken  = regexp.MustCompile(`(?i)\b(?:bearer|basic|token) ([\w.~+/=-]+)`)
-	plainWord    = regexp.MustCompile(`^[A-Za-z][a-z]{0,13}$`)
+// certainty says how sure it is that a value is a credential.
+type certainty int
+
+const (
+	// possible values are masked, and nothing more.
+	possible certainty = iota
+	// likely values are a warning where the server gives them away.
+	likely
+	// certain values are a failure there.
+	certain
 )
 
-// MaskPattern matches what stands for a credential in masked text. Its group is the credential's name.
-var MaskPattern = regexp.MustCompile(`<secret:([^<>\s]+)>`)
-
-// Set holds the credentials of one server.
-type Set struct {
-	listed   []string
-	nameOf   map[string]string
-	replacer *strings.Replacer
+type credential struct {
+	name, value string
+	certainty   certainty
+	// labels are words that stood before the value, such as a variable's name or a URL's user.
+	labels []string
+	// encodings are further forms in which the server was seen to send it.
+	encodings []string
 }
 
-// Find collects credentials from a server's environment, flags, URL and headers.
+// setting is a value that the server is given, with the name of its variable, flag or header.
+type setting struct{ name, value string }
+
+// Set holds the credentials of one server. It is safe for concurrent use.
+type Set struct {
+	secrets, notSecrets []string
+	given               []setting
+
+	mu          sync.Mutex
+	credentials []*credential
+	needles     atomic.Pointer[[]needle]
+}
+
+// Find collects credentials from a server's environment, command, URL and headers.
 func Find(server config.Server) *Set {
-	s := &Set{listed: server.Secrets, nameOf: map[string]string{}}
-	for _, name := range slices.Sorted(maps.Keys(server.Credentials)) {
-		s.consider(name, server.Credentials[name])
-	}
-	for _, values := range slices.Concat([]map[string]string{server.Env, server.Headers}, server.Users) {
+	s := &Set{secrets: server.Secrets, notSecrets: server.NotSecrets}
+	for _, values := range slices.Concat([]map[string]string{server.Variables, server.Env, server.Headers}, server.Users) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			s.consider(name, values[name])
+			s.given = append(s.given, setting{name, values[name]})
 		}
 	}
-	for i, word := range server.Command {
-		if name, value, ok := strings.Cut(word, "="); ok {
-			s.consider(name, value)
-		} else if strings.HasPrefix(word, "-") && i+1 < len(server.Command) && !strings.HasPrefix(server.Command[i+1], "-") {
-			s.consider(word, server.Command[i+1])
-		}
-		s.embedded("argument", word)
+	for _, word := range parseCommand(server.Command) {
+		s.given = append(s.given, word.setting)
 	}
-	s.embedded("url", server.URL)
-	s.replacer = s.newReplacer()
+	s.given = append(s.given, setting{"url", server.URL})
+	s.given = slices.DeleteFunc(s.given, func(given setting) bool { return isListed(s.notSecrets, given.name) })
+
+	var found []credential
+	for _, given := range s.given {
+		found = append(found, s.scan(given)...)
+	}
+	// A value that was given twice takes the name that says most clearly what it is.
+	slices.SortStableFunc(found, func(a, b credential) int { return cmp.Compare(b.certainty, a.certainty) })
+	for _, c := range found {
+		s.add(c)
+	}
+	s.rebuild()
 	return s
 }
 
-func (s *Set) consider(name, value string) {
-	listed := slices.ContainsFunc(s.listed, func(other string) bool {
+func isListed(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool {
 		return strings.EqualFold(strings.TrimLeft(other, "-"), strings.TrimLeft(name, "-"))
 	})
-	if listed || config.NamesCredential(name) && (!locationName.MatchString(name) || !location.MatchString(value)) {
-		s.add(name, value)
-	}
-	s.embedded(name, value)
 }
 
-// embedded finds a credential inside a longer value: after "Bearer", or in a URL.
-func (s *Set) embedded(name, value string) {
-	for _, match := range schemeToken.FindAllStringSubmatch(value, -1) {
-		if !plainWord.MatchString(match[1]) {
-			s.add(name, match[1])
-		}
+// add merges what is known of a value into the set, and reports whether there are new forms to mask.
+func (s *Set) add(c credential) bool {
+	i := slices.IndexFunc(s.credentials, func(known *credential) bool { return known.value == c.value })
+	if i < 0 {
+		c.name = s.unusedName(maskName(c.name))
+		s.credentials = append(s.credentials, &c)
+		return true
 	}
-	if parsed, err := url.Parse(value); err == nil && parsed.Host != "" {
-		password, _ := parsed.User.Password()
-		s.add(name, password)
-		query := parsed.Query()
-		for _, parameter := range slices.Sorted(maps.Keys(query)) {
-			if config.NamesCredential(parameter) {
-				s.add(parameter, query.Get(parameter))
-			}
-		}
-	}
+	known := s.credentials[i]
+	before := len(known.labels) + len(known.encodings)
+	known.certainty = max(known.certainty, c.certainty)
+	known.labels, known.encodings = union(known.labels, c.labels), union(known.encodings, c.encodings)
+	return len(known.labels)+len(known.encodings) > before
 }
 
-func (s *Set) add(name, value string) {
-	if value = strings.TrimSpace(value); len(value) >= config.ShortestCredential && s.nameOf[value] == "" {
-		s.nameOf[value] = strings.Join(strings.Fields(strings.TrimLeft(name, "-")), "_")
-	}
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
-func (s *Set) newReplacer() *strings.Replacer {
-	masks := map[string]string{}
-	for value, name := range s.nameOf {
-		quoted, _ := json.Marshal(value) // a string always encodes
-		escaped := string(quoted[1 : len(quoted)-1])
-		for _, form := range []string{
-			value, escaped, strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(value), url.PathEscape(value),
-			base64.StdEncoding.EncodeToString([]byte(value)), base64.StdEncoding.EncodeToString([]byte(value + ":")),
-		} {
-			masks[form] = "<secret:" + name + ">"
-		}
+// unusedName gives each value a name of its own, since commands and configs take the value from a variable of that name.
+func (s *Set) unusedName(base string) string {
+	name := base
+	for n := 2; slices.ContainsFunc(s.credentials, func(c *credential) bool { return c.name == name }); n++ {
+		name = fmt.Sprint(base, "_", n)
 	}
-	// The longest goes first, or a credential that starts with another would be left half visible.
-	var pairs []string
-	for _, form := range slices.SortedFunc(maps.Keys(masks), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, form, masks[form])
-	}
-	return strings.NewReplacer(pairs...)
+	return name
 }
 
-// Mask replaces each credential, as given or in a common encoding, with <secret:NAME>.
-func (s *Set) Mask(text string) string { return s.replacer.Replace(text) }
+// Names lists, sorted, the credentials that a server must not give away. What is only masked is left out.
+// The list can grow with each call of Observe.
+func (s *Set) Names() []string { return s.names(func(c certainty) bool { return c >= likely }) }
 
-// Keep masks text, and then cuts it to at most limit bytes of valid UTF-8.
-func (s *Set) Keep(text string, limit int) string { return Cut(s.Mask(text), limit) }
+// PlainWords lists those of Names whose value, such as "password", could appear in a text for another reason.
+func (s *Set) PlainWords() []string { return s.names(func(c certainty) bool { return c == likely }) }
 
-// Cut shortens masked text to at most limit bytes of valid UTF-8, in memory of its own.
-func Cut(masked string, limit int) string {
-	return strings.Clone(strings.ToValidUTF8(masked[:min(len(masked), limit)], "?"))
-}
-
-// Names lists the credentials, sorted.
-func (s *Set) Names() []string { return slices.Compact(slices.Sorted(maps.Values(s.nameOf))) }
-
-// PlainWords names the credentials whose value, such as "password", could appear in any text.
-func (s *Set) PlainWords() []string {
+func (s *Set) names(keep func(certainty) bool) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var names []string
-	for value, name := range s.nameOf {
-		if plainWord.MatchString(value) {
-			names = append(names, name)
+	for _, c := range s.credentials {
+		if isDistinctive(c.value) && keep(s.weight(c)) {
+			names = append(names, c.name)
 		}
 	}
 	slices.Sort(names)
 	return names
 }
 
-// NamesIn lists the credentials that were masked in text, sorted.
-func NamesIn(masked string) []string {
-	var names []string
-	for _, match := range MaskPattern.FindAllStringSubmatch(masked, -1) {
-		names = append(names, match[1])
+// weight says what it proves if a text holds c. Its mask also hides any credential that is a part of it.
+func (s *Set) weight(c *credential) certainty {
+	weight := possible
+	for _, part := range s.credentials {
+		switch {
+		case !isDistinctive(part.value) || !strings.Contains(c.value, part.value):
+		case len(part.value) < shortestUnique || plainWord.MatchString(part.value):
+			weight = max(weight, min(part.certainty, likely))
+		default:
+			weight = max(weight, part.certainty)
+		}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return weight
 }
