@@ -31,15 +31,16 @@ type fileInput struct {
 func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fileInput) (*mcp.CallToolResult, job, error) {
 	who := callerOf(req)
 	submitted, err := t.upload(ctx, who, in)
-	if err != nil {
-		return nil, job{}, err
+	if err != nil || submitted.ID == "" {
+		return nil, submitted, err
 	}
+	defer t.results.Forget("get_account") // the job's end may settle its cost
 	var latest job
 	err = poll.Until(ctx, t.settings.Poll, func(ctx context.Context) (done bool, err error) {
 		if latest, err = t.getJob(ctx, who, jobInput{submitted.ID}); err != nil {
 			return false, err
 		}
-		if latest.Status == "done" || latest.Status == "failed" {
+		if latest.ended() {
 			return true, nil
 		}
 		// 100 is for the end, and would leave the heartbeat no room to rise.
@@ -51,17 +52,20 @@ func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fi
 		e.Advice = fmt.Sprintf("The file was uploaded as job %.100q: follow it with get_job, and do not upload it again.", submitted.ID)
 		return nil, job{}, e.With("jobId", submitted.ID)
 	}
-	if latest.Status == "failed" {
+	if latest.Status != "done" {
 		e := &fault.Error{
 			Code: fault.JobFailed, Message: "The job failed.", Detail: fmt.Sprintf("%.300s", latest.Reason),
 			Advice: "Check the file; the same one is likely to fail again.",
+		}
+		if latest.Status != "failed" {
+			e.Message, e.Advice = "The job ended as "+latest.Status+", without a result.", "Ask the user before you submit it again."
 		}
 		return nil, job{}, e.With("jobId", submitted.ID)
 	}
 	return nil, latest, nil
 }
 
-func (t *tools) upload(ctx context.Context, who caller, in fileInput) (out job, err error) {
+func (t *tools) upload(ctx context.Context, who caller, in fileInput) (job, error) {
 	file, err := localpath.Open(in.Path)
 	if err != nil {
 		return job{}, err
@@ -82,8 +86,7 @@ func (t *tools) upload(ctx context.Context, who caller, in fileInput) (out job, 
 	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(file, 0, info.Size())), nil }
 	req.Header.Set("Content-Type", cmp.Or(mime.TypeByExtension(filepath.Ext(info.Name())), "application/octet-stream"))
 	retry.SetKey(req)
-	err = t.api.send(req, who, &out)
-	return out, err
+	return t.submit(req, who)
 }
 
 type resultKey struct {

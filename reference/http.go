@@ -20,11 +20,18 @@ func Handler(server *mcp.Server) http.Handler {
 	// find the call. One handler of the SDK does only one of the two.
 	stateless := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
 	sessions := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{SessionTimeout: idleSessionTimeout})
-	return http.NewCrossOriginProtection().Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") >= firstStatelessRevision {
-			stateless.ServeHTTP(w, r)
-		} else {
-			sessions.ServeHTTP(w, r)
+	origins := http.NewCrossOriginProtection()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The check lets any GET through as harmless, but here a GET opens a stream of the session's messages.
+		asPost := *r
+		asPost.Method = http.MethodPost
+		switch err := origins.Check(&asPost); {
+		case err != nil:
+			http.Error(w, err.Error(), http.StatusForbidden)
+		case r.Header.Get("Mcp-Protocol-Version") >= firstStatelessRevision:
+			stateless.ServeHTTP(responseWriter{w}, r)
+		default:
+			sessions.ServeHTTP(responseWriter{w}, r)
 		}
-	}))
+	})
 }

@@ -3,7 +3,9 @@ package reference
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcpconform/conform/reference/fault"
@@ -12,12 +14,27 @@ import (
 
 type job struct {
 	ID       string  `json:"id"`
-	Status   string  `json:"status" jsonschema:"queued, running, done or failed"`
+	Status   string  `json:"status" jsonschema:"queued, running, done, failed, cancelled or expired"`
 	Progress float64 `json:"progress,omitempty" jsonschema:"percent done"`
 	Reason   string  `json:"reason,omitempty" jsonschema:"why it failed"`
+	Note     string  `json:"note,omitempty" jsonschema:"what to do next, if the id is not known"`
 }
 
 func (j job) Valid() bool { return j.ID != "" && j.Status != "" }
+
+// ended reports whether the job's state will not change again.
+func (j job) ended() bool {
+	return slices.Contains([]string{"done", "failed", "cancelled", "canceled", "expired"}, j.Status)
+}
+
+// submit sends a request that starts a job.
+func (t *tools) submit(req *http.Request, who caller) (out job, err error) {
+	defer t.results.Forget("get_account")                             // a job costs credit
+	if err = t.api.send(req, who, &out); err == nil && out.ID == "" { // the answer was 204
+		out = job{Status: "queued", Note: "The API accepted the job without naming it. Find it with list_jobs, and do not submit it again."}
+	}
+	return out, err
+}
 
 type jobInput struct {
 	ID string `json:"job_id" jsonschema:"the id of the job"`
@@ -50,13 +67,16 @@ type listInput struct {
 type jobPage struct {
 	Jobs       []job  `json:"jobs"`
 	NextCursor string `json:"next_cursor,omitempty" jsonschema:"present if there are more jobs than these"`
+	Note       string `json:"note,omitempty" jsonschema:"present if the list may be incomplete"`
 }
 
 func (p jobPage) Valid() bool { return p.Jobs != nil }
 
 func (t *tools) listJobs(ctx context.Context, who caller, in listInput) (jobPage, error) {
 	all := jobPage{Jobs: []job{}, NextCursor: in.Cursor}
+	asked := map[string]bool{}
 	for n := 1; n <= t.settings.MaxPages; n++ {
+		asked[all.NextCursor] = true
 		query := url.Values{}
 		if all.NextCursor != "" {
 			query.Set("cursor", all.NextCursor)
@@ -67,6 +87,10 @@ func (t *tools) listJobs(ctx context.Context, who caller, in listInput) (jobPage
 				e.Message = fmt.Sprintf("The list is incomplete, since page %d failed. %s", n, e.Message)
 			}
 			return jobPage{}, e
+		}
+		if page.NextCursor != "" && asked[page.NextCursor] {
+			unseen := slices.DeleteFunc(page.Jobs, func(j job) bool { return slices.Contains(all.Jobs, j) })
+			return jobPage{Jobs: append(all.Jobs, unseen...), Note: "The list may be incomplete: the API repeated a cursor, so later pages could not be read."}, nil
 		}
 		all.Jobs, all.NextCursor = append(all.Jobs, page.Jobs...), page.NextCursor
 		if page.NextCursor == "" {
@@ -81,22 +105,20 @@ type sourceInput struct {
 	Title     string `json:"title" jsonschema:"a title for the job"`
 }
 
-func (t *tools) createJob(ctx context.Context, who caller, in sourceInput) (out job, err error) {
+func (t *tools) createJob(ctx context.Context, who caller, in sourceInput) (job, error) {
 	req, err := t.api.jsonPost(ctx, "v1/jobs", in)
 	if err != nil {
 		return job{}, err
 	}
 	retry.SetKey(req)
-	err = t.api.send(req, who, &out)
-	return out, err
+	return t.submit(req, who)
 }
 
 // createTranscript uses an endpoint that takes no idempotency key, so it is repeated only when it surely had no effect.
-func (t *tools) createTranscript(ctx context.Context, who caller, in sourceInput) (out job, err error) {
+func (t *tools) createTranscript(ctx context.Context, who caller, in sourceInput) (job, error) {
 	req, err := t.api.jsonPost(ctx, "v1/transcripts", in)
 	if err != nil {
 		return job{}, err
 	}
-	err = t.api.send(req, who, &out)
-	return out, err
+	return t.submit(req, who)
 }

@@ -41,7 +41,7 @@ type Options struct {
 	Hooks  observe.Hooks
 }
 
-// New returns the server, ready to run on stdio or to be given to [Handler].
+// New returns the server, ready to run on [Stdio] or to be given to [Handler].
 func New(s settings.Settings, o Options) (*mcp.Server, error) {
 	if err := s.Validate(); err != nil {
 		return nil, err
@@ -66,7 +66,7 @@ func New(s settings.Settings, o Options) (*mcp.Server, error) {
 	}
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "conform-reference", Version: "1.0.0"}, nil)
-	server.AddReceivingMiddleware(fault.Middleware(hooks.Fault), progress.Middleware(s.Progress, hooks.Progress))
+	server.AddReceivingMiddleware(markCancelled, fault.Middleware(hooks.Fault), progress.Middleware(s.Progress, hooks.Progress))
 	t.addTo(server)
 	return server, nil
 }

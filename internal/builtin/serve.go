@@ -61,7 +61,7 @@ func (s Server) Serve(ctx context.Context, log io.Writer) error {
 		return err
 	}
 	if s.Listen == "" {
-		err = server.Run(ctx, &mcp.StdioTransport{})
+		err = server.Run(ctx, reference.Stdio())
 	} else {
 		err = serveHTTP(ctx, server, s.Listen, logger)
 	}

@@ -181,7 +181,10 @@ func notify(ctx context.Context, c call, percent float64) {
 }
 
 func text(s string) result {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: s}}}
+	r := &mcp.CallToolResult{}
+	_ = r.UnmarshalJSON([]byte(`{"resultType":"complete"}`)) // the SDK adds it only to what a handler returns
+	r.Content = []mcp.Content{&mcp.TextContent{Text: s}}
+	return r
 }
 
 func errorText(s string) result {

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -35,6 +36,10 @@ type Cache struct {
 	settings Settings
 	// Keys are hashed, which bounds their size and keeps no credential.
 	entries *lru.Cache[[sha256.Size]byte, entry]
+
+	mu sync.Mutex
+	// forgotten counts the calls of Forget for each tool. The count is part of a key, so that old entries are never found.
+	forgotten map[string]int
 }
 
 type entry struct {
@@ -48,13 +53,27 @@ func New(s Settings) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cache{settings: s, entries: entries}, nil
+	return &Cache{settings: s, entries: entries, forgotten: map[string]int{}}, nil
+}
+
+// Forget drops the results of a tool, for all callers, and those of its reads that are still under way.
+// Call it after any write that could change them, also one that failed: it may have been carried out.
+func (c *Cache) Forget(tool string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.forgotten[tool]++
+}
+
+func (c *Cache) generation(tool string) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.forgotten[tool]
 }
 
 // Read returns the value kept under key, or else calls fetch and keeps its value, but never its error.
 // Callers share the value and must not change it.
 func Read[T any](c *Cache, key Key, fetch func() (T, error)) (T, error) {
-	canonical, err := json.Marshal(key)
+	canonical, err := json.Marshal([]any{key, c.generation(key.Tool)})
 	if err != nil {
 		return *new(T), fmt.Errorf("cache key of %s: %w", key.Tool, err)
 	}

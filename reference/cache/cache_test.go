@@ -69,3 +69,17 @@ func TestAnErrorIsNotKept(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "up", value)
 }
+
+func TestForgetCoversAReadThatIsUnderWay(t *testing.T) {
+	c, err := cache.New(cache.Defaults())
+	require.NoError(t, err)
+	read := func(tool string, fetch func() string) string {
+		value, err := cache.Read(c, cache.Key{Tool: tool}, func() (string, error) { return fetch(), nil })
+		require.NoError(t, err)
+		return value
+	}
+	read("other", func() string { return "old" })
+	read("account", func() string { c.Forget("account"); return "old" })
+	assert.Equal(t, "new", read("account", func() string { return "new" }))
+	assert.Equal(t, "old", read("other", func() string { return "new" }))
+}

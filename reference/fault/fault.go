@@ -80,7 +80,11 @@ func (e *Error) With(key, value string) *Error {
 // Result returns the tool result. Its details are in _meta, since clients check structuredContent against the
 // tool's output schema even when the call failed.
 func (e *Error) Result() *mcp.CallToolResult {
-	result := &mcp.CallToolResult{Meta: mcp.Meta{}}
+	// Revision 2026-07-28 requires resultType, and earlier ones ignore it. The SDK adds it only to what a handler
+	// returns, not to what middleware does, and decoding is the only other way to set it.
+	result := &mcp.CallToolResult{}
+	_ = result.UnmarshalJSON([]byte(`{"resultType":"complete"}`)) // a constant that is valid
+	result.Meta = mcp.Meta{}
 	for key, value := range e.Meta {
 		result.Meta[key] = value
 	}

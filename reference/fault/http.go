@@ -42,7 +42,7 @@ var statuses = map[int]meaning{
 
 // FromResponse describes a response whose status is no success, given the start of its body.
 func FromResponse(resp *http.Response, body []byte) *Error {
-	wait, asked := retryafter.FromHeader(resp.Header, time.Now())
+	wait, asked := retryafter.FromResponse(resp, time.Now())
 	m, known := statuses[resp.StatusCode]
 	switch {
 	case resp.StatusCode == http.StatusForbidden && (asked || resp.Header.Get("X-RateLimit-Remaining") == "0"):
@@ -95,11 +95,14 @@ func challengeOf(resp *http.Response, body []byte) string {
 // explanation finds the message in the common shapes of a JSON error. An HTML page has none.
 func explanation(body []byte) string {
 	var flat struct{ Message, Detail, Error string }
-	var nested struct{ Error struct{ Message string } }
+	var nested struct {
+		Error  struct{ Message string }
+		Errors [1]struct{ Message string } // GraphQL has a list, of which the first will do
+	}
 	// A field of the other shape is an error to Unmarshal, which still fills the rest.
 	_ = json.Unmarshal(body, &flat)
 	_ = json.Unmarshal(body, &nested)
-	return cmp.Or(nested.Error.Message, flat.Message, flat.Detail, flat.Error)
+	return cmp.Or(nested.Error.Message, flat.Message, flat.Detail, flat.Error, nested.Errors[0].Message)
 }
 
 // quotable shortens the upstream's text, and hides the request's credential, which some APIs echo.

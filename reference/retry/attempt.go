@@ -3,6 +3,7 @@ package retry
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,7 +15,13 @@ import (
 
 const maxErrorBytes = 256 << 10
 
-// failure is what one attempt came to.
+// answer is a 2xx response, with all of its body.
+type answer struct {
+	head *http.Response
+	body []byte
+}
+
+// failure is what any other attempt came to.
 type failure struct {
 	*fault.Error
 	// transient says that another attempt could end differently.
@@ -32,7 +39,7 @@ func (f *failure) allowsRetry(req *http.Request) bool {
 	return f.transient && (repeatable(req) || turnedAway)
 }
 
-func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte, *failure) {
+func (c *Client) attempt(ctx context.Context, req *http.Request, n int) (*answer, *failure) {
 	ctx, cancel := context.WithTimeout(ctx, c.Settings.AttemptTimeout)
 	defer cancel()
 
@@ -57,7 +64,7 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 	if err != nil {
 		// A transport that does not trace proves nothing.
 		neverLeft := sought.Load() > 0 && connections.Load() == 0
-		return nil, &failure{Error: fault.FromNetwork(err), transient: true, inDoubt: !neverLeft}
+		return nil, &failure{Error: broken(ctx, err), transient: true, inDoubt: !neverLeft}
 	}
 	defer func() { _ = resp.Body.Close() }()
 
@@ -71,7 +78,7 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 	}
 	body, err := io.ReadAll(io.LimitReader(resp.Body, c.Settings.MaxBodyBytes+1))
 	if err != nil {
-		return nil, &failure{Error: fault.FromNetwork(err), transient: true, inDoubt: true}
+		return nil, &failure{Error: broken(ctx, err), transient: true, inDoubt: true}
 	}
 	if int64(len(body)) > c.Settings.MaxBodyBytes {
 		return nil, &failure{inDoubt: true, Error: &fault.Error{
@@ -80,5 +87,13 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) ([]byte,
 			Advice:  "Ask for less data.",
 		}}
 	}
-	return body, nil
+	return &answer{resp, body}, nil
+}
+
+// broken asks the context too, since net/http reports only the cause of a cancellation, which can be any error.
+func broken(ctx context.Context, err error) *fault.Error {
+	if ctx.Err() != nil {
+		err = errors.Join(ctx.Err(), err)
+	}
+	return fault.FromNetwork(err)
 }

@@ -4,7 +4,6 @@ package retry
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"time"
 
@@ -45,6 +44,14 @@ func MarkRead(req *http.Request) { req.Header[keyHeader] = nil }
 // Do sends the request, and returns the body of its 2xx response. A request with a body is repeated only if it has
 // GetBody, which [http.NewRequest] sets for bytes and strings.
 func (c *Client) Do(req *http.Request) ([]byte, error) {
+	got, err := c.do(req)
+	if err != nil {
+		return nil, err
+	}
+	return got.body, nil
+}
+
+func (c *Client) do(req *http.Request) (*answer, error) {
 	ctx, cancel := context.WithTimeout(req.Context(), c.Settings.Budget)
 	defer cancel()
 	policy := c.Settings.Unkeyed
@@ -54,9 +61,9 @@ func (c *Client) Do(req *http.Request) ([]byte, error) {
 	// Doubt outlives its attempt: a 429 on the second says nothing of what the first one did.
 	inDoubt := false
 	for n := 1; ; n++ {
-		body, failed := c.attempt(ctx, req, n)
+		got, failed := c.attempt(ctx, req, n)
 		if failed == nil {
-			return body, nil
+			return got, nil
 		}
 		inDoubt = inDoubt || failed.inDoubt
 		if n >= policy.Attempts || !failed.allowsRetry(req) || ctx.Err() != nil {
@@ -76,23 +83,6 @@ func (c *Client) Do(req *http.Request) ([]byte, error) {
 			return nil, conclude(req, fault.From(err), inDoubt)
 		}
 	}
-}
-
-// JSON is [Client.Do] with the body decoded into out. If out has a method Valid() bool, it must return true:
-// an error that came with status 200 often decodes well, into empty fields.
-func (c *Client) JSON(req *http.Request, out any) error {
-	body, err := c.Do(req)
-	if err != nil {
-		return err
-	}
-	err = json.Unmarshal(body, out)
-	if checked, ok := out.(interface{ Valid() bool }); err == nil && (!ok || checked.Valid()) {
-		return nil
-	}
-	return conclude(req, &fault.Error{
-		Code: fault.UpstreamError, Cause: err,
-		Message: "The API's response is not the JSON that was expected.", Advice: "Try again later.",
-	}, true)
 }
 
 // conclude tells the caller whether a write that failed may have been carried out.

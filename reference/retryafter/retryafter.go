@@ -33,8 +33,12 @@ func Parse(value string, now time.Time) (time.Duration, bool) {
 // FromHeader reads the Retry-After of a response, whatever its status. A date is compared with the response's own
 // Date, if it has one, so that a local clock that runs ahead cannot cause an early retry.
 func FromHeader(header http.Header, now time.Time) (time.Duration, bool) {
+	return Parse(header.Get("Retry-After"), serverTime(header, now))
+}
+
+func serverTime(header http.Header, now time.Time) time.Time {
 	if sent, err := http.ParseTime(header.Get("Date")); err == nil {
-		now = sent
+		return sent
 	}
-	return Parse(header.Get("Retry-After"), now)
+	return now
 }
