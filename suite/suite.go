@@ -49,7 +49,9 @@ type Options struct {
 // The trials all run first, so narrow a run with [Options] rather than with -run. A server that cannot be tested fails t.
 func Run(t *testing.T, options Options) {
 	t.Helper()
-	cfg, err := config.Sources{File: options.Config, Given: config.Server{Command: options.Command, Env: options.Env}}.Load(os.LookupEnv)
+	cfg, err := config.Sources{
+		File: options.Config, Given: config.Server{Command: options.Command, Env: options.Env}, Checks: check.IDs(),
+	}.Load(os.LookupEnv)
 	require.NoError(t, err)
 	options.run(t, engine.Options{Config: cfg, Rerun: options.rerun()})
 }

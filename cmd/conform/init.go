@@ -20,7 +20,7 @@ import (
 )
 
 func newInitCommand() *cobra.Command {
-	flags := serverFlags{ignoreDefaultFile: true}
+	flags := serverFlags{forInit: true}
 	command := &cobra.Command{
 		Use:   "init [flags] [-- CMD ...]",
 		Short: "Write a commented conform.yaml from what discovery finds",

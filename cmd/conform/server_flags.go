@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 )
 
@@ -17,10 +18,10 @@ type serverFlags struct {
 	config, envFile, mcpConfig, server string
 	capture, url, image                string
 	callTimeout, upstreamListen        string
-	env, headers                       []string
+	env, headers, scenarioFiles        []string
 
-	// ignoreDefaultFile keeps ./conform.yaml from being read.
-	ignoreDefaultFile bool
+	// forInit keeps ./conform.yaml from being read, and leaves out --scenario-file.
+	forInit bool
 }
 
 type textFlag struct {
@@ -50,6 +51,9 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	}
 	flags.StringArrayVar(&f.env, "env", nil, "give the server a variable, as `NAME=VALUE`, or as NAME to pass on your own (repeatable)")
 	flags.StringArrayVar(&f.headers, "header", nil, "send an HTTP server this `'NAME: VALUE'` (repeatable)")
+	if !f.forInit {
+		flags.StringArrayVar(&f.scenarioFiles, "scenario-file", nil, "add the scenarios of this YAML `FILE` (repeatable)")
+	}
 	// Completion can only fail to register for a flag that does not exist.
 	_ = cmd.RegisterFlagCompletionFunc("capture", cobra.FixedCompletions(config.CaptureModes(), cobra.ShellCompDirectiveNoFileComp))
 }
@@ -70,7 +74,8 @@ func (f *serverFlags) load(cmd *cobra.Command, args []string) (*config.Config, e
 		return nil, err
 	}
 	sources := config.Sources{
-		File: f.config, NoFile: f.ignoreDefaultFile, ClientFile: f.mcpConfig, ServerName: f.server, EnvFile: f.envFile, Given: given,
+		File: f.config, NoFile: f.forInit, ClientFile: f.mcpConfig, ServerName: f.server, EnvFile: f.envFile, Given: given,
+		ScenarioFiles: f.scenarioFiles, Checks: check.IDs(),
 	}
 	loaded, err := sources.Load(os.LookupEnv)
 	if err != nil {
@@ -158,6 +163,9 @@ func (f *serverFlags) words(args []string) []string {
 		if *flag.value != "" {
 			words = append(words, "--"+flag.name, *flag.value)
 		}
+	}
+	for _, path := range f.scenarioFiles {
+		words = append(words, "--scenario-file", path)
 	}
 	for _, pair := range f.env {
 		words = append(words, "--env", pair)

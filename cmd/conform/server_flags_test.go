@@ -28,10 +28,11 @@ func TestServerFlagsWinAndTheirWordsRepeatThem(t *testing.T) {
 	t.Setenv("MINE", "from the caller")
 	file := "capture: proxy\ncall_timeout: 5s\nserver: {command: old, env: {A: file, KEPT: file}}"
 	require.NoError(t, os.WriteFile(config.FileName, []byte(file), 0o644))
+	require.NoError(t, os.WriteFile("a,b.yaml", []byte("scenarios: [{id: own, steps: [call: a]}]"), 0o644))
 
 	loaded, words := loadServerFlags(t, []string{
 		"--env", "A=b=c,d", "--env=MINE", "--header", "X-Team: a:b", "--capture=env", "--call-timeout", "30", "--upstream-listen", "8099",
-		"--", "node", "my server.js", "--env", "X",
+		"--scenario-file", "a,b.yaml", "--", "node", "my server.js", "--env", "X",
 	})
 	assert.Equal(t, []string{"node", "my server.js", "--env", "X"}, loaded.Server.Command)
 	assert.Equal(t, map[string]string{"A": "b=c,d", "KEPT": "file", "MINE": "from the caller"}, loaded.Server.Env)
@@ -39,6 +40,7 @@ func TestServerFlagsWinAndTheirWordsRepeatThem(t *testing.T) {
 	assert.Equal(t, "env", loaded.Capture)
 	assert.Equal(t, 30*time.Second, loaded.CallTimeout)
 	assert.Equal(t, "127.0.0.1:8099", loaded.Upstream.Listen)
+	assert.Len(t, loaded.Scenarios, 1)
 
 	again, _ := loadServerFlags(t, words)
 	assert.Equal(t, loaded, again)

@@ -12,6 +12,15 @@ import (
 // All returns the catalogue, family by family.
 func All() []Check { return slices.Clone(catalogue()) }
 
+// IDs returns the id of every check.
+func IDs() []string {
+	var ids []string
+	for _, c := range catalogue() {
+		ids = append(ids, c.ID)
+	}
+	return ids
+}
+
 var catalogue = sync.OnceValue(func() []Check {
 	return slices.Concat(
 		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), progressChecks(), jobChecks(),

@@ -13,7 +13,8 @@ const Format = 1
 
 // Config is a conform.yaml after loading: paths are absolute, and ${VAR} is replaced.
 // These are left for later, since they differ per server instance or per reply: ${upstream.url},
-// ${upstream.dns}, ${port} and ${scratch}; in reply bodies also ${n}, ${signed_url} and ${expires_at}.
+// ${upstream.dns}, ${port} and ${scratch}; in reply bodies also ${n}, ${signed_url} and ${expires_at};
+// in faults and in the throttle, ${wait.seconds} and ${wait.epoch}.
 type Config struct {
 	Server Server
 	// Capture is "sandbox", "proxy", "env", or empty for the default.
@@ -24,6 +25,8 @@ type Config struct {
 	Thresholds  history.Thresholds
 	// Levels maps a check's id to "fail", "warn" or "off".
 	Levels map[string]string
+	// Scenarios are the user's own: those of the config, and then those of the scenario files.
+	Scenarios []history.Scenario
 }
 
 // Default returns the config of a run that has no file.
@@ -64,6 +67,8 @@ type Upstream struct {
 	OpenAPI string
 	// ErrorBody is the vendor's JSON for an error status.
 	ErrorBody json.RawMessage
+	// Throttle is how the API signals a rate limit, if not by 429 with Retry-After. Its Status is never zero.
+	Throttle *history.Throttle
 	// Ignore holds patterns of routes that are never faulted or judged.
 	Ignore []string
 	// TokenEndpoint is the pattern of a route that issues access tokens without a grant_type.

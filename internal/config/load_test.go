@@ -230,7 +230,7 @@ var mistakes = map[string]string{
 
 func TestMistakesNameTheirPlace(t *testing.T) {
 	for text, want := range mistakes {
-		_, err := Parse("conform.yaml", []byte(text), testEnv)
+		_, err := reader{lookupEnv: testEnv, checks: []string{"mutation.once", "retry.bounded"}}.parse("conform.yaml", []byte(text))
 		if assert.ErrorContains(t, err, want, text) {
 			assert.Regexp(t, `^conform.yaml:[^\n]*$`, err.Error(), "one mistake gives one line")
 		}

@@ -30,6 +30,12 @@ type document struct {
 
 func (d *document) err() error { return errors.Join(d.problems...) }
 
+func (d *document) add(found error) {
+	if len(d.problems) < maxProblems && !slices.Contains(d.problems, found) {
+		d.problems = append(d.problems, found)
+	}
+}
+
 // node is a YAML value that knows its place.
 type node struct {
 	*yaml.Node
@@ -40,10 +46,7 @@ type node struct {
 }
 
 func (n node) fail(format string, args ...any) {
-	found := problem{n.doc.name, n.line, n.key, fmt.Sprintf(format, args...)}
-	if len(n.doc.problems) < maxProblems && !slices.Contains(n.doc.problems, error(found)) {
-		n.doc.problems = append(n.doc.problems, found)
-	}
+	n.doc.add(problem{n.doc.name, n.line, n.key, fmt.Sprintf(format, args...)})
 }
 
 func (n node) child(value *yaml.Node, key string, line int) node {
@@ -112,6 +115,14 @@ type fields map[string]func(node)
 var synonyms = map[string][]string{
 	"args": {"arguments", "command"}, "cmd": {"command"}, "cwd": {"dir"}, "version": {"format"},
 	"path": {"route"}, "method": {"route"}, "host": {"route"}, "json": {"body"}, "response": {"body"}, "checks": {"levels"},
+	"name": {"id"}, "tool": {"call"}, "wait": {"sleep"}, "code": {"status"}, "contains": {"text"}, "repeat": {"times", "forever"},
+}
+
+func (f fields) nearest(name string) string {
+	if i := slices.IndexFunc(synonyms[name], func(key string) bool { return f[key] != nil }); i >= 0 {
+		return synonyms[name][i]
+	}
+	return Nearest(name, slices.Sorted(maps.Keys(f)))
 }
 
 // read hands each entry to its field, and reports whether all were sound. A key with no value counts as left out.
@@ -120,12 +131,8 @@ func (n node) read(known fields) bool {
 	for _, entry := range n.entries() {
 		field, ok := known[entry.name]
 		if !ok {
-			valid := slices.Sorted(maps.Keys(known))
-			meant := Nearest(entry.name, valid)
-			if i := slices.IndexFunc(synonyms[entry.name], func(key string) bool { return known[key] != nil }); i >= 0 {
-				meant = synonyms[entry.name][i]
-			}
-			entry.value.fail("unknown key; did you mean %q? The keys here are: %s", meant, strings.Join(valid, ", "))
+			entry.value.fail("unknown key; did you mean %q? The keys here are: %s",
+				known.nearest(entry.name), strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 		} else if !entry.value.isNull() {
 			field(entry.value)
 		}

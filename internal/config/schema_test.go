@@ -2,7 +2,9 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 func readSchema(t *testing.T) *jsonschema.Schema {
@@ -21,17 +25,24 @@ func readSchema(t *testing.T) *jsonschema.Schema {
 	return &schema
 }
 
+func readDocs(t *testing.T) string {
+	t.Helper()
+	return mustRead(t, "../../docs/config.md") + mustRead(t, "../../docs/scenarios.md")
+}
+
 // The loader lists a mapping's keys when it meets an unknown one, which is asked of it for each mapping of the schema.
 func TestSchemaDocsAndLoaderHaveTheSameKeys(t *testing.T) {
-	root, docs := readSchema(t), mustRead(t, "../../docs/config.md")
+	root, docs := readSchema(t), readDocs(t)
 	mappings := 0
 	var walk func(schema *jsonschema.Schema, path []string)
 	walk = func(schema *jsonschema.Schema, path []string) {
 		if len(schema.AnyOf) > 0 {
-			schema = schema.AnyOf[1] // the single value that stands for a list
+			walk(schema.AnyOf[1], path) // the single value that stands for a list, or the long form of a value
+			return
 		}
 		if name, refers := strings.CutPrefix(schema.Ref, "#/$defs/"); refers {
-			schema = root.Defs[name]
+			walk(root.Defs[name], path)
+			return
 		}
 		if schema.Properties == nil {
 			if schema.AdditionalProperties != nil {
@@ -51,7 +62,7 @@ func TestSchemaDocsAndLoaderHaveTheSameKeys(t *testing.T) {
 		}
 	}
 	walk(root, nil)
-	assert.Equal(t, 10, mappings)
+	assert.Greater(t, mappings, 20)
 }
 
 func TestSchemaAndLoaderAcceptTheFixtureAndTheDocs(t *testing.T) {
@@ -62,8 +73,8 @@ func TestSchemaAndLoaderAcceptTheFixtureAndTheDocs(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &value))
 		return schema.Validate(value)
 	}
-	texts := []string{mustRead(t, fixture)}
-	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(mustRead(t, "../../docs/config.md"), -1) {
+	texts := []string{mustRead(t, fixture), mustRead(t, scenarioFixture)}
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readDocs(t), -1) {
 		texts = append(texts, block[1])
 	}
 	require.Greater(t, len(texts), 4)
@@ -72,7 +83,50 @@ func TestSchemaAndLoaderAcceptTheFixtureAndTheDocs(t *testing.T) {
 		_, err := Parse(fixture, []byte(text), testEnv)
 		assert.NoError(t, err, text)
 	}
-	for _, text := range []string{"sever: {}", "call_timeout: soon", "upstream: {stubs: [{body: 1}]}", "tools: {a: {effect: x}}"} {
+	for _, text := range []string{
+		"scenarios: [{id: a, steps: [heel]}]", "scenarios: [{id: a, steps: [{inject: {faults: [{status: 99}]}}]}]",
+		"sever: {}", "call_timeout: soon", "upstream: {stubs: [{body: 1}]}", "tools: {a: {effect: x}}",
+	} {
 		assert.Error(t, validate(text), text)
 	}
+}
+
+func TestSchemaAndDocsHaveEveryChoiceOfAStep(t *testing.T) {
+	defs, docs := readSchema(t).Defs, readDocs(t)
+	for _, row := range []struct {
+		schema  *jsonschema.Schema
+		choices any
+	}{
+		{defs["fault"].Properties["break"], history.Breaks},
+		{defs["fault"].Properties["date_form"], history.DateForms},
+		{defs["phase"], history.JobPhases},
+		{defs["step"].AnyOf[1].Properties["await"], history.Moments},
+	} {
+		choices := slices.DeleteFunc(row.schema.Enum, func(choice any) bool { return choice == nil })
+		assert.Equal(t, fmt.Sprint(row.choices), fmt.Sprint(choices))
+		for _, choice := range choices {
+			assert.Contains(t, docs, fmt.Sprintf("`%s`", choice))
+		}
+	}
+}
+
+// A field that is added to a step must be added to the schema, and so to the loader and the docs.
+func TestSchemaHasEveryFieldOfAStep(t *testing.T) {
+	schema := mustRead(t, "../../schemas/conform.schema.json")
+	var walk func(reflect.Type)
+	walk = func(kind reflect.Type) {
+		if kind.Kind() == reflect.Pointer || kind.Kind() == reflect.Slice {
+			walk(kind.Elem())
+		}
+		if kind.Kind() != reflect.Struct {
+			return
+		}
+		for field := range kind.Fields() {
+			if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "-" {
+				assert.True(t, strings.Contains(schema, `"`+key+`": {`), "%s.%s", kind.Name(), field.Name)
+				walk(field.Type)
+			}
+		}
+	}
+	walk(reflect.TypeFor[history.Scenario]())
 }

@@ -18,6 +18,12 @@ type Sources struct {
 	EnvFile                string
 	// Given holds what flags say: Command, URL, Image, Env and Headers.
 	Given Server
+	// ScenarioFiles add their scenarios to those of the config.
+	ScenarioFiles []string
+	// Checks are the ids that the config's levels may name.
+	Checks []string
+	// SkipServer passes over the config's server section, so that its variables need not be set.
+	SkipServer bool
 }
 
 // Load lays the sources over each other. In the files, ${VAR} sees Given.Env, then EnvFile, then lookupEnv.
@@ -36,6 +42,17 @@ func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, path := range s.ScenarioFiles {
+		if err := config.addScenarioFile(path, lookupEnv); err != nil {
+			return nil, err
+		}
+	}
+	if s.SkipServer {
+		return config, nil
+	}
+	if err := config.checkUsers(); err != nil {
+		return nil, err
+	}
 	server := &config.Server
 	if s.ClientFile != "" {
 		client, err := loadClientFile(s.ClientFile, s.ServerName, given, lookupEnv)
@@ -52,8 +69,9 @@ func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
 }
 
 func (s Sources) loadFile(lookupEnv Lookup) (*Config, error) {
+	files := reader{lookupEnv: lookupEnv, skipServer: s.SkipServer, checks: s.Checks}
 	if s.File != "" {
-		return loadWith(s.File, lookupEnv)
+		return files.load(s.File)
 	}
 	if s.NoFile {
 		return Default(), nil
@@ -62,7 +80,7 @@ func (s Sources) loadFile(lookupEnv Lookup) (*Config, error) {
 	if path == "" {
 		return Default(), err
 	}
-	return loadWith(path, lookupEnv)
+	return files.load(path)
 }
 
 // Find returns the name of the config in the current directory, or "" if there is none.

@@ -3,9 +3,12 @@ package config
 import (
 	"errors"
 	"net"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 const highestPort = 65535
@@ -17,11 +20,22 @@ func (n node) upstream() Upstream {
 		"ports":          setList(&upstream.Ports, between(1, highestPort)),
 		"openapi":        func(n node) { upstream.OpenAPI = n.existingPath(false) },
 		"error_body":     set(&upstream.ErrorBody, node.fixedBody),
+		"throttle":       set(&upstream.Throttle, node.throttle),
 		"ignore":         setList(&upstream.Ignore, node.route),
 		"token_endpoint": set(&upstream.TokenEndpoint, node.route),
 		"stubs":          setList(&upstream.Stubs, node.stub),
 	})
 	return upstream
+}
+
+func (n node) throttle() *history.Throttle {
+	throttle := history.Throttle{Status: http.StatusTooManyRequests}
+	n.read(fields{
+		"status":  set(&throttle.Status, between(200, 599)),
+		"headers": set(&throttle.Headers, node.faultHeaders),
+		"body":    set(&throttle.Body, node.faultBody),
+	})
+	return &throttle
 }
 
 func (n node) listen() string {

@@ -15,6 +15,7 @@ type Lookup = func(name string) (string, bool)
 var (
 	instancePlaceholders = []string{"upstream.url", "upstream.dns", "port", "scratch"}
 	bodyPlaceholders     = []string{"upstream.url", "n", "signed_url", "expires_at"}
+	waitPlaceholders     = []string{"wait.seconds", "wait.epoch"}
 )
 
 var (
@@ -62,10 +63,16 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 	if slices.Contains(bodyPlaceholders, inner) {
 		return "", fmt.Errorf("%s works only in the body of a reply that is a stub", match)
 	}
+	if slices.Contains(waitPlaceholders, inner) {
+		return "", fmt.Errorf("%s works only in the headers and the body of a fault or of upstream.throttle", match)
+	}
 	name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(inner, "env:"), ":-")
 	if !variableName.MatchString(name) {
 		if id, prompts := strings.CutPrefix(name, "input:"); prompts {
 			return "", fmt.Errorf("the editor asks for %q, which conform cannot do; give the value with --env or --header", id)
+		}
+		if len(deferred) == 0 {
+			return "", fmt.Errorf("%s names no variable; write $${ if it is meant as text", match)
 		}
 		return "", fmt.Errorf("%s names no variable; did you mean ${%s}? Write $${ if it is meant as text", match, Nearest(name, deferred))
 	}
@@ -81,10 +88,13 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 }
 
 // Escape returns what to write in a config for a value of the server to be read back as it is.
-func Escape(value string) string {
-	for _, name := range instancePlaceholders {
-		if before, after, found := strings.Cut(value, "${"+name+"}"); found {
-			return Escape(before) + "${" + name + "}" + Escape(after)
+func Escape(value string) string { return escape(value, instancePlaceholders) }
+
+// escape leaves the placeholders as they are.
+func escape(value string, placeholders []string) string {
+	for _, name := range placeholders {
+		if before, after, found := strings.Cut(value, "${"+name+"}"); found && !strings.HasSuffix(before, "$") {
+			return escape(before, placeholders) + "${" + name + "}" + escape(after, placeholders)
 		}
 	}
 	return strings.ReplaceAll(value, "${", "$${")
