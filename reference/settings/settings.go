@@ -7,9 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
-	"github.com/goccy/go-yaml"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/mcpconform/conform/reference/cache"
 	"github.com/mcpconform/conform/reference/clientretry"
@@ -52,7 +53,13 @@ func Defaults() Settings {
 
 // Parse lays a file over the defaults. An unknown key is an error.
 func Parse(data []byte) (Settings, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	var root yaml.Node
+	if err := yaml.Unmarshal(data, &root); err != nil {
+		return Settings{}, err
+	}
+	if unquoteNumbers(&root) {
+		data, _ = yaml.Marshal(&root) // it was YAML a moment ago
+	}
 	// The version comes first, since a later format would otherwise be reported as unknown keys.
 	var head struct{ Format int }
 	if err := yaml.Unmarshal(data, &head); err != nil {
@@ -65,13 +72,26 @@ func Parse(data []byte) (Settings, error) {
 		Format   int
 		Settings `yaml:",inline"`
 	}{Settings: Defaults()}
-	if err := yaml.UnmarshalWithOptions(data, &file, yaml.Strict()); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	if err := decoder.Decode(&file); err != nil {
 		return Settings{}, err
 	}
 	ttls := Defaults().Cache.ToolTTL
 	maps.Copy(ttls, file.Cache.ToolTTL)
 	file.Cache.ToolTTL = ttls
 	return file.Settings, file.Validate()
+}
+
+// unquoteNumbers reads "3" as 3, since no setting is text, and reports whether there was such a number.
+func unquoteNumbers(node *yaml.Node) (found bool) {
+	if _, err := strconv.ParseFloat(node.Value, 64); err == nil && node.Style != 0 {
+		node.Tag, node.Style, found = "", 0, true
+	}
+	for _, child := range node.Content {
+		found = unquoteNumbers(child) || found
+	}
+	return found
 }
 
 // Validate names every value that is out of range, by its key in the file.

@@ -23,6 +23,7 @@ func TestAFileChangesOnlyWhatItNames(t *testing.T) {
 	for _, file := range []string{
 		"\uFEFFformat: 1\r\npoll:\r\n  every: 500ms\r\ncache: {toolTTL: {lookup_dns: 0s}}\r\nmaxPages: 3\r\n",
 		`{"format": 1, "poll": {"every": "500ms"}, "cache": {"toolTTL": {"lookup_dns": "0s"}}, "maxPages": 3}`,
+		`{"format": "1", "poll": {"every": "500ms"}, "cache": {"toolTTL": {"lookup_dns": "0s"}}, "maxPages": "3"}`,
 	} {
 		got, err := settings.Parse([]byte(file))
 		require.NoError(t, err)
@@ -34,10 +35,10 @@ func TestABadFileNamesItsProblem(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                                          "format: 1",
 		"format: 2\nnovel: true":                    "format: 1",
-		"format: 1\nretyr: {}":                      `unknown field "retyr"`,
-		"format: 1\npoll: {evry: 1s}":               `unknown field "evry"`,
-		"format: 1\npoll: {every: 3}":               "[2:15]",
-		"format: 1\npoll: {every: x}":               `invalid duration "x"`,
+		"format: 1\nretyr: {}":                      "line 2: field retyr not found",
+		"format: 1\npoll: {evry: 1s}":               "line 2: field evry not found",
+		"format: 1\npoll: {every: 3}":               "line 2: cannot unmarshal !!int `3` into time.Duration",
+		"format: 1\npoll: {every: x}":               "line 2: cannot unmarshal !!str `x` into time.Duration",
 		"format: 1\npoll: {every: 0s}":              "poll.every must be above zero",
 		"format: 1\nretry: {unkeyed: {jitter: 20}}": "retry.unkeyed.jitter must be from 0 to 1",
 		"format: 1\nretry: {unkeyed: {first: 9s}}":  "retry.unkeyed.max must be at least retry.unkeyed.first",
