@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpconform/conform/internal/machine"
 )
 
 const tlsHandshakeRecord = 0x16
@@ -49,6 +51,16 @@ type sniffer struct {
 	ready           chan net.Conn
 	alive           context.Context
 	stop            context.CancelFunc
+	shortage        atomic.Pointer[error]
+}
+
+// Err returns the first error that kept the server from taking a connection for a while, such as a lack of file
+// descriptors. Its clients have then met a delay that nobody asked for.
+func (s *Server) Err() error {
+	if err := s.listener.shortage.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(string)) *sniffer {
@@ -61,7 +73,7 @@ func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(str
 	s.alive, s.stop = context.WithCancel(context.Background())
 	go func() {
 		for {
-			accepted, err := tcp.Accept()
+			accepted, err := machine.Accept(s.alive, tcp, func(err error) { s.shortage.CompareAndSwap(nil, &err) })
 			if err != nil {
 				return
 			}

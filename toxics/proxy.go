@@ -5,11 +5,16 @@
 package toxics
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
 	"sync"
 	"syscall"
+	"time"
+
+	"github.com/mcpconform/conform/internal/machine"
 )
 
 // ListenFunc opens a listener. It is called again, for the same address, when a refusal ends.
@@ -21,12 +26,15 @@ type Proxy struct {
 	listen   []ListenFunc
 	addr     string
 	release  func()
+	// alive ends with Close.
+	alive context.Context
+	stop  context.CancelFunc
 
 	mu        sync.Mutex
 	listeners []net.Listener
 	chain     *chain
 	links     map[*link]struct{}
-	closed    bool
+	err       error
 }
 
 // Start forwards a free port on loopback to upstream, a host and port.
@@ -47,6 +55,9 @@ func StartAt(upstream, addr string) (*Proxy, error) {
 	return p, nil
 }
 
+// reservePatience is for an address of this machine's whose packets a firewall drops.
+const reservePatience = 10 * time.Second
+
 // reserve keeps a connection open on addr, so that the system hands its port to no one else during a refusal.
 func reserve(addr string) (reserved string, release func(), err error) {
 	listener, err := net.Listen("tcp", addr)
@@ -54,7 +65,7 @@ func reserve(addr string) (reserved string, release func(), err error) {
 		return "", nil, err
 	}
 	defer stopListening(listener)
-	near, err := net.Dial("tcp", listener.Addr().String())
+	near, err := net.DialTimeout("tcp", listener.Addr().String(), reservePatience)
 	if err != nil {
 		return "", nil, err
 	}
@@ -78,6 +89,7 @@ func stopListening(listener net.Listener) {
 // StartOn forwards the given listeners to upstream.
 func StartOn(upstream string, first ListenFunc, more ...ListenFunc) (*Proxy, error) {
 	p := &Proxy{upstream: upstream, listen: append([]ListenFunc{first}, more...), release: func() {}, links: map[*link]struct{}{}}
+	p.alive, p.stop = context.WithCancel(context.Background())
 	if err := p.Set(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -97,7 +109,7 @@ func (p *Proxy) Set(toxics ...Toxic) error {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed {
+	if p.alive.Err() != nil {
 		return net.ErrClosed
 	}
 	p.dropLinks()
@@ -105,6 +117,7 @@ func (p *Proxy) Set(toxics ...Toxic) error {
 	for _, listen := range p.listen[len(p.listeners):] {
 		listener, err := listen()
 		if err != nil {
+			p.err = cmp.Or(p.err, err)
 			return fmt.Errorf("toxiproxy: %w", err)
 		}
 		p.listeners = append(p.listeners, listener)
@@ -126,12 +139,26 @@ func (p *Proxy) Refuse() {
 
 // Close stops the proxy and drops its connections.
 func (p *Proxy) Close() error {
-	p.mu.Lock()
-	p.closed = true
-	p.mu.Unlock()
+	p.stop()
 	p.Refuse()
 	p.release()
 	return nil
+}
+
+// Err returns the first error that kept the proxy from listening, or from taking or forwarding a connection, such as a
+// lack of file descriptors. Its clients have then met a fault that nobody asked for.
+func (p *Proxy) Err() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.err
+}
+
+func (p *Proxy) fail(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.alive.Err() == nil {
+		p.err = cmp.Or(p.err, err)
+	}
 }
 
 func (p *Proxy) dropLinks() {
@@ -143,12 +170,13 @@ func (p *Proxy) dropLinks() {
 
 func (p *Proxy) accept(listener net.Listener) {
 	for {
-		client, err := listener.Accept()
+		client, err := machine.Accept(p.alive, listener, p.fail)
 		if err != nil {
 			return
 		}
-		upstream, err := net.Dial("tcp", p.upstream)
+		upstream, err := new(net.Dialer).DialContext(p.alive, "tcp", p.upstream)
 		if err != nil {
+			p.fail(err)
 			_ = client.Close()
 			continue
 		}

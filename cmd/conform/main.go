@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,12 +23,19 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 const couldNotTest = 2
 
+// stopPatience is how long a signal leaves for writing the reports. A file or a terminal that blocks heeds no context.
+// The agents end the servers however this process ends.
+const stopPatience = 20 * time.Second
+
 func main() { os.Exit(execute()) }
 
 func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
+	context.AfterFunc(ctx, func() {
+		stop() // a second Ctrl-C ends the program at once
+		time.AfterFunc(stopPatience, func() { os.Exit(couldNotTest) })
+	})
 
 	var code exitCode
 	if err := newRootCommand().ExecuteContext(ctx); err != nil && !errors.As(err, &code) {

@@ -2,6 +2,7 @@ package box
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -50,7 +51,8 @@ func (a *agent) serve(control *net.UnixConn) {
 		reply := answer{Sandboxed: a.mode == modeSandbox}
 		files, err := a.do(r, &reply)
 		if err != nil {
-			reply.Error = err.Error()
+			reply.Error = &agentError{Text: err.Error()}
+			errors.As(err, &reply.Error.Errno)
 		}
 		if send(control, reply, files) != nil {
 			return
@@ -68,7 +70,7 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	case opListenUDP:
 		files, err = detach(net.ListenPacket("udp", r.Text))
 	case opDial:
-		files, err = detach(net.Dial("tcp", r.Text))
+		files, err = detach(net.DialTimeout("tcp", r.Text, dialPatience))
 	case opRefusals:
 		files, err = refusalSocket()
 	case opWrite:

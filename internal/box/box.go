@@ -6,6 +6,7 @@
 package box
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +14,19 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/mcpconform/conform/internal/machine"
 )
 
-// closePatience bounds the wait for an agent to clean up.
-const closePatience = 5 * time.Second
+const (
+	// closePatience bounds the wait for an agent to clean up, and answerPatience that for any answer of its.
+	closePatience  = 5 * time.Second
+	answerPatience = time.Minute
+	// dialPatience is for a listener whose backlog is full. The agent answers nothing else meanwhile.
+	dialPatience = 10 * time.Second
+)
 
 // The contents of /etc/resolv.conf and /etc/hosts in an isolated box, which send every name to its own DNS socket.
 const (
@@ -34,6 +43,19 @@ type Agent struct {
 
 // Launch starts an agent.
 type Launch func(context.Context) (Agent, error)
+
+// Until makes boxes that end with ctx: every wait on one then fails at once, and its processes are killed.
+// The context that [Open] takes cannot serve for that, since a box outlives the trial that asked for it.
+func Until(ctx context.Context, launch Launch) Launch {
+	return func(opening context.Context) (Agent, error) {
+		agent, err := launch(opening)
+		if err != nil {
+			return agent, err
+		}
+		stop := context.AfterFunc(ctx, func() { _ = agent.Control.Close() })
+		return Agent{Control: agent.Control, Wait: func() { stop(); agent.Wait() }}, nil
+	}
+}
 
 // Spec describes a box.
 type Spec struct {
@@ -53,13 +75,15 @@ type Box struct {
 	agent Agent
 	mu    sync.Mutex
 	close sync.Once
+	// shortage is the first request's error that was the machine's doing or the agent's.
+	shortage atomic.Pointer[error]
 }
 
 // Open starts an agent and has it prepare the box.
 func Open(ctx context.Context, launch Launch, spec Spec) (*Box, error) {
 	agent, err := launch(ctx)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(machine.ShortageIn(err), err)
 	}
 	b := &Box{agent: agent}
 	defer context.AfterFunc(ctx, b.Close)()
@@ -69,7 +93,7 @@ func Open(ctx context.Context, launch Launch, spec Spec) (*Box, error) {
 		if answer.Sandboxed {
 			err = sandboxError(err)
 		}
-		return nil, err
+		return nil, cmp.Or(ctx.Err(), machine.ShortageIn(err), err)
 	}
 	b.Scratch = answer.Text
 	return b, nil
@@ -116,6 +140,8 @@ type Usage struct {
 	CPU, AgentCPU time.Duration
 	// Memory is in bytes, and leaves out what is shared with other instances.
 	Memory uint64
+	// Threads counts those of the agent too.
+	Threads int
 }
 
 // Usage measures the processes in the box.
@@ -124,10 +150,22 @@ func (b *Box) Usage() Usage {
 	return answer.Usage
 }
 
-// Shortage reports that the agent is gone.
+// Shortage reports that a request has failed for lack of descriptors, processes or memory, or that the agent is gone.
 func (b *Box) Shortage() error {
-	_, _, err := b.ask(request{Op: opUsage})
-	return err
+	b.Exists("/") // finds out whether the agent still answers
+	if err := b.shortage.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (b *Box) noteShortage(err error) error {
+	shortage := machine.ShortageIn(err)
+	if shortage == nil {
+		return err
+	}
+	b.shortage.CompareAndSwap(nil, &shortage)
+	return shortage
 }
 
 // Process is a server running in a box. The caller closes its three streams.
@@ -164,7 +202,8 @@ func socket[T any](b *Box, r request, adopt func(*os.File) (T, error)) (T, error
 		return none, err
 	}
 	defer closeAll(files)
-	return adopt(files[0])
+	adopted, err := adopt(files[0]) // which takes another descriptor
+	return adopted, b.noteShortage(err)
 }
 
 func (b *Box) ask(r request) (answer, []*os.File, error) {
@@ -172,15 +211,21 @@ func (b *Box) ask(r request) (answer, []*os.File, error) {
 	defer b.mu.Unlock()
 	var a answer
 	var files []*os.File
-	err := send(b.agent.Control, r, nil)
+	control := b.agent.Control
+	err := cmp.Or(control.SetDeadline(time.Now().Add(answerPatience)), send(control, r, nil))
 	if err == nil {
-		files, err = receive(b.agent.Control, &a)
+		files, err = receive(control, &a)
 	}
-	if err != nil {
-		return a, nil, fmt.Errorf("lost the agent that runs beside the server: %w", err)
-	}
-	if a.Error != "" {
-		return a, nil, errors.New(a.Error)
+	switch {
+	case errors.Is(err, errFilesDropped):
+		return a, nil, b.noteShortage(err)
+	case err != nil:
+		_ = control.Close() // a late answer would be taken for that of the next request
+		err = fmt.Errorf("lost the agent that runs beside the server: %w", err)
+		b.shortage.CompareAndSwap(nil, &err)
+		return a, nil, err
+	case a.Error != nil:
+		return a, nil, b.noteShortage(a.Error)
 	}
 	return a, files, nil
 }

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/mcpconform/conform/internal/machine"
 )
 
 // SocketVariable, set in the environment of this executable, makes it an agent for a box that is isolated already,
@@ -70,6 +72,9 @@ func socketPair() (near, far *os.File, err error) {
 }
 
 func sandboxError(cause error) error {
+	if shortage := machine.ShortageIn(cause); shortage != nil {
+		return shortage // no other mode would do better
+	}
 	return fmt.Errorf(`the sandbox cannot start: %w
 %s
 Without it, choose one of these yourself:

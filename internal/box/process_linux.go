@@ -47,7 +47,7 @@ func numbersIn(path string) []uint64 {
 // usageOf adds up the descendants of a process, those that it has reaped included.
 func usageOf(pid int) Usage {
 	// These index stat(5) after the name, and statm. Linux reports 100 ticks a second on every platform.
-	const own, reaped, resident, shared, tick = 11, 13, 1, 2, 10 * time.Millisecond
+	const own, reaped, threads, resident, shared, tick = 11, 13, 17, 1, 2, 10 * time.Millisecond
 	ticks := func(pid, field int) time.Duration {
 		if stat := numbersIn(fmt.Sprintf("/proc/%d/stat", pid)); len(stat) > field+1 {
 			return time.Duration(stat[field]+stat[field+1]) * tick
@@ -55,10 +55,14 @@ func usageOf(pid int) Usage {
 		return 0
 	}
 	usage := Usage{CPU: ticks(pid, reaped)}
+	if stat := numbersIn(fmt.Sprintf("/proc/%d/stat", pid)); len(stat) > threads {
+		usage.Threads = int(stat[threads])
+	}
 	for _, child := range childrenOf(pid) {
 		below := usageOf(child)
 		usage.CPU += ticks(child, own) + below.CPU
 		usage.Memory += below.Memory
+		usage.Threads += below.Threads
 		if pages := numbersIn(fmt.Sprintf("/proc/%d/statm", child)); len(pages) > shared {
 			usage.Memory += (pages[resident] - pages[shared]) * uint64(os.Getpagesize())
 		}

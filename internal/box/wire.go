@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -34,12 +35,24 @@ type request struct {
 
 type answer struct {
 	Text      string
-	Error     string
+	Error     *agentError
 	Sandboxed bool
 	Usage     Usage
 }
 
+// agentError is an error of the agent's, with the number of the system's error in it if there is one.
+type agentError struct {
+	Text  string
+	Errno syscall.Errno
+}
+
+func (e *agentError) Error() string { return e.Text }
+func (e *agentError) Unwrap() error { return e.Errno }
+
 const maxFiles = 4
+
+// errFilesDropped says that a message came whole, but the kernel had no room for its files.
+var errFilesDropped = fmt.Errorf("receiving from the agent: %w", syscall.EMFILE)
 
 // send writes a length, with the files attached to it, and then the message. It closes the files before the
 // message goes out, so that the receiver holds the only copy: closing a listener must free its port.
@@ -72,9 +85,6 @@ func receive[T request | answer](conn *net.UnixConn, message *T) ([]*os.File, er
 		return nil, err
 	}
 	files, err := adopt(control[:controlSize])
-	if flags&syscall.MSG_CTRUNC != 0 {
-		err = errors.New("too many open files: raise `ulimit -n` or lower --parallel")
-	}
 	if err == nil {
 		_, err = io.ReadFull(conn, length[n:])
 	}
@@ -83,6 +93,9 @@ func receive[T request | answer](conn *net.UnixConn, message *T) ([]*os.File, er
 		if _, err = io.ReadFull(conn, body); err == nil {
 			err = json.Unmarshal(body, message)
 		}
+	}
+	if err == nil && flags&syscall.MSG_CTRUNC != 0 { // only now, so that the next message is read from its start
+		err = errFilesDropped
 	}
 	if err != nil {
 		closeAll(files)

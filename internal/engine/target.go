@@ -65,9 +65,9 @@ func openTarget(ctx context.Context, given *config.Config, secrets *secret.Set) 
 	case len(cfg.Server.Command) == 0:
 		return target, func() {}, nil
 	}
-	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
+	target.Launch, target.Inherited = box.Until(ctx, box.Plain), rig.CallerEnvironment()
 	if capture == history.InSandbox {
-		target.Launch = box.Sandbox
+		target.Launch = box.Until(ctx, box.Sandbox)
 	}
 	cfg.Server, release, err = launcher.Prepare(ctx, cfg.Server)
 	return target, release, err
@@ -83,7 +83,7 @@ func useImage(ctx context.Context, target *rig.Target) (release func(), err erro
 		image.Close()
 		return nil, fmt.Errorf("the image %s names no program: give one after --", server.Image)
 	}
-	server.Dir, target.Launch, target.Inherited = cmp.Or(server.Dir, image.Dir), image.Launch, map[string]string{}
+	server.Dir, target.Launch, target.Inherited = cmp.Or(server.Dir, image.Dir), box.Until(ctx, image.Launch), map[string]string{}
 	for _, variable := range image.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		target.Inherited[name] = value
@@ -92,23 +92,11 @@ func useImage(ctx context.Context, target *rig.Target) (release func(), err erro
 }
 
 // startFirst starts the server and lists its tools, looking for start-up replies that it accepts if need be.
-func (r *runner) startFirst(ctx context.Context) (first *rig.Rig, err error) {
-	var firstErr error
-	learn.Startup(ctx, r.target.Startup, func(ctx context.Context, plan *reply.Plan) (*history.History, bool) {
-		r.target.Startup = plan
-		first, err = r.startAndList(ctx)
-		if firstErr == nil {
-			firstErr = err
-		}
-		if failed := new(rig.StartError); errors.As(err, &failed) {
-			return failed.History, false
-		}
-		return &history.History{}, err == nil
-	})
-	if first == nil {
-		return nil, errors.Join(firstErr, ctx.Err())
+func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
+	first, err := r.searchStartup(ctx)
+	if err != nil {
+		return nil, err
 	}
-
 	session, secrets := first.Session(), r.target.Secrets
 	r.run.Server = history.Server{
 		Name: session.Name, Version: session.Version, Protocol: session.Protocol, Transport: "stdio", Capture: r.target.Capture,
@@ -121,6 +109,46 @@ func (r *runner) startFirst(ctx context.Context) (first *rig.Rig, err error) {
 		r.run.Server.Listed = append(r.run.Server.Listed, secrets.Mask(tool.Name))
 	}
 	return first, nil
+}
+
+// searchStartup returns a rig that started with the replies that it leaves in the target. The search goes on after
+// a success, to find which replies were needed, so the last try may not be the one to keep.
+func (r *runner) searchStartup(ctx context.Context) (*rig.Rig, error) {
+	var last *rig.Rig
+	var worked *reply.Plan
+	var cause error
+	closeLast := func() {
+		if last != nil {
+			last.Close()
+		}
+	}
+	best, ok := learn.Startup(ctx, r.target.Startup, func(ctx context.Context, plan *reply.Plan) (*history.History, bool) {
+		closeLast() // it may hold a port that the next one needs
+		var err error
+		r.target.Startup = plan
+		if last, err = r.startAndList(ctx); err == nil {
+			worked = plan
+			return &history.History{}, true
+		}
+		if failed := new(rig.StartError); errors.As(err, &failed) {
+			cause = cmp.Or(cause, err)
+			return failed.History, false
+		}
+		cause = err // this one is not the server's doing, so it comes before the server's complaints
+		return &history.History{}, false
+	})
+	if ok {
+		worked = best
+	}
+	switch {
+	case worked == nil:
+		return nil, cmp.Or(ctx.Err(), cause)
+	case last != nil && worked == r.target.Startup:
+		return last, nil
+	}
+	closeLast()
+	r.target.Startup = worked
+	return r.startAndList(ctx)
 }
 
 func (r *runner) startAndList(ctx context.Context) (*rig.Rig, error) {

@@ -4,6 +4,8 @@ package needs
 import (
 	"os"
 	"os/exec"
+	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/mcpconform/conform/internal/box"
@@ -26,6 +28,22 @@ func Program(t testing.TB, name string) string {
 		Skip(t, "needs "+name+" on PATH")
 	}
 	return path
+}
+
+// NoDescriptors keeps the whole process from opening any file or socket, until restore is called or the test ends.
+func NoDescriptors(t testing.TB) (restore func()) {
+	t.Helper()
+	var limit syscall.Rlimit
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	check(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	restore = sync.OnceFunc(func() { check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) })
+	t.Cleanup(restore)
+	return restore
 }
 
 // Sandbox skips the test where the sandbox cannot start.

@@ -29,6 +29,7 @@ func (r *Rig) startProcess() error {
 	for _, word := range r.target.Config.Server.Command {
 		command = append(command, r.expand(word))
 	}
+	r.strainAtStart = readStrain()
 	if r.process, err = r.box.Start(command, env); err != nil {
 		return err
 	}

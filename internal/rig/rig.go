@@ -21,9 +21,10 @@ type Rig struct {
 	process *box.Process
 	session *client.Session
 	// logged is closed when stderr has ended.
-	logged   chan struct{}
-	refusals refusalLog
-	closers  []func() error
+	logged        chan struct{}
+	refusals      refusalLog
+	strainAtStart strain
+	closers       []func() error
 
 	upstreamURL, baseURL, resolverAddr string
 	port                               int

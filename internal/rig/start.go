@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -52,6 +54,7 @@ func (t *Target) start(ctx context.Context, revision string, patience time.Durat
 	r := &Rig{target: t, tap: client.NewTap(t.Secrets), born: time.Now(), oldTokens: map[string]bool{}}
 	defer func() {
 		if err != nil {
+			err = cmp.Or(ctx.Err(), machine.ShortageIn(err), r.shortage(), err)
 			r.Close()
 		}
 	}()
@@ -59,6 +62,7 @@ func (t *Target) start(ctx context.Context, revision string, patience time.Durat
 		if r.box, err = box.Open(ctx, t.Launch, t.boxSpec()); err != nil {
 			return nil, err
 		}
+		defer context.AfterFunc(ctx, r.box.Close)()
 	}
 	if err := errors.Join(r.openUpstream(), r.choosePort()); err != nil {
 		return nil, err

@@ -38,10 +38,11 @@ type Target struct {
 	Revision string
 
 	starting chan struct{}
-	// startCPU is the processor time that the first instance took to start.
-	startCPU time.Duration
-	mu       sync.Mutex
-	usage    Usage
+	// startCPU is the processor time that the first instance took to start, and firstThreads its threads then.
+	startCPU     time.Duration
+	firstThreads int
+	mu           sync.Mutex
+	usage        Usage
 }
 
 // NewTarget returns a target whose Launch and Inherited are still to be set.
@@ -100,7 +101,8 @@ func (t *Target) First(ctx context.Context) (*Rig, error) {
 	}
 	t.Revision = r.session.Protocol
 	if r.box != nil {
-		t.startCPU = r.box.Usage().CPU
+		used := r.box.Usage()
+		t.startCPU, t.firstThreads = used.CPU, used.Threads
 	}
 	return r, nil
 }
