@@ -20,6 +20,8 @@ const (
 	Silence Break = "no reply"
 	// Stall sends the headers and half of the body, then nothing.
 	Stall Break = "body stalled"
+	// Split sends the whole body, with a pause in the middle of its non-ASCII characters.
+	Split Break = "reply in pieces"
 )
 
 // Fault is what one request meets. The zero value lets it through.
@@ -35,8 +37,11 @@ type Fault struct {
 	RetryAfter time.Duration
 	DateLayout string
 	// AfterCommit lets the request take effect before a Status, a Reset or Silence.
-	// Cut and Stall always come after the commit, and 429 never does.
+	// Cut, Stall and Split always come after the commit, and 429 never does.
 	AfterCommit bool
+	// Edit changes the reply that is about to be sent: that of Status, or else the healthy one. If it declines
+	// a healthy reply, the request meets no fault, and the fault waits for the script's next request.
+	Edit func(*Request, Reply) (edited Reply, applies bool)
 	// ID is the caller's own number for the fault, by which it can be known again in an [Exchange].
 	ID int
 }
@@ -50,6 +55,8 @@ func (f Fault) String() string {
 		return strconv.Itoa(f.Status)
 	case f.Status != 0:
 		return strconv.Itoa(f.Status) + " with a bad body"
+	case f.Edit != nil:
+		return "reply changed"
 	case f.Delay > 0:
 		return "held for " + f.Delay.String()
 	}
@@ -60,11 +67,14 @@ func (f Fault) commits() bool {
 	if f.Status == http.StatusTooManyRequests {
 		return false
 	}
-	return f.AfterCommit || f.Break == Cut || f.Break == Stall || f.Break == "" && f.Status == 0
+	return f.AfterCommit || f.Break == Cut || f.Break == Stall || (f.Break == "" || f.Break == Split) && f.Status == 0
 }
 
+// editsHealthy reports whether only the healthy reply can show if the fault applies.
+func (f Fault) editsHealthy() bool { return f.Edit != nil && f.Status == 0 && f.commits() }
+
 // reply renders a Status fault that is sent at now, and returns the time before which no retry is welcome.
-func (f Fault) reply(now time.Time) (reply Reply, notBefore time.Time) {
+func (f Fault) reply(r *Request, now time.Time) (reply Reply, notBefore time.Time) {
 	// The id holds 503, which misleads only a client that finds statuses by searching text.
 	text := strconv.Quote(http.StatusText(f.Status))
 	reply = JSON(f.Status, `{"code":"error","message":`+text+`,"error":{"message":`+text+`},"trace":"t85031x"}`)
@@ -76,6 +86,7 @@ func (f Fault) reply(now time.Time) (reply Reply, notBefore time.Time) {
 	}
 	switch {
 	case f.RetryAfter <= 0:
+		notBefore = timeNamed(reply.Header.Get("Retry-After"), now)
 	case f.DateLayout == "":
 		seconds := (f.RetryAfter + time.Second - 1) / time.Second
 		notBefore = now.Add(seconds * time.Second)
@@ -85,7 +96,26 @@ func (f Fault) reply(now time.Time) (reply Reply, notBefore time.Time) {
 		notBefore = now.Add(date.Sub(now)) // keeps the monotonic clock
 		reply.Header.Set("Retry-After", date.In(time.FixedZone("GMT", 0)).Format(f.DateLayout))
 	}
+	if f.Edit != nil {
+		if edited, applies := f.Edit(r, reply); applies {
+			reply = edited
+		}
+	}
 	return reply, notBefore
+}
+
+// timeNamed reads a Retry-After as RFC 9110, section 10.2.3, defines it. It is zero unless that names a time after now.
+func timeNamed(retryAfter string, now time.Time) time.Time {
+	var wait time.Duration
+	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
+		wait = time.Duration(seconds) * time.Second
+	} else if date, err := http.ParseTime(retryAfter); err == nil {
+		wait = date.Sub(now)
+	}
+	if wait <= 0 {
+		return time.Time{}
+	}
+	return now.Add(wait)
 }
 
 // Script gives successive requests their faults. Each request takes one step, however many arrive at once.
@@ -105,6 +135,8 @@ type runningScript struct {
 	Script
 	steps      int
 	credential string
+	// declined are faults that did not apply to their request. They go before the script's next step.
+	declined []Fault
 }
 
 func (s *runningScript) covers(r *Request) bool {
@@ -118,6 +150,11 @@ func (s *runningScript) next(r *Request) Fault {
 	}
 	if len(s.Faults) == 0 || s.SameCredential && credential != s.credential {
 		return Fault{}
+	}
+	if len(s.declined) > 0 {
+		fault := s.declined[0]
+		s.declined = s.declined[1:]
+		return fault
 	}
 	s.steps++
 	if s.steps > len(s.Faults) && !s.Forever {

@@ -10,7 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"strconv"
+	"slices"
 	"time"
 )
 
@@ -21,6 +21,16 @@ const (
 	bodyPatience = 10 * time.Second
 )
 
+// visit is one request on its way through the faults to the healthy side.
+type visit struct {
+	server   *Server
+	period   *period
+	w        http.ResponseWriter
+	r        *http.Request
+	request  *Request
+	exchange *Exchange
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	connection := connOf(r.Context())
 	exchange := &Exchange{Start: time.Now(), Connected: connection.opened, Reused: connection.used.Swap(true)}
@@ -28,76 +38,128 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	period, behaviour := s.period, s.period.Behaviour
 	s.mu.Unlock()
 
+	var upload *bytes.Buffer
+	if behaviour.Handler != nil {
+		upload = keepBody(r)
+	}
 	request := s.read(w, r, exchange)
 	exchange.Key = keyOf(request, behaviour.KeyNames)
-	s.update(func() { period.admit(request, exchange) })
+	request.Key, exchange.Request.Key = exchange.Key, exchange.Key
+	var script *runningScript
+	var fault Fault
+	s.update(func() { script, fault = period.admit(request, exchange) })
 
-	fault := exchange.Fault
+	if behaviour.CloseConnections && r.ProtoMajor == 1 {
+		w.Header().Set("Connection", "close")
+	}
+	v := &visit{server: s, period: period, w: w, r: r, request: request, exchange: exchange}
 	var reply Reply
-	if fault.commits() {
+	switch {
+	case !fault.commits():
+	case behaviour.Handler == nil:
 		reply = behaviour.Healthy(request)
+		v.commit(reply.Status)
+	case fault.String() == "":
+		v.handle(behaviour.Handler, upload, &liveWriter{ResponseWriter: w, visit: v})
+		return
+	default:
+		reply = v.collect(behaviour.Handler, upload)
 	}
-	hold := func(until <-chan time.Time) {
-		select {
-		case <-until:
-		case <-r.Context().Done():
-			panic(http.ErrAbortHandler)
-		case <-period.over:
-			panic(http.ErrAbortHandler)
-		}
+	if fault.editsHealthy() {
+		reply, fault = v.edit(reply, fault, script)
 	}
+	v.deliver(reply, fault)
+}
+
+// admit takes the request's step in its script and its line in the ledger, as one act.
+func (p *period) admit(request *Request, exchange *Exchange) (script *runningScript, fault Fault) {
+	if i := slices.IndexFunc(p.scripts, func(s *runningScript) bool { return s.covers(request) }); i >= 0 {
+		script = p.scripts[i]
+		fault = script.next(request)
+	}
+	if !fault.editsHealthy() {
+		exchange.Fault = fault
+	}
+	if len(p.exchanges) < MaxExchanges {
+		p.exchanges = append(p.exchanges, exchange)
+	}
+	return script, fault
+}
+
+// commit enters the request in the ledger, unless the healthy side refused it.
+func (v *visit) commit(status int) {
+	refused := status >= http.StatusBadRequest && status < http.StatusInternalServerError
+	if !refused && !v.exchange.Incomplete {
+		v.server.update(func() { v.exchange.Committed = v.period.ledger.commit(v.request.Route, v.exchange.Key) })
+	}
+}
+
+// edit returns the reply to send, and the fault that the request has met after all.
+func (v *visit) edit(healthy Reply, fault Fault, script *runningScript) (Reply, Fault) {
+	own := healthy
+	own.Header, own.Body = http.Header{}, bytes.Clone(healthy.Body)
+	maps.Copy(own.Header, healthy.Header.Clone())
+	edited, applies := fault.Edit(v.request, own)
+	if !applies {
+		v.server.update(func() { script.declined = append(script.declined, fault) })
+		return healthy, Fault{}
+	}
+	v.server.update(func() { v.exchange.Fault = fault })
+	return edited, fault
+}
+
+// deliver sends a reply in the way that the fault says, or the fault's own in its place.
+func (v *visit) deliver(reply Reply, fault Fault) {
 	if fault.Delay > 0 {
-		hold(time.After(fault.Delay))
+		v.hold(time.After(fault.Delay))
 	}
 	if fault.Break == Silence {
-		hold(nil)
+		v.hold(nil)
 	}
-
-	now := time.Now()
+	now, connection := time.Now(), connOf(v.r.Context())
 	if fault.Break == Reset {
-		s.update(func() { exchange.Replied = now })
+		v.server.update(func() { v.exchange.Replied = now })
 		connection.reset()
 		panic(http.ErrAbortHandler)
 	}
 	var notBefore time.Time
 	if fault.Status != 0 {
-		reply, notBefore = fault.reply(now)
+		reply, notBefore = fault.reply(v.request, now)
 	}
 	reply.Status = cmp.Or(reply.Status, http.StatusOK)
-	s.update(func() {
-		exchange.Replied, exchange.NotBefore = now, notBefore
-		exchange.Reply = Reply{Status: reply.Status, Header: reply.Header, Body: head(reply.Body)}
+	v.server.update(func() {
+		v.exchange.Replied, v.exchange.NotBefore, v.exchange.Reply = now, notBefore, reply
+		v.exchange.Reply.Body = head(reply.Body)
 	})
 
-	if behaviour.CloseConnections && r.ProtoMajor == 1 {
-		w.Header().Set("Connection", "close")
-	}
 	switch fault.Break {
 	case Cut:
-		writeHalf(w, reply)
+		writeHalf(v.w, reply)
 		_ = connection.Close() // the client's error is the point
 		panic(http.ErrAbortHandler)
 	case Stall:
-		writeHalf(w, reply)
-		hold(nil)
+		writeHalf(v.w, reply)
+		v.hold(nil)
+	case Split:
+		writeHeader(v.w, reply)
+		for _, piece := range pieces(reply.Body) {
+			v.hold(time.After(splitPause))
+			flush(v.w, piece)
+		}
 	default:
-		write(w, reply, len(reply.Body))
+		writeHeader(v.w, reply)
+		_, _ = v.w.Write(reply.Body) // a client may leave at any time
 	}
 }
 
-// admit takes the request's step in its script and its line in the ledger, as one act.
-func (p *period) admit(request *Request, exchange *Exchange) {
-	for _, script := range p.scripts {
-		if script.covers(request) {
-			exchange.Fault = script.next(request)
-			break
-		}
-	}
-	if exchange.Fault.commits() && !exchange.Incomplete {
-		exchange.Committed = p.ledger.commit(request.Route, exchange.Key)
-	}
-	if len(p.exchanges) < MaxExchanges {
-		p.exchanges = append(p.exchanges, exchange)
+// hold abandons the request if its client leaves or its period ends first.
+func (v *visit) hold(until <-chan time.Time) {
+	select {
+	case <-until:
+	case <-v.r.Context().Done():
+		panic(http.ErrAbortHandler)
+	case <-v.period.over:
+		panic(http.ErrAbortHandler)
 	}
 }
 
@@ -144,20 +206,3 @@ func (p patientReader) Read(into []byte) (int, error) {
 }
 
 func head(body []byte) []byte { return bytes.Clone(body[:min(len(body), maxBodyKept)]) }
-
-func write(w http.ResponseWriter, reply Reply, declared int) {
-	maps.Copy(w.Header(), reply.Header)
-	w.Header().Set("Content-Length", strconv.Itoa(declared))
-	w.WriteHeader(reply.Status)
-	_, _ = w.Write(reply.Body) // a client may leave at any time
-}
-
-func writeHalf(w http.ResponseWriter, reply Reply) {
-	if len(reply.Body) < 2 {
-		reply = JSON(http.StatusOK, "{}") // an empty body cannot be cut
-	}
-	declared := len(reply.Body)
-	reply.Body = reply.Body[:declared/2]
-	write(w, reply, declared)
-	_ = http.NewResponseController(w).Flush() // a client may leave at any time
-}

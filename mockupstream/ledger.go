@@ -32,7 +32,7 @@ type Exchange struct {
 	Fault Fault
 	// Reply keeps the first 32 KiB of the body. Its Status is zero if none was sent.
 	Reply Reply
-	// NotBefore is the time that Fault.RetryAfter named.
+	// NotBefore is the time that the fault's Retry-After named.
 	NotBefore time.Time
 }
 

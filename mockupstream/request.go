@@ -19,6 +19,8 @@ type Request struct {
 	Body []byte
 	// Route is what fault scripts and the ledger go by; see [RouteOf].
 	Route string
+	// Key is the idempotency key, if any.
+	Key string
 }
 
 // Field returns a top-level string or number of the query, or of a JSON or form body.
@@ -48,6 +50,10 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Chunked sends the body with no declared length, as a stream is sent.
+	Chunked bool
+	// Note is the caller's own. It is not sent, and can be found again in the [Exchange].
+	Note any
 }
 
 // JSON returns a reply with a JSON body.

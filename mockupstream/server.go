@@ -31,7 +31,12 @@ type Options struct {
 // Behaviour is how the upstream acts where no fault interferes.
 type Behaviour struct {
 	// Healthy makes the replies. The default answers 200 with {}.
+	// A request that it answers with a status from 400 to 499 is not committed.
 	Healthy Responder
+	// Handler takes the place of Healthy, so that faults can wrap an emulator or a reverse proxy. Its reply goes out as it
+	// is written, unless the request meets a fault: then it is collected first, and so must end.
+	// A request with a body of more than 64 MiB gets status 413.
+	Handler http.Handler
 	// KeyNames are headers or fields that carry an idempotency key, besides the conventional ones.
 	KeyNames []string
 	// CloseConnections ends each HTTP/1.1 connection after one reply, so that no request rides on an older one.
