@@ -87,6 +87,7 @@ func (o Options) run(t *testing.T, run engine.Options) {
 			}
 		})
 	}
+	t.Log(verdict.Headline())
 	assert.Empty(t, verdict.Drift, "the baseline is out of date")
 	assert.Empty(t, verdict.Errors, "the server could not be tested")
 }

@@ -35,7 +35,7 @@ func (g *gateFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&g.out, "out", "", "write report.html, report.json, junit.xml, summary.md and the saved run to `DIR`")
 	flags.StringVar(&g.failOn, "fail-on", string(check.Fail), "the mildest `VERDICT` that fails the gate: fail, warn or inconclusive")
-	flags.StringVar(&g.baselinePath, "baseline", "", "accept the known findings listed in `FILE`")
+	flags.StringVar(&g.baselinePath, "baseline", "", "accept the known findings and gaps listed in `FILE`")
 	flags.BoolVar(&g.update, "update-baseline", false, "write what fails the gate today to the --baseline file")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "show every finding in full")
 	flags.BoolVar(&g.github, "github", false, "in GitHub Actions, add annotations, a step summary and step outputs")
@@ -68,7 +68,7 @@ func (g *gateFlags) prepare() (baselineTools []string, err error) {
 		if err := report.Prepare(filepath.Dir(g.baselinePath)); err != nil {
 			return nil, fmt.Errorf("--baseline %s cannot be written: %w", g.baselinePath, err)
 		}
-		// Later runs send every scenario to the tools of the baseline, so it must hold what those find.
+		// Later runs send every scenario to the tools that have a finding in the baseline, so it must hold what those find.
 		baselineTools = []string{"*"}
 	}
 	if g.out != "" {
@@ -90,15 +90,18 @@ func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
 	results := check.Judge(run)
 	gate := report.Gate{FailOn: check.Verdict(g.failOn), Baseline: g.accepted}
 	verdict := report.New(run, results, gate)
-	if g.update && len(verdict.Errors) > 0 {
+	if g.update && !verdict.Complete {
 		verdict.Errors = append(verdict.Errors, "The baseline was left as it was, since the run is not complete.")
 	} else if g.update {
-		gate.Baseline = g.accepted.Updated(run, results, gate.FailOn)
-		if err := gate.Baseline.Save(g.baselinePath); err != nil {
+		before, after, err := baseline.Update(cmd.Context(), g.baselinePath, func(file *baseline.File) *baseline.File {
+			return file.Updated(run, results, gate.FailOn)
+		})
+		if err != nil {
 			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The baseline could not be written: %v", err))
 		} else {
+			gate.Baseline = after
 			verdict = report.New(run, results, gate)
-			terminal.Footer = append([]string{"Baseline written: " + g.baselinePath}, report.BaselineChanges(g.accepted, gate.Baseline)...)
+			terminal.Footer = append([]string{"Baseline written: " + g.baselinePath}, report.BaselineChanges(before, after)...)
 		}
 	}
 	if g.out != "" {

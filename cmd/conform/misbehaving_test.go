@@ -23,7 +23,7 @@ func TestMisbehavingServersGetAVerdictOrAClearError(t *testing.T) {
 		{"stdout-flood", 1, "limit of 5000 frames", "server.stdout"},
 		{"stderr-flood", 2, "limit of 64 MiB", ""},
 		{"not-utf8", 1, "UTF-8", "server.stdout"},
-		{"endless-progress", 0, "no result", ""},
+		{"endless-progress", 2, "no result", ""},
 		{"endless-pages", 2, "250 pages", ""},
 		{"odd-schemas", 0, "1 of 1", ""},
 		{"hot-loop", 1, "more than 10 times", "retry.bounded"},

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
 )
 
@@ -32,12 +33,13 @@ func TestABaselineHoldsTheLine(t *testing.T) {
 	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path, "--update-baseline"))
 	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path))
 
-	file, err := baseline.Load(path)
+	var removed baseline.Entry
+	_, _, err := baseline.Update(t.Context(), path, func(file *baseline.File) *baseline.File {
+		require.Greater(t, len(file.Findings), 1)
+		removed, file.Findings = file.Findings[0], file.Findings[1:]
+		return file
+	})
 	require.NoError(t, err)
-	require.Greater(t, len(file.Findings), 1)
-	removed := file.Findings[0]
-	file.Findings = file.Findings[1:]
-	require.NoError(t, file.Save(path))
 	var text strings.Builder
 	require.Equal(t, exitCode(1), judgeSaved(&text, savedRun, "--baseline", path))
 	assert.Contains(t, text.String(), "FAIL  "+removed.Check+"  "+removed.Tool)
@@ -48,18 +50,64 @@ func TestABaselineHoldsTheLine(t *testing.T) {
 	assert.Contains(t, text.String(), path+"\n  added "+removed.Check+" on "+removed.Tool+"\nconform-reference")
 }
 
-func TestAnInterruptedRunWritesNoBaseline(t *testing.T) {
+// changedRun saves the stored run with a change, and returns its directory.
+func changedRun(t *testing.T, change func(*history.Run)) string {
 	run, err := report.Load(savedRun)
 	require.NoError(t, err)
-	run.Partial = true
+	change(run)
 	dir := t.TempDir()
 	require.NoError(t, report.New(run, nil, report.Gate{}).Write(dir))
+	return dir
+}
 
+func TestABaselineOfFormat1GivesTheSameFindingsAndIsUpgraded(t *testing.T) {
+	stored, err := os.ReadFile(filepath.Join(savedRun, "baseline.json"))
+	require.NoError(t, err)
+	path := filepath.Join(t.TempDir(), "baseline.json")
+	require.NoError(t, os.WriteFile(path, stored, 0o600))
+	before, err := baseline.Load(path)
+	require.NoError(t, err)
+	require.Equal(t, 1, before.Format)
+
+	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path))
+	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path, "--update-baseline"))
+	after, err := baseline.Load(path)
+	require.NoError(t, err)
+	assert.Equal(t, baseline.Format, after.Format)
+	assert.Equal(t, before.Findings, after.Findings)
+}
+
+func TestAnUpdateAcceptsALastingGap(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "baseline.json")
+	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path, "--update-baseline"))
+	grown := changedRun(t, func(run *history.Run) {
+		refused := &history.History{Tool: "export", Kind: history.Healthy, Answered: true, Refusals: []history.Refusal{{Port: 22}}}
+		run.Tools = append(run.Tools, history.Tool{Name: "export", Called: true, Healthy: refused})
+		run.Server.Listed = append(run.Server.Listed, "export")
+	})
 	var text strings.Builder
-	path := filepath.Join(dir, "baseline.json")
-	assert.Error(t, judgeSaved(&text, dir, "--baseline", path, "--update-baseline"))
-	assert.Contains(t, text.String(), "The baseline was left as it was")
-	assert.NoFileExists(t, path)
+	require.Equal(t, exitCode(1), judgeSaved(&text, grown, "--baseline", path))
+	assert.Contains(t, text.String(), "UNTESTED  export")
+
+	require.NoError(t, judgeSaved(&text, grown, "--baseline", path, "--update-baseline"))
+	assert.Contains(t, text.String(), `added the gap "not captured" on export`)
+
+	text.Reset()
+	require.NoError(t, judgeSaved(&text, grown, "--baseline", path))
+	assert.Regexp(t, `Gate passed, with 1 of \d+ tools not tested: export \(not captured\)`, text.String())
+}
+
+func TestARunThatIsNotCompleteWritesNoBaseline(t *testing.T) {
+	for name, change := range map[string]func(*history.Run){
+		"interrupted":     func(run *history.Run) { run.Partial = true },
+		"a trial not run": func(run *history.Run) { run.Histories[0].EndedBy = history.EndedUnrun },
+	} {
+		var text strings.Builder
+		path := filepath.Join(t.TempDir(), "baseline.json")
+		assert.Error(t, judgeSaved(&text, changedRun(t, change), "--baseline", path, "--update-baseline"), name)
+		assert.Contains(t, text.String(), "The baseline was left as it was", name)
+		assert.NoFileExists(t, path, name)
+	}
 }
 
 func TestTheBaselineNamesTheToolsThatAreNotSampled(t *testing.T) {

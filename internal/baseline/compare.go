@@ -21,12 +21,26 @@ func (f *File) Accepts(result check.Result) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Drift is a line of the baseline that is no longer true. Check is empty for a tool that is no longer reached.
+// Drift is a way in which a run differs from the baseline. Check is empty where that is about the tool as a whole.
 type Drift struct {
-	Check   string `json:"check,omitempty"`
-	Tool    string `json:"tool"`
-	Message string `json:"message"`
+	Kind    DriftKind `json:"kind"`
+	Check   string    `json:"check,omitempty"`
+	Tool    string    `json:"tool"`
+	Message string    `json:"message"`
 }
+
+// DriftKind says how a run differs from the baseline.
+type DriftKind string
+
+// The kinds of drift.
+const (
+	// Stale is an accepted finding or gap that is gone.
+	Stale DriftKind = "stale"
+	// Lost is a tool that does less than it did.
+	Lost DriftKind = "lost"
+	// Untested is a gap that the baseline does not accept.
+	Untested DriftKind = "untested"
+)
 
 // Drift lists what a complete run contradicts. What the run could not see is left alone.
 func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
@@ -34,15 +48,10 @@ func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
 	var drift []Drift
 	for _, entry := range f.Findings {
 		if why := seen.stale(entry); why != "" {
-			drift = append(drift, Drift{Check: entry.Check, Tool: entry.Tool, Message: why})
+			drift = append(drift, Drift{Kind: Stale, Check: entry.Check, Tool: entry.Tool, Message: why})
 		}
 	}
-	for _, tool := range f.Reached {
-		if why := seen.lost(tool); why != "" {
-			drift = append(drift, Drift{Tool: tool, Message: why})
-		}
-	}
-	return drift
+	return append(drift, f.toolDrift(seen)...)
 }
 
 // Updated returns the baseline under which a complete run passes a gate that fails on failOn.
@@ -63,20 +72,11 @@ func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Ve
 		}
 	}
 
-	reached := slices.DeleteFunc(slices.Clone(f.Reached), func(tool string) bool { return seen.lost(tool) != "" })
-	for _, tool := range run.Tools {
-		if tool.Reached {
-			reached = append(reached, tool.Name)
-		}
-	}
-	slices.Sort(reached)
-	return &File{
-		Format:  Format,
-		Reached: slices.Compact(reached),
-		Findings: slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
-			return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Tool, b.Tool))
-		}),
-	}
+	updated := &File{Format: Format, Findings: slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Tool, b.Tool))
+	})}
+	updated.Gaps, updated.Working = f.updatedTools(seen)
+	return updated
 }
 
 // observed is a run, indexed.
@@ -141,15 +141,4 @@ func (o observed) sampledAway(entry Entry) bool {
 			return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip
 		})
 	})
-}
-
-// lost says why a tool that used to be reached is not, or nothing if it is, or is outside the run.
-func (o observed) lost(name string) string {
-	if tool, selected := o.tools[name]; selected && !tool.Reached {
-		return "It used to reach the upstream and no longer does, so its faults go untested."
-	}
-	if !o.sharded() && o.Settings.Filter.Tool(name) && !slices.Contains(o.Server.Listed, name) {
-		return "It used to reach the upstream, and the server no longer lists it."
-	}
-	return ""
 }

@@ -16,7 +16,7 @@ const once = "mutation.once"
 func twoTools() *history.Run {
 	return &history.Run{
 		Server: history.Server{Listed: []string{"a", "b"}},
-		Tools:  []history.Tool{{Name: "a", Reached: true}, {Name: "b", Reached: true}},
+		Tools:  []history.Tool{working("a"), working("b", "POST api.test/orders")},
 	}
 }
 
@@ -87,24 +87,6 @@ func TestStaleEntries(t *testing.T) {
 			assert.NotContains(t, updated.Findings, c.entry)
 		})
 	}
-}
-
-func TestAToolThatIsNoLongerReached(t *testing.T) {
-	file := &File{Reached: []string{"a", "b", "gone"}}
-	run := twoTools()
-	run.Tools[1].Reached = false
-	lost := func() (tools []string) {
-		for _, drift := range file.Drift(run, nil) {
-			tools = append(tools, drift.Tool)
-		}
-		return tools
-	}
-	assert.Equal(t, []string{"b", "gone"}, lost())
-	assert.Equal(t, []string{"a"}, file.Updated(run, nil, check.Fail).Reached)
-
-	run.Tools, run.Settings.Filter.Tools = run.Tools[:1], []string{"a"}
-	assert.Empty(t, lost())
-	assert.Equal(t, file.Reached, file.Updated(run, nil, check.Fail).Reached)
 }
 
 func TestUpdateSortsAndKeepsReasons(t *testing.T) {

@@ -1,9 +1,8 @@
-// Package baseline keeps the findings that a project has accepted for now, and says when they are out of date.
+// Package baseline keeps the findings and gaps that a project has accepted for now, and says when they are out of date.
 package baseline
 
 import (
-	"bytes"
-	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,21 +11,26 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gap"
 )
 
-// Format is the version of a baseline file.
-const Format = 1
+// Format is the version of the baseline files that conform writes.
+const Format = 2
 
 // File is a baseline. The zero value accepts nothing.
 type File struct {
+	// Format is that of the file that was read. Format 1 lists no gaps, so it cannot tell a new gap from an old one.
 	Format   int     `json:"format"`
 	Findings []Entry `json:"findings"`
-	// Reached names the tools that came as far as the upstream, since a tool that stops doing so has no findings.
-	Reached []string `json:"reached"`
+	Gaps     []Gap   `json:"gaps"`
+	// Working says how far each tool came, since a tool that stops working has no findings.
+	Working []Tool `json:"tools"`
 }
 
 // Entry accepts the findings of one check on one tool, up to the severity of Verdict.
@@ -41,7 +45,23 @@ type key struct{ check, tool string }
 
 func (e Entry) key() key { return key{e.Check, e.Tool} }
 
-// Load reads a baseline file.
+// Gap accepts that a tool is not tested in full.
+type Gap struct {
+	Tool   string    `json:"tool"`
+	Cause  gap.Cause `json:"gap"`
+	Reason string    `json:"reason"`
+}
+
+// Tool is what a tool did with no fault injected.
+type Tool struct {
+	Name      string `json:"tool"`
+	Reached   bool   `json:"reached"`
+	Succeeded bool   `json:"succeeded"`
+	// Writes are its routes that change something.
+	Writes []string `json:"writes,omitempty"`
+}
+
+// Load reads a baseline file of any format.
 func Load(path string) (*File, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -54,59 +74,37 @@ func Load(path string) (*File, error) {
 	return file, nil
 }
 
-func parse(data []byte) (*File, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
-	// The version is read first, so that a later format is named as such and not by its first unknown key.
-	var version struct{ Format int }
-	if err := json.Unmarshal(data, &version); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
-		}
-		return nil, fmt.Errorf("not a baseline: %w", err)
-	}
-	if version.Format != Format {
-		return nil, fmt.Errorf(`"format" is %d, and this version of conform reads baselines of format %d`, version.Format, Format)
-	}
-	var file File
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&file); err != nil {
-		return nil, fmt.Errorf("not a baseline: %w", err)
-	}
-	seen := map[key]bool{}
-	for i := range file.Findings {
-		entry := &file.Findings[i]
-		entry.Verdict = cmp.Or(entry.Verdict, check.Fail)
-		switch {
-		case entry.Check == "" || entry.Tool == "":
-			return nil, fmt.Errorf(`finding %d needs a "check" and a "tool"`, i+1)
-		case entry.Verdict.Severity() == 0:
-			return nil, fmt.Errorf("finding %d has the verdict %q: use fail, warn or inconclusive", i+1, entry.Verdict)
-		case seen[entry.key()]:
-			return nil, fmt.Errorf("finding %d repeats %q on %q: remove one of the two", i+1, entry.Check, entry.Tool)
-		}
-		seen[entry.key()] = true
-	}
-	return &file, nil
-}
-
-// Save replaces the file at path, or the one that it links to, in one step.
-func (f *File) Save(path string) error {
+// Update replaces the baseline at path, or the one that it links to, with what change makes of it.
+// It reads the file under a lock, so that it keeps what another run or a person has written meanwhile.
+func Update(ctx context.Context, path string, change func(*File) *File) (before, after *File, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return nil, nil, err
 	}
-	return renameio.WriteFile(path, f.encode(), 0o644)
+	// The lock is on the directory, because the file is replaced and may not exist yet.
+	lock := flock.New(filepath.Dir(path), flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	if before, err = Load(path); errors.Is(err, fs.ErrNotExist) {
+		before = &File{}
+	} else if err != nil {
+		return nil, nil, err
+	}
+	after = change(before)
+	return before, after, renameio.WriteFile(path, after.encode(), 0o644)
 }
 
 // encode writes one entry to a line, which is what a diff shows and what a person deletes.
 func (f *File) encode() []byte {
-	return fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"findings\": %s,\n  \"reached\": %s\n}\n",
-		Format, lines(f.Findings), lines(f.Reached))
+	return fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"findings\": %s,\n  \"gaps\": %s,\n  \"tools\": %s\n}\n",
+		Format, lines(f.Findings), lines(f.Gaps), lines(f.Working))
 }
 
-func lines[T Entry | string](items []T) string {
+func lines[T Entry | Gap | Tool](items []T) string {
 	if len(items) == 0 {
 		return "[]"
 	}
@@ -115,18 +113,22 @@ func lines[T Entry | string](items []T) string {
 		var line strings.Builder
 		encoder := json.NewEncoder(&line)
 		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(item) // strings always encode
+		_ = encoder.Encode(item) // strings and booleans always encode
 		encoded[i] = strings.TrimSpace(line.String())
 	}
 	return "[\n    " + strings.Join(encoded, ",\n    ") + "\n  ]"
 }
 
-// Beyond returns the entries that other does not have, with their verdicts.
-func (f *File) Beyond(other *File) []Entry {
-	return slices.DeleteFunc(slices.Clone(f.Findings), func(entry Entry) bool { return slices.Contains(other.Findings, entry) })
+// Beyond returns the findings and gaps that f accepts and other does not.
+func (f *File) Beyond(other *File) ([]Entry, []Gap) {
+	return without(f.Findings, other.Findings), without(f.Gaps, other.Gaps)
 }
 
-// Tools names the tools that have an entry, sorted.
+func without[T comparable](all, others []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(others, item) })
+}
+
+// Tools names the tools that have an accepted finding, sorted.
 func (f *File) Tools() []string {
 	var tools []string
 	for _, entry := range f.Findings {

@@ -36,6 +36,7 @@ func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
 		}
 		mask := r.target.Secrets.Mask
 		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Reason: mask(reason), Remedy: mask(remedy)}}
+		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
 	}
 	r.meter.begin("discovering tools", len(safe)+len(risky))
 	defer d.publish()
@@ -103,6 +104,7 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 	case errors.As(err, &failed):
 		// The first instance started, so this is a clash between instances or a busy machine, and others may do.
 		d.all[i].Tool.Reason, d.all[i].Tool.Remedy = "A further instance of the server did not start: "+failed.History.Problem, "--parallel 1"
+		d.all[i].Tool.Unrun = failed.History.Problem
 		return nil
 	}
 	return err

@@ -20,6 +20,8 @@ type Tool struct {
 	Called bool `json:"called"`
 	// Skipped says that the config leaves it out.
 	Skipped bool `json:"skipped,omitempty"`
+	// Unrun says why conform or the machine could not make its healthy call.
+	Unrun string `json:"unrun,omitempty"`
 	// Reached says that the healthy run came as far as the upstream; Succeeded, that it ended well.
 	Reached   bool `json:"reached"`
 	Succeeded bool `json:"succeeded"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // cause holds results that one change to the server, or to the config, would most likely mend together.
@@ -19,24 +20,24 @@ var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d+(?:\.\d+)?(?: ?(?:ms|
 
 func gist(result Result) string {
 	message := result.Message
-	if result.Route != "" {
-		message = strings.ReplaceAll(message, result.Route, "")
+	for _, route := range append([]string{result.Route}, result.Routes...) {
+		message = strings.ReplaceAll(message, route, "")
 	}
 	return particulars.ReplaceAllString(message, "")
 }
 
 // causes groups the results that are neither a pass nor a skip. What fails the gate comes first, then the more
-// severe, and then what fewer tools have, so that a warning which every tool gets buries nothing.
+// severe, with defects before general advice and symptoms, and then what fewer tools have.
 func (r *Report) causes() []cause {
 	type identity struct {
-		check, gist string
-		verdict     check.Verdict
-		known       bool
+		check, gist, symptomOf string
+		verdict                check.Verdict
+		known                  bool
 	}
 	findings := where(r.Results, func(result Result) bool { return result.Verdict.Severity() > 0 })
 	var causes []cause
 	for _, results := range group(findings, func(result Result) identity {
-		id := identity{result.Check, gist(result), result.Verdict, result.Known}
+		id := identity{result.Check, gist(result), result.SymptomOf, result.Verdict, result.Known}
 		if result.Verdict == check.Inconclusive {
 			id.check = "" // one missing line of config leaves several checks untested
 		}
@@ -50,10 +51,52 @@ func (r *Report) causes() []cause {
 	return causes
 }
 
+// ranked holds the findings that are worth a reader's time: no symptoms, and nothing that the baseline accepts.
+type ranked struct {
+	blocking []cause
+	// defects and advice hold the warnings that do not fail the gate, by check.
+	defects, advice [][]Result
+	inconclusive    []cause
+}
+
+func (r *Report) rank() ranked {
+	var all ranked
+	var defects, advice []Result
+	for _, c := range r.causes() {
+		switch first := c[0]; {
+		case first.Known || first.SymptomOf != "":
+		case first.Blocks:
+			all.blocking = append(all.blocking, c)
+		case first.Verdict == check.Inconclusive:
+			if c = where(c, func(result Result) bool { return !r.explainedByGap(result) }); len(c) > 0 {
+				all.inconclusive = append(all.inconclusive, c)
+			}
+		case first.Advice:
+			advice = append(advice, c...)
+		default:
+			defects = append(defects, c...)
+		}
+	}
+	byCheck := func(result Result) string { return result.Check }
+	all.defects, all.advice = group(defects, byCheck), group(advice, byCheck)
+	slices.SortStableFunc(all.defects, func(a, b []Result) int { return cause(a).breadth() - cause(b).breadth() })
+	return all
+}
+
+func (all ranked) adviceChecks() string {
+	return strings.Join(slices.Sorted(slices.Values(checksOf(slices.Concat(all.advice...)))), ", ")
+}
+
 func (c cause) urgency() int {
-	rank := -c[0].Verdict.Severity()
+	rank := -3 * c[0].Verdict.Severity()
+	switch {
+	case c[0].SymptomOf != "":
+		rank += 2
+	case c[0].Advice:
+		rank++
+	}
 	if c[0].Known {
-		rank += 10
+		rank += 100
 	}
 	return rank
 }
@@ -90,6 +133,10 @@ func drifted(drift baseline.Drift) string {
 
 func toolsOf(results []Result) []string {
 	return distinct(results, func(result Result) string { return result.Tool })
+}
+
+func namesOf(tools []history.Tool) []string {
+	return distinct(tools, func(tool history.Tool) string { return tool.Name })
 }
 
 func scenariosOf(results []Result) []string {

@@ -12,10 +12,11 @@ import (
 
 // The files of a report's directory.
 const (
-	runFile      = "histories.jsonl"
-	jsonFile     = "report.json"
-	junitFile    = "junit.xml"
-	markdownFile = "summary.md"
+	runFile       = "histories.jsonl"
+	jsonFile      = "report.json"
+	junitFile     = "junit.xml"
+	markdownFile  = "summary.md"
+	scenariosFile = "scenarios.yaml"
 	// HTMLFile is the one for a person to open.
 	HTMLFile = "report.html"
 )
@@ -37,17 +38,23 @@ func (r *Report) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	var written []*renameio.PendingFile
-	for _, file := range []struct {
+	r.dir = dir
+	type output struct {
 		name  string
 		write func(io.Writer) error
-	}{
+	}
+	outputs := []output{
 		{runFile, func(w io.Writer) error { return writeRun(w, r.Run) }},
 		{HTMLFile, r.writeHTML},
 		{junitFile, r.writeJUnit},
 		{markdownFile, r.writeMarkdown},
 		{jsonFile, r.writeJSON},
-	} {
+	}
+	if r.scenarios() != "" {
+		outputs = append(outputs, output{scenariosFile, r.writeScenarios})
+	}
+	var written []*renameio.PendingFile
+	for _, file := range outputs {
 		pending, err := renameio.NewPendingFile(filepath.Join(dir, file.name), renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
 		if err != nil {
 			return err

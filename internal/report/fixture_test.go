@@ -87,6 +87,7 @@ func hostileSample() *sample {
 	s := newSample(hostile, "other").duplicate(hostile, "reset")
 	s.Server.Name, s.Server.Version, s.Server.Protocol = hostile, hostile, hostile
 	s.Tools[1] = history.Tool{Name: "other", Called: true, Reason: hostile, Remedy: hostile, StandIn: hostile, Arguments: []byte(`"</code><img src=x>"`)}
+	s.Exploration = &history.Exploration{Coverage: hostile, Scenarios: hostile}
 	s.Errors, s.Notes = []string{hostile}, []string{hostile}
 	s.Settings.Rerun = append(s.Settings.Rerun, hostile)
 	h := &s.Histories[0]

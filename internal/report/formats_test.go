@@ -43,7 +43,7 @@ func TestJSONMatchesItsSchema(t *testing.T) {
 
 	empty := newSample()
 	empty.Settings.Shard, empty.Settings.Filter.Only, empty.Partial = history.Shard{Index: 1, Count: 2}, []string{"a"}, true
-	for _, r := range []*Report{mixed(), hostileSample().report(Gate{}), empty.report(Gate{})} {
+	for _, r := range []*Report{mixed(), hostileSample().report(Gate{}), noisy().report(Gate{}), explored().report(Gate{}), empty.report(Gate{})} {
 		var document any
 		require.NoError(t, json.Unmarshal([]byte(render(t, r.writeJSON)), &document))
 		assert.NoError(t, resolved.Validate(document))
@@ -64,7 +64,8 @@ func TestJSONHoldsTheContract(t *testing.T) {
 	}
 	require.NoError(t, json.Unmarshal([]byte(render(t, mixed().writeJSON)), &document))
 	assert.Equal(t, 1, document.Format)
-	assert.JSONEq(t, `{"outcome":"failed","exitCode":1,"failOn":"fail","baseline":true}`, string(document.Gate))
+	assert.JSONEq(t, `{"outcome":"failed","exitCode":1,"failOn":"fail","baseline":true,"verdict":
+		"Gate failed: mutation.once on 1 tool, not in the baseline, and the baseline differs from this run in 1 line. 1 check inconclusive on 1 tool: job.polling."}`, string(document.Gate))
 	assert.JSONEq(t, `{"name":"a","called":true,"reached":true,"succeeded":true}`, string(document.Tools[0]))
 	assert.JSONEq(t, `{"check":"mutation.once","tool":"a","scenario":"reset","route":"POST api.example.test/jobs","verdict":"fail",
 		"message":"One call created the job 2 times.","known":true,"reason":"no keys yet"}`, string(document.Results[2]))
@@ -85,7 +86,7 @@ func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
 
 	document = junitSuites{}
 	require.NoError(t, xml.Unmarshal([]byte(render(t, hostileSample().report(Gate{}).writeJUnit)), &document))
-	assert.Equal(t, junitCounts{Tests: 6, Failures: 1, Errors: 1, Skipped: 1}, document.junitCounts)
+	assert.Equal(t, junitCounts{Tests: 7, Failures: 1, Errors: 1, Skipped: 2}, document.junitCounts)
 	assert.Contains(t, document.Suites[0].Cases[0].Name, "]]>")
 }
 
@@ -107,7 +108,8 @@ func TestServerTextStaysTextInMarkdown(t *testing.T) {
 	file := accepting("fault.code", hostile)
 	file.Findings[0].Reason = hostile
 	drifting := hostileSample()
-	drifting.Errors, file.Reached = nil, []string{hostile + "`"}
+	drifting.Errors, file.Working = nil, []baseline.Tool{{Name: hostile + "`", Reached: true}, {Name: hostile, Writes: []string{hostile}}}
+	drifting.Tools[1].Name = hostile + "2"
 	for _, r := range []*Report{hostileSample().report(Gate{}), drifting.report(Gate{Baseline: file})} {
 		var page strings.Builder
 		renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
@@ -133,7 +135,7 @@ func TestPublishToGitHub(t *testing.T) {
 	require.NoError(t, os.WriteFile(step.Output, []byte("earlier=1\n"), 0o600))
 	require.NoError(t, mixed().Publish(step))
 
-	assert.Regexp(t, `^::error title=mutation.once on b::FAIL .*%0A.*Rerun: .*\n::error title=Baseline out of date for server.survives on a::It passes now.\n$`, log.String())
+	assert.Regexp(t, `^::warning title=conform did not test everything::Gate failed.*\n::error title=mutation.once on b::FAIL .*%0A.*Rerun: .*\n::error title=Baseline out of date for server.survives on a::It passes now.\n$`, log.String())
 	output, err := os.ReadFile(step.Output)
 	require.NoError(t, err)
 	assert.Equal(t, "earlier=1\noutcome=failed\npass=2\nfail=3\nwarn=1\ninconclusive=1\nskip=0\nknown=1\nblocking=2\ntools=2\ntested=2\n", string(output))
@@ -144,11 +146,14 @@ func TestPublishToGitHub(t *testing.T) {
 
 func TestServerTextStaysTextInAnnotations(t *testing.T) {
 	var log strings.Builder
-	hostileSample().report(Gate{}).annotate(&log)
+	s := hostileSample().add("fault.size", hostile, "reset", check.Warn, hostile)
+	s.Tools[1].Name, s.Exploration = "%0A"+hostile, &history.Exploration{Coverage: hostile}
+	s.report(Gate{}).annotate(&log)
 	commands := strings.Split(strings.TrimSuffix(log.String(), "\n"), "\n")
-	require.Len(t, commands, 3)
-	for _, command := range commands {
-		assert.Regexp(t, `^::(error|warning) title=[^:,]+::.*%250A`, command)
+	require.Len(t, commands, 6)
+	assert.Equal(t, "::notice title=General advice::fault.code", commands[5])
+	for _, command := range commands[:5] {
+		assert.Regexp(t, `^::(error|warning|notice) title=[^:,]+::.*%250A`, command)
 		requireInert(t, strings.TrimPrefix(command, "::"))
 	}
 }

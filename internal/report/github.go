@@ -6,8 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-
-	"github.com/mcpconform/conform/internal/check"
 )
 
 // GitHubStep is where a step of GitHub Actions takes its results.
@@ -41,20 +39,31 @@ func (r *Report) annotate(log io.Writer) {
 	}
 	title := func(results []Result) string { return results[0].Check + " on " + list(toolsOf(results), 2) }
 
+	if len(r.shortfalls(asIs)) > 0 {
+		add("warning", "conform did not test everything", r.Headline())
+	}
+	if explored := r.Run.Exploration; explored != nil {
+		add("notice", "conform explored", explored.Coverage)
+	}
 	for _, problem := range r.Errors {
 		add("error", "conform could not test", problem)
 	}
-	causes := r.causes()
-	for _, c := range where(causes, func(c cause) bool { return c[0].Blocks }) {
+	findings := r.rank()
+	for _, c := range findings.blocking {
 		add("error", title(c), r.explain(c))
 	}
 	for _, drift := range r.Drift {
 		add("error", "Baseline out of date for "+drifted(drift), drift.Message)
 	}
-	if r.gate.Baseline == nil {
-		for _, results := range byCheck(where(causes, func(c cause) bool { return !c[0].Blocks }), check.Warn) {
-			add("warning", title(results), clip(results[0].Message, maxMessage)+"\n"+fixFor(results[0]))
-		}
+	if r.gate.Baseline != nil {
+		return
+	}
+	for _, results := range findings.defects {
+		first := results[0]
+		add("warning", title(results), strings.TrimSpace(first.Where()+"\n"+clip(first.Message, maxMessage)+"\n"+fixFor(first)))
+	}
+	if len(findings.advice) > 0 {
+		add("notice", "General advice", findings.adviceChecks())
 	}
 }
 

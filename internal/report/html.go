@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -24,9 +25,10 @@ var (
 	htmlScript string
 
 	htmlTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-		"name": name, "millis": millis, "plural": plural, "list": list, "drifted": drifted, "state": stateOf,
-		"text":   func(text string) string { return strings.Join(lines(clip(text, 10*maxMessage)), "\n") },
-		"symbol": func(verdict check.Verdict) string { return symbols[verdict] },
+		"name": name, "millis": millis, "plural": plural, "list": list, "drifted": drifted,
+		"text":    func(text string) string { return strings.Join(lines(clip(text, 10*maxMessage)), "\n") },
+		"listing": func(text string) string { return strings.Join(lines(text), "\n") },
+		"symbol":  func(verdict check.Verdict) string { return symbols[verdict] },
 	}).Parse(htmlSource))
 )
 
@@ -44,7 +46,8 @@ type htmlPage struct {
 	Families                          []string
 	Rows                              []htmlRow
 	Findings                          []htmlFinding
-	Gaps                              []gap
+	GapGroups                         []gapGroup
+	Scenarios, Replay                 string
 	Notes                             []string
 }
 
@@ -58,7 +61,7 @@ type htmlFinding struct {
 
 type htmlCase struct {
 	Result
-	ID, Rerun string
+	ID, Steps, Rerun string
 	// Others are the tool's further results of the same cause.
 	Others  []Result
 	Picture picture
@@ -67,6 +70,8 @@ type htmlCase struct {
 type htmlRow struct {
 	history.Tool
 	ID string
+	// State is its gap, or says that it needs no upstream.
+	State string
 	// Cells has one cell per family, and Checks one per check.
 	Cells, Checks []htmlCell
 	// Severity is that of its worst finding, or 0. Failures is the number of checks that it fails.
@@ -85,9 +90,9 @@ func (r *Report) writeHTML(w io.Writer) error {
 	hash := sha256.Sum256([]byte(htmlScript))
 	page := htmlPage{
 		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-		Outcome: r.outcome(), Headline: r.headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
-		Counts: count(r.Results), Coverage: r.coverage(), Gaps: r.gaps(), Notes: r.notes(),
-		Families: distinct(r.Results, familyOf),
+		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
+		Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(), Notes: r.notes(),
+		Families: distinct(r.Results, familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
 	links := map[check.Result]string{}
 	for i, c := range r.causes() {
@@ -97,8 +102,8 @@ func (r *Report) writeHTML(w io.Writer) error {
 		}
 		for j, results := range group(c, func(result Result) string { return result.Tool }) {
 			first := results[0]
-			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.rerun(first), Others: results[1:]}
-			one.Picture = draw(r.timeline(first))
+			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.repeat(first), Others: results[1:]}
+			one.Steps, one.Picture = r.stepsOf(first), draw(r.timeline(first))
 			finding.Cases = append(finding.Cases, one)
 			for _, result := range results {
 				links[result.Result] = one.ID
@@ -121,6 +126,9 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 	for i, tool := range r.Run.Tools {
 		checks := checksByTool[tool.Name]
 		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
+		if row.State = string(r.gapOf[tool.Name].Cause); gap.Local(tool) {
+			row.State = "no upstream"
+		}
 		for _, result := range checks {
 			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
 			row.Severity = max(row.Severity, result.Verdict.Severity())

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -14,24 +15,26 @@ import (
 const jsonFormat = 1
 
 type jsonReport struct {
-	Format     int              `json:"format"`
-	Conform    string           `json:"conform"`
-	Started    time.Time        `json:"started"`
-	DurationMs int64            `json:"durationMs"`
-	Server     jsonServer       `json:"server"`
-	Seed       uint64           `json:"seed"`
-	Thorough   bool             `json:"thorough"`
-	Filter     history.Filter   `json:"filter"`
-	Shard      history.Shard    `json:"shard,omitzero"`
-	Partial    bool             `json:"partial"`
-	Gate       jsonGate         `json:"gate"`
-	Counts     counts           `json:"counts"`
-	Coverage   coverage         `json:"coverage"`
-	Errors     []string         `json:"errors"`
-	Notes      []string         `json:"notes"`
-	Drift      []baseline.Drift `json:"drift"`
-	Tools      []jsonTool       `json:"tools"`
-	Results    []Result         `json:"results"`
+	Format      int                  `json:"format"`
+	Conform     string               `json:"conform"`
+	Started     time.Time            `json:"started"`
+	DurationMs  int64                `json:"durationMs"`
+	Server      jsonServer           `json:"server"`
+	Seed        uint64               `json:"seed"`
+	Thorough    bool                 `json:"thorough"`
+	Filter      history.Filter       `json:"filter"`
+	Shard       history.Shard        `json:"shard,omitzero"`
+	Partial     bool                 `json:"partial"`
+	Gate        jsonGate             `json:"gate"`
+	Counts      counts               `json:"counts"`
+	Checks      counts               `json:"checks"`
+	Exploration *history.Exploration `json:"exploration,omitempty"`
+	Coverage    coverage             `json:"coverage"`
+	Errors      []string             `json:"errors"`
+	Notes       []string             `json:"notes"`
+	Drift       []baseline.Drift     `json:"drift"`
+	Tools       []jsonTool           `json:"tools"`
+	Results     []Result             `json:"results"`
 }
 
 type jsonServer struct {
@@ -45,18 +48,21 @@ type jsonServer struct {
 type jsonGate struct {
 	Outcome  string        `json:"outcome"`
 	ExitCode int           `json:"exitCode"`
+	Verdict  string        `json:"verdict"`
 	FailOn   check.Verdict `json:"failOn"`
 	Baseline bool          `json:"baseline"`
 }
 
 type jsonTool struct {
-	Name      string `json:"name"`
-	Called    bool   `json:"called"`
-	Reached   bool   `json:"reached"`
-	Succeeded bool   `json:"succeeded"`
-	Reason    string `json:"reason,omitempty"`
-	Remedy    string `json:"remedy,omitempty"`
-	StandIn   string `json:"standIn,omitempty"`
+	Name      string    `json:"name"`
+	Called    bool      `json:"called"`
+	Reached   bool      `json:"reached"`
+	Succeeded bool      `json:"succeeded"`
+	Gap       gap.Cause `json:"gap,omitempty"`
+	Accepted  bool      `json:"accepted,omitempty"`
+	Reason    string    `json:"reason,omitempty"`
+	Remedy    string    `json:"remedy,omitempty"`
+	StandIn   string    `json:"standIn,omitempty"`
 }
 
 func (r *Report) writeJSON(w io.Writer) error {
@@ -66,8 +72,8 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Server: jsonServer{server.Name, server.Version, server.Protocol, server.Transport, string(server.Capture)},
 		Seed:   run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
 		Partial: run.Partial,
-		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.gate.FailOn, r.gate.Baseline != nil},
-		Counts:  count(r.Results), Coverage: r.coverage(),
+		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.gate.FailOn, r.gate.Baseline != nil},
+		Counts:  count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
 		// An empty list is [] and never null.
 		Errors:  append([]string{}, r.Errors...),
 		Notes:   append([]string{}, r.notes()...),
@@ -76,7 +82,8 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Results: r.Results,
 	}
 	for _, t := range run.Tools {
-		document.Tools = append(document.Tools, jsonTool{t.Name, t.Called, t.Reached, t.Succeeded, t.Reason, t.Remedy, t.StandIn})
+		g := r.gapOf[t.Name]
+		document.Tools = append(document.Tools, jsonTool{t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted, t.Reason, t.Remedy, t.StandIn})
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

@@ -61,7 +61,10 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		cases = append(cases, r.junitCase(results))
 	}
 	for _, drift := range r.Drift {
-		cases = append(cases, junitCase{Class: "baseline", Name: drifted(drift), Failure: &junitNote{Message: drift.Message}})
+		cases = append(cases, junitCase{Class: "baseline", Name: drifted(drift), Failure: &junitNote{Message: oneLine(drift.Message)}})
+	}
+	for _, g := range r.Gaps {
+		cases = append(cases, junitCase{Class: "gap", Name: name(g.Tool), Skipped: &junitNote{Message: oneLine(string(g.Cause) + ": " + r.whyGap(g))}})
 	}
 	for i, problem := range r.Errors {
 		cases = append(cases, junitCase{Class: "setup", Name: fmt.Sprint("error ", i+1), Error: &junitNote{Message: oneLine(problem)}})
@@ -83,7 +86,11 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		Properties: []junitProperty{
 			{"server", name(run.Server.Name)}, {"version", name(run.Server.Version)}, {"protocol", name(run.Server.Protocol)},
 			{"seed", fmt.Sprint(run.Settings.Seed)}, {"coverage", r.coverage().String()}, {"partial", fmt.Sprint(run.Partial)},
+			{"verdict", r.Headline()},
 		}}
+	if run.Exploration != nil {
+		suite.Properties = append(suite.Properties, junitProperty{"exploration", oneLine(run.Exploration.Coverage)})
+	}
 	if _, err := io.WriteString(w, xml.Header); err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/baseline"
 )
 
 // markdownGroups bounds each list, since GitHub drops a step summary of more than 1 MiB.
@@ -58,29 +58,36 @@ func section[T any](m *markdown, title string, all []T, item func(T) string) {
 
 func (r *Report) writeMarkdown(w io.Writer) error {
 	m := &markdown{}
-	m.block("## conform: %s", r.headline())
+	m.block("## conform: %s", r.headline(code))
 	m.block("%s", code(r.subject()))
-	m.block("%s. %s.", r.coverage(), count(r.Results))
+	m.block("%s. %s.", r.coverage(), r.checkCounts())
+	if explored := r.Run.Exploration; explored != nil {
+		m.block("%s", code(explored.Coverage))
+	}
 
-	causes := r.causes()
-	rest := where(causes, func(c cause) bool { return !c[0].Blocks && !c[0].Known && !r.explainedByGap(c) })
+	findings := r.rank()
 	brief := func(results []Result) string {
-		return fmt.Sprintf("- **%s** on %s: %s", list(checksOf(results), 3), code(list(toolsOf(results), 3)), code(results[0].Message))
+		place := code(list(toolsOf(results), 3))
+		if route := results[0].Where(); route != "" {
+			place += " at " + code(route)
+		}
+		return fmt.Sprintf("- **%s** on %s: %s", list(checksOf(results), 3), place, code(results[0].Message))
 	}
 	section(m, "Errors", r.Errors, fenced)
-	section(m, "What fails the gate", where(causes, func(c cause) bool { return c[0].Blocks }), func(c cause) string {
+	section(m, "What fails the gate", findings.blocking, func(c cause) string {
 		return fmt.Sprintf("**%s** on %s\n\n%s", c[0].Check, code(list(toolsOf(c), 3)), fenced(r.explain(c)))
 	})
-	var drift []string
-	for _, d := range r.Drift {
-		drift = append(drift, "- "+code(drifted(d))+": "+d.Message)
+	if scenarios := r.scenarios(); scenarios != "" {
+		m.block("### Scenarios that replay the failures\n\n%s\n\n%s", fenced(scenarios), fenced(r.replay("")))
 	}
-	section(m, "Out of date in the baseline", drift, func(item string) string { return item })
-	section(m, "Warnings", byCheck(rest, check.Warn), brief)
-	section(m, "Inconclusive", where(rest, func(c cause) bool { return c[0].Verdict == check.Inconclusive }),
-		func(c cause) string { return brief(c) })
-	section(m, "Tools that were not fully tested", r.gaps(), func(g gap) string {
-		return fmt.Sprintf("%s: %s\n\n%s", code(list(g.Tools, terminalNames)), g.State, fenced(g.Reason+"\n"+g.Remedy))
+	section(m, "What differs from the baseline", r.Drift, func(d baseline.Drift) string { return "- " + code(drifted(d)) + ": " + code(d.Message) })
+	section(m, "Warnings", findings.defects, brief)
+	if len(findings.advice) > 0 {
+		m.block("General advice: %s.", findings.adviceChecks())
+	}
+	section(m, "Inconclusive", findings.inconclusive, func(c cause) string { return brief(c) })
+	section(m, "Tools that were not fully tested", r.gapGroups(), func(g gapGroup) string {
+		return fmt.Sprintf("%s: %s\n\n%s", code(list(g.Tools, terminalNames)), g.Cause, fenced(g.Reason+"\n"+g.Remedy))
 	})
 	known := where(r.Results, func(result Result) bool { return result.Known })
 	section(m, "In the baseline", group(known, func(result Result) [2]string { return [2]string{result.Check, result.Reason} }),

@@ -110,8 +110,7 @@ func merge(shards []shard) *history.Run {
 		whole.Errors = append(whole.Errors, s.Errors...)
 		whole.Notes = append(whole.Notes, s.Notes...)
 	}
-	itself := func(text string) string { return text }
-	whole.Errors, whole.Notes = distinct(whole.Errors, itself), distinct(whole.Notes, itself)
+	whole.Errors, whole.Notes = distinct(whole.Errors, asIs), distinct(whole.Notes, asIs)
 	slices.SortFunc(whole.Tools, func(a, b history.Tool) int { return cmp.Compare(a.Name, b.Name) })
 	slices.SortStableFunc(whole.Histories, func(a, b history.History) int { return cmp.Compare(a.Tool, b.Tool) })
 	return whole

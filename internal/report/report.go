@@ -2,11 +2,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -26,18 +28,30 @@ type Result struct {
 	// Known says that the baseline accepts it, and Reason is the one given there.
 	Known  bool   `json:"known,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Routes are those that the fault met, for a finding whose fault was aimed at no single route.
+	Routes []string `json:"routes,omitempty"`
+	// Advice marks a warning that nearly every server gets. SymptomOf names the check whose finding it follows from.
+	Advice    bool   `json:"advice,omitempty"`
+	SymptomOf string `json:"symptomOf,omitempty"`
 }
 
 // Report is a run with its results and the gate's decision.
 type Report struct {
 	Run     *history.Run
 	Results []Result
-	// Drift is what is out of date in the baseline. Any of it fails the gate.
+	// Gaps are the tools that were not tested in full.
+	Gaps []Gap
+	// Drift is how the run differs from the baseline. Any of it fails the gate.
 	Drift []baseline.Drift
-	// Errors are the reasons why the server could not be tested. No baseline excuses them.
+	// Errors are the reasons why the server could not be tested.
 	Errors []string
+	// Complete says that the run went to its end and made every trial, so that a baseline may be written from it.
+	Complete bool
 
-	gate Gate
+	gate  Gate
+	gapOf map[string]Gap
+	// dir is where the reports were written, or empty.
+	dir string
 	// trials holds the Histories of each tool, its healthy run first.
 	trials map[string][]*history.History
 }
@@ -47,47 +61,97 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 	if gate.FailOn == "" {
 		gate.FailOn = check.Fail
 	}
-	r := &Report{Run: run, Results: make([]Result, len(results)), Errors: slices.Clone(run.Errors), gate: gate}
+	r := &Report{Run: run, Results: make([]Result, len(results)), Gaps: gate.gaps(run), gate: gate, trials: trialsByTool(run)}
+	r.gapOf = map[string]Gap{}
+	for _, g := range r.Gaps {
+		r.gapOf[g.Tool] = g
+	}
 	for i, result := range results {
 		r.Results[i] = gate.decide(result)
+		if result.Route == "" && result.Verdict.Severity() > 0 {
+			r.Results[i].Routes = r.routesMet(r.Results[i])
+		}
 	}
-	switch {
-	case run.Partial:
-		r.Errors = append(r.Errors, "The run was interrupted, so this report is partial.")
-	case len(r.Errors) == 0 && !r.emptyShard() && !slices.ContainsFunc(r.Results, Result.judged):
-		r.Errors = append(r.Errors, "Nothing was tested: no check gave a pass, a fail or a warning.")
-	}
-	if gate.Baseline != nil && len(r.Errors) == 0 {
+	markSymptoms(r.Results)
+
+	r.Errors = r.breakdowns()
+	ended := len(r.Errors) == 0
+	r.Complete = ended && len(r.openGaps(gap.NotRun)) == 0
+	if gate.Baseline != nil && ended {
 		r.Drift = gate.Baseline.Drift(run, results)
 	}
+	if !run.Partial {
+		r.Errors = append(r.Errors, r.gapErrors(ended)...)
+	}
+	return r
+}
 
-	r.trials = map[string][]*history.History{}
+// breakdowns are the errors that no baseline excuses, and after which the run cannot be compared with one.
+func (r *Report) breakdowns() []string {
+	switch errors := slices.Clone(r.Run.Errors); {
+	case r.Run.Partial:
+		return append(errors, "The run was interrupted, so this report is partial.")
+	case len(errors) > 0 || slices.ContainsFunc(r.Results, Result.judged) || r.idleShard():
+		return errors
+	}
+	return []string{"Nothing was tested: no check gave a pass, a fail or a warning."}
+}
+
+// idleShard reports whether the run is a shard that was dealt no tool which it has to test.
+func (r *Report) idleShard() bool {
+	return r.sharded() && len(r.Run.Tools) == len(where(r.Gaps, func(g Gap) bool { return g.Accepted }))
+}
+
+func trialsByTool(run *history.Run) map[string][]*history.History {
+	trials := map[string][]*history.History{}
 	for _, tool := range run.Tools {
 		if tool.Healthy != nil {
-			r.trials[tool.Name] = []*history.History{tool.Healthy}
+			trials[tool.Name] = []*history.History{tool.Healthy}
 		}
 	}
 	for i := range run.Histories {
 		h := &run.Histories[i]
-		r.trials[h.Tool] = append(r.trials[h.Tool], h)
+		trials[h.Tool] = append(trials[h.Tool], h)
 	}
-	return r
+	return trials
 }
 
 func (g Gate) decide(result check.Result) Result {
 	if g.Baseline != nil {
 		if entry, accepted := g.Baseline.Accepts(result); accepted {
-			return Result{Result: result, Known: true, Reason: entry.Reason}
+			return Result{Result: result, Known: true, Reason: entry.Reason, Advice: result.IsAdvice()}
 		}
 	}
-	return Result{Result: result, Blocks: result.Verdict.Severity() >= g.FailOn.Severity()}
+	return Result{Result: result, Blocks: result.Verdict.Severity() >= g.FailOn.Severity(), Advice: result.IsAdvice()}
+}
+
+// markSymptoms names the cause of each warning that has one. A warning that fails the gate needs a cause that does too,
+// or the reports would not show why the gate failed.
+func markSymptoms(results []Result) {
+	findings := map[string][]Result{}
+	for _, result := range results {
+		if result.Verdict.Severity() > 0 {
+			findings[result.Tool] = append(findings[result.Tool], result)
+		}
+	}
+	for i, result := range results {
+		if result.Verdict != check.Warn {
+			continue
+		}
+		for _, other := range findings[result.Tool] {
+			if result.IsSymptomOf(other.Result) && (other.Blocks || !result.Blocks) {
+				results[i].SymptomOf = other.Check
+				break
+			}
+		}
+	}
 }
 
 func (r Result) judged() bool {
 	return r.Verdict == check.Pass || r.Verdict == check.Fail || r.Verdict == check.Warn
 }
 
-func (r *Report) emptyShard() bool { return r.Run.Settings.Shard.Count > 1 && len(r.Run.Tools) == 0 }
+func (r *Report) sharded() bool { return r.Run.Settings.Shard.Count > 1 }
 
 // ExitCode is 0 if the gate passed, 1 for findings, and 2 if there are none but the server could not be tested.
 func (r *Report) ExitCode() int {
@@ -114,18 +178,35 @@ func (r *Report) tool(name string) history.Tool {
 // historyOf returns the trial behind a result, or nil.
 func (r *Report) historyOf(result Result) *history.History {
 	for _, h := range r.trials[result.Tool] {
-		if h.Scenario == result.Scenario && h.Route.String() == result.Route {
+		if h.Scenario == result.Scenario && h.Route.String() == result.Route && (result.Attempt == 0 || result.Attempt == h.Attempt) {
 			return h
 		}
 	}
 	return nil
 }
 
+// routesMet returns the routes on which the trial behind a result had its fault.
+func (r *Report) routesMet(result Result) []string {
+	h := r.historyOf(result)
+	if h == nil {
+		return nil
+	}
+	// A refused connection carries no request, so the healthy run says which one it was for.
+	if refused := h.Steps.Refuses() || len(h.Refusals) > 0; refused && len(h.Exchanges) == 0 {
+		first, _ := splitAt(r.tool(result.Tool).Routes, 1)
+		return distinct(first, func(route history.RouteUse) string { return route.ID.String() })
+	}
+	return distinct(h.Faulted(), func(x history.Exchange) string { return x.Route.String() })
+}
+
+// Where names the route of a finding, or is empty if it was found with no fault.
+func (r Result) Where() string { return cmp.Or(name(r.Route), list(r.Routes, 1)) }
+
 // subject names the server, and how it was tested.
 func (r *Report) subject() string {
 	server, settings := r.Run.Server, r.Run.Settings
 	text := fmt.Sprintf("%s, MCP %s over %s, capture %s, seed %d", r.serverName(), server.Protocol, server.Transport, server.Capture, settings.Seed)
-	if settings.Shard.Count > 1 {
+	if r.sharded() {
 		text += fmt.Sprintf(", shard %d/%d", settings.Shard.Index, settings.Shard.Count)
 	}
 	return oneLine(text)

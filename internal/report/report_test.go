@@ -57,7 +57,7 @@ func TestExitCodeAndHeadline(t *testing.T) {
 		}
 		r := s.report(c.gate)
 		assert.Equal(t, c.code, r.ExitCode(), name)
-		assert.Contains(t, r.headline(), c.headline, name)
+		assert.Contains(t, r.Headline(), c.headline, name)
 	}
 }
 

@@ -38,6 +38,11 @@ func (h header1) migrate() savedHeader {
 			healthy := old.Healthy.migrate()
 			old.Tool.Healthy = &healthy
 		}
+		// Format 1 said these only in words.
+		old.Skipped = strings.HasPrefix(old.Reason, "The config skips it: ")
+		if problem, unrun := strings.CutPrefix(old.Reason, "A further instance of the server did not start: "); unrun {
+			old.Unrun = problem
+		}
 		header.Tools = append(header.Tools, old.Tool)
 	}
 	return header

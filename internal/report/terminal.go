@@ -24,11 +24,9 @@ type Terminal struct {
 
 // How much a default run prints.
 const (
-	terminalEvents   = 8
-	terminalNames    = 6
-	terminalSets     = 3
-	terminalGroups   = 8
-	terminalRemedies = 2
+	terminalEvents = 8
+	terminalNames  = 6
+	terminalSets   = 3
 )
 
 func (t Terminal) limit(n int) int {
@@ -40,62 +38,43 @@ func (t Terminal) limit(n int) int {
 
 var verdictStyles = map[check.Verdict]style{check.Fail: red, check.Warn: yellow, check.Inconclusive: cyan}
 
-// Print writes the findings, what could not be tested, and last the totals and the coverage.
+// Print writes what fails the gate in full, the rest as far as one screen has room, and last the totals and the verdict.
 func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	p := &page{Terminal: terminal}
-	var rest []cause
-	for _, c := range r.causes() {
-		if !c[0].Blocks && r.explainedByGap(c) {
-			continue
-		}
-		if c[0].Blocks || p.Verbose {
-			r.printCause(p, c)
-			p.space()
-		} else if !c[0].Known {
-			rest = append(rest, c)
-		}
+	findings := r.rank()
+	full := findings.blocking
+	if p.Verbose {
+		full = where(r.causes(), func(c cause) bool {
+			return c[0].Blocks || slices.ContainsFunc(c, func(result Result) bool { return result.Scenario != "" || !r.explainedByGap(result) })
+		})
+		findings = ranked{}
+	}
+	for _, c := range full {
+		r.printCause(p, c)
+		p.space()
 	}
 	r.printDrift(p)
-
-	// Whoever has a baseline has seen the rest, and wants to know what changed.
-	if r.gate.Baseline == nil || p.Verbose || len(r.Errors) > 0 {
-		r.printWarnings(p, rest)
-		r.printGaps(p)
-		printInconclusive(p, rest)
-	} else if len(rest) > 0 || len(r.gaps()) > 0 {
-		p.paragraph(p.paint(faint, "NOTE")+"  ", len(indent), "With a baseline, only what fails the gate is shown. --verbose shows the rest.")
-	}
-	for _, note := range r.notes() {
-		p.paragraph(p.paint(faint, "NOTE")+"  ", len(indent), note)
-	}
-	p.space()
-	for _, problem := range r.Errors {
-		p.paragraph(p.paint(red, "ERROR")+" ", len(indent), problem)
-	}
-	p.space()
-
-	for _, line := range p.Footer {
-		p.line(Printable(line))
-	}
-	p.line(p.paint(faint, r.subject()+", "+span(r.Run.Duration)))
-	p.line(count(r.Results).String())
-	p.line(r.coverage().String())
-	p.line(p.paint([...]style{green, red, red}[r.ExitCode()], r.headline()))
-	_, err := io.WriteString(w, p.String())
+	r.printScenarios(p)
+	_, err := io.WriteString(w, p.String()+r.screen(findings).fit(terminal))
 	return err
 }
 
-// BaselineChanges gives a line for each check whose entries an update added or removed.
+// BaselineChanges gives a line for each check and each kind of gap whose entries an update added or removed.
 func BaselineChanges(before, after *baseline.File) []string {
 	var changes []string
-	describe := func(change string, entries []baseline.Entry) {
+	describe := func(change string, from, to *baseline.File) {
+		entries, gaps := from.Beyond(to)
 		for _, alike := range group(entries, func(entry baseline.Entry) string { return entry.Check }) {
 			tools := distinct(alike, func(entry baseline.Entry) string { return entry.Tool })
 			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), list(tools, terminalNames)))
 		}
+		for _, alike := range group(gaps, func(g baseline.Gap) string { return string(g.Cause) }) {
+			tools := distinct(alike, func(g baseline.Gap) string { return g.Tool })
+			changes = append(changes, fmt.Sprintf("  %s the gap %q on %s", change, alike[0].Cause, list(tools, terminalNames)))
+		}
 	}
-	describe("removed", before.Beyond(after))
-	describe("added", after.Beyond(before))
+	describe("removed", before, after)
+	describe("added", after, before)
 	return changes
 }
 
@@ -114,13 +93,15 @@ func (r *Report) printCause(p *page, c cause) {
 	if first.Known {
 		known = "(in the baseline)"
 	}
-	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), known)
+	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), first.Where(), known)
 	p.body(clip(first.Message, p.limit(maxMessage)))
+	p.field("Steps", clip(r.stepsOf(first), p.limit(maxMessage)))
 	printTimeline(p, shorten(r.timeline(first), min(p.limit(terminalEvents), pictureEvents)))
 	if checks := checksOf(c); len(checks) > 1 {
 		p.field("Checks", list(checks, p.limit(terminalNames)))
 	}
 	printReach(p, c)
+	p.field("Cause", first.SymptomOf)
 	p.field("Known", first.Reason)
 	p.field("Fix", fixFor(first))
 	r.printRerun(p, first)
@@ -150,7 +131,7 @@ func printReach(p *page, c cause) {
 
 // printRerun never wraps, so that the command can be copied.
 func (r *Report) printRerun(p *page, result Result) {
-	if command := r.rerun(result); command != "" {
+	if command := r.repeat(result); command != "" {
 		p.line(p.fieldLead("Rerun") + command)
 	}
 }
@@ -180,13 +161,13 @@ func printTimeline(p *page, events []event) {
 
 func (r *Report) printDrift(p *page) {
 	for _, drift := range r.Drift {
-		if drift.Check == "" {
-			p.heading(red, "LOST", name(drift.Tool))
+		if label := strings.ToUpper(string(drift.Kind)); drift.Check == "" {
+			p.heading(red, label, name(drift.Tool))
 		} else {
-			p.heading(red, "STALE", name(drift.Check), name(drift.Tool))
+			p.heading(red, label, name(drift.Check), name(drift.Tool))
 		}
-		p.body(drift.Message)
-		if tool := r.tool(drift.Tool); drift.Check == "" {
+		p.body(clip(drift.Message, maxMessage))
+		if tool := r.tool(drift.Tool); drift.Kind != baseline.Stale {
 			p.field("Why", clip(tool.Reason, maxMessage))
 			p.field("Mend", tool.Remedy)
 		}
@@ -195,69 +176,4 @@ func (r *Report) printDrift(p *page) {
 		p.field("Fix", "If that is as it should be, run again with --update-baseline and commit the file.")
 		p.space()
 	}
-}
-
-// byCheck joins the causes of each check that have a verdict.
-func byCheck(causes []cause, verdict check.Verdict) [][]Result {
-	var results []Result
-	for _, c := range causes {
-		if c[0].Verdict == verdict {
-			results = append(results, c...)
-		}
-	}
-	return group(results, func(result Result) string { return result.Check })
-}
-
-// printWarnings gives each check a few lines, and fewer if nearly every tool has the warning.
-func (r *Report) printWarnings(p *page, causes []cause) {
-	warnings := byCheck(causes, check.Warn)
-	slices.SortStableFunc(warnings, func(a, b []Result) int { return len(toolsOf(a)) - len(toolsOf(b)) })
-	for _, results := range warnings {
-		first, tools := results[0], toolsOf(results)
-		judged := toolsOf(where(r.Results, func(result Result) bool { return result.Check == first.Check && result.judged() }))
-		if len(tools) >= 3 && 3*len(tools) >= 2*len(judged) {
-			p.heading(yellow, "WARN", first.Check, fmt.Sprintf("%d of %d tools tried", len(tools), len(judged)))
-			p.body(clip(oneLine(first.Message), 2*maxExcerpt))
-			continue
-		}
-		p.heading(yellow, "WARN", first.Check, list(tools, 3), list(scenariosOf(results), 1))
-		p.body(clip(oneLine(first.Message), maxMessage))
-		p.field("Fix", fixFor(first))
-	}
-	if len(warnings) > 0 {
-		p.body("--verbose shows each warning with its timeline; `conform checks ID` explains a check and its fix.")
-		p.space()
-	}
-}
-
-func (r *Report) printGaps(p *page) {
-	gaps := r.gaps()
-	for i, g := range gaps {
-		if i == p.limit(terminalGroups) {
-			p.body("... and " + plural(len(gaps)-i, "more reason") + ".")
-			break
-		}
-		p.heading(cyan, strings.ToUpper(g.State), list(g.Tools, p.limit(terminalNames)))
-		p.body(clip(g.Reason, p.limit(maxMessage)))
-		if i < p.limit(terminalRemedies) {
-			p.field("Mend", g.Remedy)
-		}
-	}
-	if len(gaps) > p.limit(terminalRemedies) {
-		p.body("--verbose gives the remedy for each tool; `conform init` writes a config to start from.")
-	}
-	p.space()
-}
-
-func printInconclusive(p *page, causes []cause) {
-	causes = where(causes, func(c cause) bool { return c[0].Verdict == check.Inconclusive })
-	for i, c := range causes {
-		if i == terminalGroups {
-			p.body(plural(len(causes)-i, "more reason") + ": --verbose lists them, as do the reports of --out.")
-			break
-		}
-		p.heading(cyan, "INCONCLUSIVE", list(checksOf(c), 3), list(toolsOf(c), 3))
-		p.body(clip(c[0].Message, maxMessage))
-	}
-	p.space()
 }

@@ -19,7 +19,7 @@ import (
 func TestAFindingHasItsTimelineFixAndRerun(t *testing.T) {
 	r := newSample("create_job").duplicate("create_job", "reset-after-commit").report(Gate{})
 	declared, _ := check.ByID("mutation.once")
-	assert.Equal(t, `FAIL  mutation.once  create_job  reset-after-commit
+	assert.Equal(t, `FAIL  mutation.once  create_job  reset-after-commit  POST api.example.test/jobs
       One call created the job 2 times.
         0 ms  client -> tools/call create_job
         9 ms  server -> POST api.example.test/jobs   committed, then connection reset
@@ -28,6 +28,35 @@ func TestAFindingHasItsTimelineFixAndRerun(t *testing.T) {
       Fix:    `+declared.Fix.Summary+`
       Rerun:  conform run --tool create_job --scenario reset-after-commit --env API_KEY="$API_KEY" -- node 'my server.js'
 `, r.Explain(r.Results[1]))
+}
+
+func TestATimelineIsThatOfTheAttemptThatWasJudged(t *testing.T) {
+	s := newSample("a").duplicate("a", "reset").duplicate("a", "reset")
+	for i := range s.Histories {
+		h := &s.Histories[i]
+		h.Trial, h.Attempt, s.results[i+1].Attempt = "t", i+1, i+1
+		h.Steps = history.Steps{{Inject: &history.Injection{Faults: []history.Fault{{Break: history.Reset, AfterCommit: true}}}}, {Call: "a"}}
+	}
+	s.Histories[1].Calls[1].Result.Text, s.Histories[1].Calls[1].Tool = "the second", "other_tool"
+	r := s.report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), "      Steps:  connection reset after the commit; call a (attempt 1 of 2)\n")
+	assert.NotContains(t, r.Explain(r.Results[1]), "the second")
+	assert.Regexp(t, `(?s)attempt 2 of 2.*tools/call other_tool.*success: the second`, r.Explain(r.Results[2]))
+	assert.Contains(t, render(t, r.writeHTML), "connection reset after the commit; call a (attempt 1 of 2)")
+}
+
+func TestAFindingNamesItsRouteWhereTheFaultWasAimedAtAll(t *testing.T) {
+	const route = "GET api.example.test/jobs"
+	s := newSample("a").early("a").add("fault.actionable", "a", "refused", check.Warn, "It says nothing.")
+	s.Tools[0].Routes = []history.RouteUse{{ID: history.ParseRoute(route)}}
+	s.Histories = append(s.Histories, history.History{Tool: "a", Scenario: "refused", Steps: history.Steps{{Network: &history.Network{Refuse: true}}}})
+	r := s.report(Gate{})
+	text := printed(t, r, Terminal{})
+	assert.Contains(t, text, "FAIL  retry-after.honored  a  wait  "+route+"\n")
+	assert.Contains(t, text, "WARN  fault.actionable  a  refused  "+route+"\n")
+	assert.Contains(t, render(t, r.writeMarkdown), "**fault.actionable** on `a` at `"+route+"`")
+	assert.Contains(t, render(t, r.writeHTML), "refused · "+route)
+	assert.Equal(t, []string{route}, r.Results[2].Routes)
 }
 
 func TestAnEarlyRetryIsMarked(t *testing.T) {
@@ -90,16 +119,6 @@ func TestOneCauseIsShownOnce(t *testing.T) {
 	assert.Contains(t, text, "      In:     a under reset, cut\n              b, c under reset\n")
 }
 
-func TestFailuresComeFirstAndACommonWarningIsBrief(t *testing.T) {
-	s := largeSample(120).add("server.cancel", "tool_007", "cancel", check.Warn, "It polled on.")
-	text := printed(t, s.report(Gate{}), Terminal{})
-	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  server.cancel", "WARN  fault.code"},
-		regexp.MustCompile(`(?m)^(FAIL|WARN)  \S+`).FindAllString(text, -1))
-	assert.Contains(t, text, "WARN  fault.code  90 of 120 tools tried\n")
-	assert.Less(t, strings.Count(text, "\n"), 45, text)
-	assert.Regexp(t, `\n120 of 120 tools tested.*\nGate failed.*\n$`, text)
-}
-
 func TestWhatWasNotTestedIsSaid(t *testing.T) {
 	s := newSample("a", "b", "c", "d")
 	s.Tools[1] = history.Tool{Name: "b", Called: true, Reason: "It refused its arguments.", Remedy: "tools:\n  b:\n    arguments: {}"}
@@ -119,11 +138,11 @@ func TestWithABaselineOnlyWhatChangedIsNamed(t *testing.T) {
 	s := newSample("old", "new").duplicate("old", "reset").duplicate("new", "reset").add("fault.code", "old", "outage", check.Warn, "No code.")
 	r := s.report(Gate{Baseline: accepting("mutation.once", "old")})
 	text := printed(t, r, Terminal{})
-	assert.Contains(t, text, "FAIL  mutation.once  new  reset\n")
+	assert.Contains(t, text, "FAIL  mutation.once  new  reset  POST")
 	assert.NotContains(t, text, "old")
 
 	verbose := printed(t, r, Terminal{Verbose: true})
-	assert.Contains(t, verbose, "FAIL  mutation.once  old  reset  (in the baseline)")
+	assert.Contains(t, verbose, "FAIL  mutation.once  old  reset  POST api.example.test/jobs  (in the baseline)")
 	assert.Contains(t, verbose, "Known:  no keys yet")
 	assert.Contains(t, verbose, "WARN  fault.code  old")
 }

@@ -69,13 +69,27 @@ func (r *Report) timeline(result Result) []event {
 	return events
 }
 
+// stepsOf says what the trial behind a result was to do, and which attempt is shown if it had several.
+func (r *Report) stepsOf(result Result) string {
+	h := r.historyOf(result)
+	if h == nil || len(h.Steps) < 2 { // the timeline shows a lone call
+		return ""
+	}
+	text := oneLine(h.Steps.String())
+	attempts := where(r.trials[result.Tool], func(other *history.History) bool { return other.Scenario == h.Scenario && other.Route == h.Route })
+	if len(attempts) > 1 {
+		text += fmt.Sprintf(" (attempt %d of %d)", h.Attempt, len(attempts))
+	}
+	return text
+}
+
 func callEvents(h *history.History) []event {
 	var events []event
 	for _, call := range h.Calls {
 		if call.Role == history.Warmup {
 			continue
 		}
-		request := "tools/call " + name(h.Tool)
+		request := "tools/call " + name(cmp.Or(call.Tool, h.Tool))
 		if call.Role == history.Bystander {
 			request = "tools/list"
 		}
@@ -123,6 +137,9 @@ func (r *Report) requestEvents(h *history.History) []event {
 		}
 		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
 			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Faulted(), NotBefore: x.NotBefore}
+		if x.Route.Operation != "" {
+			e.Text += " " + excerpt(x.Route.Operation)
+		}
 		target := [2]string{x.Route.String(), x.URL}
 		e.Outcome = outcomeOf(x, committed[x.Route.String()])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {

@@ -6,10 +6,11 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// counts are numbers of results. Known and Blocking are counted under their verdicts as well.
+// counts are numbers of results, or of checks. Known and Blocking are counted under their verdicts as well.
 type counts struct {
 	Pass         int `json:"pass"`
 	Fail         int `json:"fail"`
@@ -45,10 +46,29 @@ func count(results []Result) counts {
 	return c
 }
 
+// checkCounts counts each check once, under its worst verdict on any tool. A count of results would overstate
+// the evidence, since one check has a result for every trial.
+func (r *Report) checkCounts() counts {
+	var verdicts []Result
+	for _, results := range group(r.Results, func(result Result) string { return result.Check }) {
+		// A tool that could not be tested is named as a gap, and does not undo what the others showed.
+		if slices.ContainsFunc(results, Result.judged) {
+			results = where(results, func(result Result) bool { return !r.explainedByGap(result) })
+		}
+		verdicts = append(verdicts, worst(results))
+	}
+	return count(verdicts)
+}
+
+// String describes counts of checks.
 func (c counts) String() string {
-	text := fmt.Sprintf("%d pass, %d fail, %d warn, %d inconclusive, %d skip", c.Pass, c.Fail, c.Warn, c.Inconclusive, c.Skip)
+	text := fmt.Sprintf("%s: %d pass, %d fail, %d warn, %d inconclusive",
+		plural(c.Pass+c.Fail+c.Warn+c.Inconclusive, "check"), c.Pass, c.Fail, c.Warn, c.Inconclusive)
 	if c.Known > 0 {
 		text += fmt.Sprintf(" (%d in the baseline)", c.Known)
+	}
+	if c.Skip > 0 {
+		text += fmt.Sprintf("; %d more did not apply", c.Skip)
 	}
 	return text
 }
@@ -63,22 +83,22 @@ type coverage struct {
 }
 
 func (r *Report) coverage() coverage {
-	// A tool that never met a fault has not been tested by passing the few checks that need none,
-	// unless those are all that was asked for.
-	needsUpstream := slices.ContainsFunc(check.Selected(r.Run.Settings), func(c check.Check) bool { return !c.Offline })
+	needsUpstream := gap.NeedsUpstream(r.Run)
 	judged := map[string]bool{}
 	for _, result := range r.Results {
 		judged[result.Tool] = judged[result.Tool] || result.judged()
 	}
 	c := coverage{Listed: len(r.Run.Server.Listed), Selected: len(r.Run.Tools)}
 	for _, tool := range r.Run.Tools {
-		if judged[tool.Name] && (tool.Reached || !needsUpstream) {
+		// A tool that never met a fault has not been tested by passing the few checks that need none,
+		// unless those are all that was asked for.
+		if judged[tool.Name] && (tool.Reached || !needsUpstream) && !r.gapOf[tool.Name].Cause.Untested() {
 			c.Tested++
 		}
 		if tool.Reached {
 			c.Reached++
 		}
-		if tool.Reached && tool.Succeeded {
+		if tool.Reached && gap.Succeeded(tool) {
 			c.Succeeded++
 		}
 	}
@@ -92,94 +112,6 @@ func (c coverage) String() string {
 		text += fmt.Sprintf("; %d more not selected", c.Listed-c.Selected)
 	}
 	return text
-}
-
-// headline is the gate's decision in one sentence.
-func (r *Report) headline() string {
-	switch r.ExitCode() {
-	case 2:
-		if r.Run.Partial {
-			return "Interrupted: the run is partial."
-		}
-		return "Could not test."
-	case 1:
-		return "Gate failed: " + strings.Join(r.reasonsToFail(), ", and ") + "."
-	}
-	if r.emptyShard() {
-		return "Gate passed: this shard has no tools."
-	}
-	if count(r.Results).Known > 0 {
-		return "Gate passed: nothing beyond the baseline."
-	}
-	return "Gate passed."
-}
-
-func (r *Report) reasonsToFail() []string {
-	var reasons []string
-	if blocking := where(r.Results, func(result Result) bool { return result.Blocks }); len(blocking) > 0 {
-		checks := distinct(blocking, func(result Result) string { return result.Check })
-		reason := list(checks, 3) + " on " + plural(len(toolsOf(blocking)), "tool")
-		if r.gate.Baseline != nil {
-			reason += ", not in the baseline"
-		}
-		reasons = append(reasons, reason)
-	}
-	if len(r.Drift) > 0 {
-		reasons = append(reasons, "the baseline differs from this run in "+plural(len(r.Drift), "line"))
-	}
-	return reasons
-}
-
-// gap is a reason why tools were not fully tested.
-type gap struct {
-	State, Reason, Remedy string
-	Tools                 []string
-}
-
-const (
-	notReached = "not reached"
-	notCalled  = "not called"
-	noSuccess  = "no success"
-	noUpstream = "no upstream"
-)
-
-var states = []string{notReached, notCalled, noSuccess, noUpstream}
-
-func stateOf(tool history.Tool) string {
-	switch {
-	case !tool.Called:
-		return notCalled
-	case !tool.Reached && tool.Succeeded:
-		return noUpstream
-	case !tool.Reached:
-		return notReached
-	case !tool.Succeeded:
-		return noSuccess
-	}
-	return ""
-}
-
-func (r *Report) gaps() []gap {
-	var gaps []gap
-	incomplete := where(r.Run.Tools, func(tool history.Tool) bool { return stateOf(tool) != "" })
-	for _, tools := range group(incomplete, func(t history.Tool) [3]string { return [3]string{stateOf(t), t.Reason, t.Remedy} }) {
-		names := distinct(tools, func(tool history.Tool) string { return tool.Name })
-		gaps = append(gaps, gap{State: stateOf(tools[0]), Reason: tools[0].Reason, Remedy: tools[0].Remedy, Tools: names})
-	}
-	// A tool that met no fault at all matters more than one that only lacks a success.
-	slices.SortStableFunc(gaps, func(a, b gap) int { return slices.Index(states, a.State) - slices.Index(states, b.State) })
-	return gaps
-}
-
-// explainedByGap reports whether a cause only repeats why its tools did not run well, which [Report.gaps] says.
-func (r *Report) explainedByGap(c cause) bool {
-	return !slices.ContainsFunc(c, func(result Result) bool {
-		if result.Verdict != check.Inconclusive {
-			return true
-		}
-		tool := r.tool(result.Tool)
-		return stateOf(tool) == "" || tool.Reason == "" || !strings.Contains(result.Message, strings.TrimSuffix(tool.Reason, "."))
-	})
 }
 
 // notes are the run's own, and what was filtered out or sampled.
@@ -196,6 +128,9 @@ func (r *Report) notes() []string {
 	}
 	if len(flags) > 0 {
 		notes = append(notes, "This run was narrowed by "+strings.Join(flags, " ")+".")
+	}
+	if local := where(r.Run.Tools, gap.Local); len(local) > 0 && gap.NeedsUpstream(r.Run) {
+		notes = append(notes, "Called no upstream, and so met no fault: "+list(namesOf(local), terminalNames)+".")
 	}
 	if spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" }); len(spared) > 0 {
 		standIns := distinct(spared, func(tool history.Tool) string { return tool.StandIn })
