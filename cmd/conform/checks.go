@@ -27,7 +27,7 @@ func newChecksCommand() *cobra.Command {
   conform checks retry-after.honored`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-			return checkIDs(), cobra.ShellCompDirectiveNoFileComp
+			return check.IDs(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			views := template.Must(template.New("").Funcs(template.FuncMap{
@@ -46,21 +46,13 @@ func newChecksCommand() *cobra.Command {
 			}
 			c, ok := check.ByID(args[0])
 			if !ok {
-				return fmt.Errorf("there is no check %q; the nearest is %q", args[0], config.Nearest(args[0], checkIDs()))
+				return fmt.Errorf("there is no check %q; the nearest is %q", args[0], config.Nearest(args[0], check.IDs()))
 			}
 			return views.ExecuteTemplate(cmd.OutOrStdout(), "one", c)
 		},
 	}
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print all of them as one page")
 	return cmd
-}
-
-func checkIDs() []string {
-	var ids []string
-	for _, c := range check.All() {
-		ids = append(ids, c.ID)
-	}
-	return ids
 }
 
 func scenariosOf(c check.Check) string {

@@ -29,8 +29,8 @@ func maskOf(name string) string { return "<secret:" + name + ">" }
 type needle struct {
 	text, mask string
 	// labels are the words after which a short or a plain form is known to be the credential.
-	labels       []string
-	short, plain bool
+	labels             []string
+	short, plain, user bool
 }
 
 func (s *Set) rebuild() {
@@ -48,7 +48,7 @@ func (s *Set) rebuild() {
 			forms = append(forms, formsOf(plain)...)
 		}
 		for _, form := range union(forms, nil) {
-			needles = append(needles, needle{text: form, mask: mask, labels: c.labels, plain: plainWord.MatchString(form)})
+			needles = append(needles, needle{text: form, mask: mask, labels: c.labels, plain: plainWord.MatchString(form), user: c.user})
 		}
 	}
 	s.needles.Store(&needles)
@@ -120,7 +120,9 @@ func (s *Set) mask(label, value string) string {
 				break
 			}
 			start := end + i
-			if end = start + len(n.text); !needsLabel || isLabelled(text[:start], text[end:], n.labels) {
+			end = start + len(n.text)
+			before, after := text[:start], text[end:]
+			if (!needsLabel || isLabelled(before, after, n.labels)) && (!n.user || !isInAddress(before, after)) {
 				matches = append(matches, match{start, end, n.mask})
 			}
 		}
@@ -142,6 +144,14 @@ func (s *Set) mask(label, value string) string {
 		from, last = m.end, m.mask
 	}
 	return masked.String() + text[from:]
+}
+
+var restOfHost = regexp.MustCompile(`^\.[a-z]`)
+
+// isInAddress reports whether what is between before and after is a part of a path or of a host's name.
+// A user stays there, so that a route is the same before and after the login is seen, and matches the config's patterns.
+func isInAddress(before, after string) bool {
+	return strings.HasSuffix(before, "/") && !strings.HasPrefix(after, ":") || restOfHost.MatchString(after)
 }
 
 // isLabelled reports whether a whole word, between before and after, is given as the value of one of the labels.

@@ -50,6 +50,9 @@ func (s *Set) inHeader(name, value string) []credential {
 		// Many APIs take the key as the user, with an empty or a fixed password.
 		passwords, users = s.givenIn(user, scheme, certain), nil
 	}
+	for i := range users {
+		users[i].user = true
+	}
 	if len(passwords) > 0 {
 		passwords[0].encodings = []string{token}
 	}

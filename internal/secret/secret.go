@@ -34,6 +34,8 @@ type credential struct {
 	labels []string
 	// encodings are further forms in which the server was seen to send it.
 	encodings []string
+	// user marks the name in a login, which may also be a part of the API's addresses.
+	user bool
 }
 
 // setting is a value that the server is given, with the name of its variable, flag or header.
@@ -92,9 +94,10 @@ func (s *Set) add(c credential) bool {
 	}
 	known := s.credentials[i]
 	before := len(known.labels) + len(known.encodings)
-	known.certainty = max(known.certainty, c.certainty)
+	wasUser := known.user
+	known.certainty, known.user = max(known.certainty, c.certainty), known.user && c.certainty == possible
 	known.labels, known.encodings = union(known.labels, c.labels), union(known.encodings, c.encodings)
-	return len(known.labels)+len(known.encodings) > before
+	return len(known.labels)+len(known.encodings) > before || known.user != wasUser
 }
 
 func union(a, b []string) []string {

@@ -182,6 +182,10 @@ func TestObserve(t *testing.T) {
 			withEnv("EMAIL=me@example.test", "VENDOR=dummy-value"), "Authorization: Basic " + encode("me@example.test:dummy-value"),
 			map[string]string{"dummy-value": "fail", "me@example.test": "masked", encode("me@example.test:dummy-value"): "fail"},
 		},
+		"a user in a route": {
+			withEnv("ACCOUNT=acme-corp", "VENDOR=dummy-value"), "Authorization: Basic " + encode("acme-corp:dummy-value"),
+			map[string]string{"user acme-corp": "masked", "GET acme-corp.api.test/repos/acme-corp/issues": "clear"},
+		},
 		"a key as the user": {withEnv("VENDOR=dummy-value"), "Authorization: Basic " + encode("dummy-value:X"), map[string]string{"dummy-value": "fail"}},
 		"a positional argument": {
 			config.Server{Command: []string{"server", "account-1/key-id-1:dummy-value"}}, "Authorization: Basic " + encode("key-id-1:dummy-value"),
