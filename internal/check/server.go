@@ -35,12 +35,12 @@ func serverChecks() []Check {
 		},
 	}, {
 		ID: "server.stdout", Level: Must, ReadsAll: true, Offline: true,
-		Expects: "On stdio, stdout holds only JSON-RPC, with at most one response per request.",
+		Expects: "On stdio, stdout holds only messages that the session's revision of MCP allows, with at most one response per request.",
 		Injects: "Every scenario.",
 		Why:     "A log line on stdout ends the connection in strict clients, and such lines hide on error paths.",
 		Ground:  specification + "basic/transports/stdio",
 		Fix: Fix{
-			Summary:    "Send all logging to stderr, that of libraries too.",
+			Summary:    "Send all logging to stderr, that of libraries too, even where it is shaped like JSON-RPC. On revision 2026-07-28, give every result a resultType.",
 			Go:         "Use log or slog, not fmt.Print.",
 			TypeScript: "Use console.error, not console.log, and set dotenv's `quiet`.",
 			Python:     "Use logging, or print(..., file=sys.stderr).",
@@ -145,6 +145,9 @@ func judgeStdout(_ subject, h trial) outcome {
 	for _, frame := range h.Frames {
 		if frame.Type == history.Stray {
 			return broken("It wrote to stdout what is not JSON-RPC in UTF-8: %s", quote(frame.Raw))
+		}
+		if frame.Violation != "" {
+			return broken("It wrote to stdout %s: %s", frame.Violation, quote(frame.Raw))
 		}
 		if frame.Repeat {
 			return broken("It answered one request twice.")

@@ -3,116 +3,206 @@ package client
 import (
 	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"mime"
+	"maps"
 	"net/http"
+	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// HTTP talks Streamable HTTP to url through base, adding headers to each request.
+const (
+	sessionHeader     = "Mcp-Session-Id"
+	methodInitialized = "notifications/initialized"
+)
+
+// HTTP talks Streamable HTTP to url through base, adding headers to each request. The SDK's own transport ends
+// the whole session on most HTTP errors, and waits for ever on a server that holds back the headers of a stream.
 func HTTP(url string, headers map[string]string, base http.RoundTripper) Transport {
+	client := &http.Client{
+		Transport: base,
+		// A redirect would carry the headers to a host that the user did not name.
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if next.URL.Host != via[0].URL.Host || len(via) > 3 {
+				return fmt.Errorf("refusing a redirect to %s", next.URL.Redacted())
+			}
+			return nil
+		},
+	}
 	return func(w *wire) mcp.Transport {
-		return &mcp.StreamableClientTransport{
-			Endpoint:   url,
-			MaxRetries: -1,
-			// A server may hold back the headers of that stream, and the SDK waits for them.
-			DisableStandaloneSSE: true,
-			HTTPClient: &http.Client{
-				Transport: &httpTap{wire: w, headers: headers, base: base},
-				// A redirect would carry the headers to a host that the user did not name.
-				CheckRedirect: func(next *http.Request, via []*http.Request) error {
-					if next.URL.Host != via[0].URL.Host || len(via) > 3 {
-						return fmt.Errorf("refusing a redirect to %s", next.URL.Redacted())
-					}
-					return nil
-				},
-			},
-		}
+		c := &httpConnection{inbox: newInbox(), wire: w, url: url, headers: headers, client: client, renewing: make(chan struct{}, 1)}
+		c.session.Store(new(""))
+		return c
 	}
 }
 
-type httpTap struct {
+type httpConnection struct {
+	inbox
 	wire    *wire
+	url     string
 	headers map[string]string
-	base    http.RoundTripper
+	client  *http.Client
+
+	// session is the id that the server gave, or empty.
+	session atomic.Pointer[string]
+	// listeners counts the open streams that belong to no request.
+	listeners atomic.Int32
+
+	// initialize is the request that began the session. renewing is held while it begins another, and guards renewals.
+	initialize message
+	renewing   chan struct{}
+	renewals   int
 }
 
-func (t *httpTap) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	for name, value := range t.headers {
-		r.Header.Set(name, value)
-	}
-	var request *Request
-	if r.Body != nil {
-		body, err := io.ReadAll(r.Body)
-		if err = errors.Join(err, r.Body.Close()); err != nil {
-			return nil, err
-		}
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		request = t.wire.sent(r.Context(), body)
-	}
-	response, err := t.base.RoundTrip(r)
-	if err != nil || request == nil || response.StatusCode/100 == 3 {
-		return response, err
-	}
-	if kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); kind == "text/event-stream" {
-		events, toSDK := io.Pipe()
-		go t.readEvents(response.Body, toSDK)
-		response.Body = events
-		return response, nil
-	}
-	return response, t.readWhole(response, request)
-}
+func (c *httpConnection) Connect(context.Context) (mcp.Connection, error) { return c, nil }
 
-// readWhole takes a JSON response. An HTTP error without one is a failure of the request.
-func (t *httpTap) readWhole(response *http.Response, request *Request) error {
-	body, err := io.ReadAll(io.LimitReader(response.Body, MaxFrameBytes+1))
-	if err = errors.Join(err, response.Body.Close()); err != nil {
+func (c *httpConnection) Write(ctx context.Context, m jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(m)
+	if err != nil {
 		return err
 	}
-	if len(body) > MaxFrameBytes {
-		t.wire.tap.frameTooLong()
-		return bufio.ErrTooLong
+	sent := loosely[message](data)
+	x := c.wire.sent(ctx, data)
+	switch {
+	case x != nil:
+		if x.method == methodInitialize {
+			c.initialize = sent
+		}
+		go c.exchange(ctx, x, data)
+	case sent.Method == methodInitialized:
+		return c.confirm(ctx)
+	case !c.wire.terms().stateless(): // there, closing a request's stream cancels it, and nothing else is sent
+		ctx, cancel := context.WithTimeout(ctx, farewellPatience)
+		defer cancel()
+		_, _ = c.statusOf(ctx, http.MethodPost, *c.session.Load(), data) // an error would end the SDK's session
 	}
-	var forSDK []byte
-	keep := func(data []byte) { forSDK = data }
-	t.wire.received(body, keep)
-	if !request.Answered() {
-		text, _ := json.Marshal(fmt.Sprintf("HTTP %s: %.2000s", response.Status, body)) // a string always encodes
-		forSDK = fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, request.ID(), text)
-		t.wire.tap.update(func() { request.fail("HTTP " + t.wire.tap.secrets.Mask(response.Status)) })
-	}
-	// The SDK ends the whole session on most HTTP errors.
-	response.StatusCode, response.ContentLength = http.StatusOK, int64(len(forSDK))
-	response.Header.Set("Content-Type", "application/json")
-	response.Body = io.NopCloser(bytes.NewReader(forSDK))
 	return nil
 }
 
-// readEvents reads on after the SDK has its response, since what follows a response is judged too.
-func (t *httpTap) readEvents(stream io.ReadCloser, toSDK *io.PipeWriter) {
-	defer func() { _, _ = stream.Close(), toSDK.Close() }()
-	deliver := func(data []byte) {
-		_, _ = fmt.Fprintf(toSDK, "data: %s\n\n", bytes.ReplaceAll(data, []byte("\n"), nil)) // the SDK may have left
+// exchange sends a request, and reads what comes back until ctx ends, since what follows a response is judged too.
+func (c *httpConnection) exchange(ctx context.Context, x *exchange, data []byte) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+
+	session := *c.session.Load()
+	if x.method == methodInitialize {
+		session = ""
 	}
-	lines := bufio.NewScanner(stream)
-	lines.Buffer(nil, MaxFrameBytes)
-	var event []byte
-	for len(event) <= MaxFrameBytes && lines.Scan() {
-		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			event = append(append(event, data...), '\n')
-		} else if len(lines.Bytes()) == 0 {
-			if !t.wire.received(event, deliver) {
-				return
-			}
-			event = nil
+	err := c.post(ctx, x, session, data)
+	if errors.Is(err, errSessionLost) {
+		if err = c.renew(ctx, session); err == nil {
+			err = c.post(ctx, x, *c.session.Load(), data) // the first was turned away unread
 		}
 	}
-	if len(event) > MaxFrameBytes || errors.Is(lines.Err(), bufio.ErrTooLong) {
-		t.wire.tap.frameTooLong()
+	if err != nil && ctx.Err() == nil && !x.isOver() {
+		x.finish(nil, err.Error())
+		// Only the SDK sees this, so that it stops waiting.
+		text, _ := json.Marshal(err.Error()) // a string always encodes
+		c.deliver(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32603,"message":%s}}`, x.id, text))
 	}
+}
+
+// post returns why there is nothing more to read. That matters only if the exchange has had no response.
+func (c *httpConnection) post(ctx context.Context, x *exchange, session string, data []byte) error {
+	response, err := c.do(ctx, http.MethodPost, session, c.metadata(x, data), data)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if x.method == methodInitialize && response.StatusCode/100 == 2 {
+		session = response.Header.Get(sessionHeader)
+		c.session.Store(&session)
+	}
+	if isStream(response) && response.StatusCode != http.StatusNotFound {
+		return c.readResponseStream(ctx, x, session, response.Body)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, MaxFrameBytes+1))
+	switch {
+	case err != nil:
+		return fmt.Errorf("HTTP %s, and its body broke off: %w", response.Status, err)
+	case len(body) > MaxFrameBytes:
+		c.wire.tap.frameTooLong()
+		return bufio.ErrTooLong
+	case response.StatusCode == http.StatusNotFound && session != "" && c.isLost(ctx, session, x, body):
+		return errSessionLost
+	}
+	c.received(body)
+	if body = bytes.TrimSpace(body); len(body) == 0 {
+		return fmt.Errorf("HTTP %s", response.Status)
+	}
+	return fmt.Errorf("HTTP %s: %s", response.Status, c.wire.tap.secrets.Keep(string(body), keptOfFrame))
+}
+
+// metadata returns the headers that mirror a request, in the revisions that have them.
+func (c *httpConnection) metadata(x *exchange, data []byte) http.Header {
+	meta := loosely[struct {
+		Params struct {
+			Meta map[string]json.RawMessage `json:"_meta"`
+		}
+	}](data).Params.Meta
+	revision := loosely[string](meta[mcp.MetaKeyProtocolVersion])
+	if revision == "" {
+		return nil
+	}
+	header := http.Header{"Mcp-Protocol-Version": {revision}, "Mcp-Method": {x.method}}
+	maps.Copy(header, x.header)
+	return header
+}
+
+func (c *httpConnection) do(ctx context.Context, method, session string, header http.Header, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Accept", "application/json, text/event-stream")
+	for name, value := range map[string]string{sessionHeader: session, "Mcp-Protocol-Version": c.wire.terms().Revision} {
+		if value != "" {
+			request.Header.Set(name, value)
+		}
+	}
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	maps.Copy(request.Header, header)
+	for name, value := range c.headers {
+		request.Header.Set(name, value)
+	}
+	return c.client.Do(request)
+}
+
+// statusOf sends a message whose response has no body that matters.
+func (c *httpConnection) statusOf(ctx context.Context, method, session string, body []byte) (int, error) {
+	response, err := c.do(ctx, method, session, nil, body)
+	if err != nil {
+		return 0, err
+	}
+	return response.StatusCode, response.Body.Close()
+}
+
+// confirm ends the handshake of a session, and opens the stream on which the server may write of its own accord.
+func (c *httpConnection) confirm(ctx context.Context) error {
+	session := *c.session.Load()
+	status, err := c.statusOf(ctx, http.MethodPost, session, fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{}}`, methodInitialized))
+	if err != nil || status/100 != 2 {
+		return fmt.Errorf("sending %s: %w", methodInitialized, cmp.Or(err, fmt.Errorf("HTTP %d %s", status, http.StatusText(status))))
+	}
+	c.listen(ctx, session)
+	return nil
+}
+
+func (c *httpConnection) Close() error {
+	c.end()
+	if session := *c.session.Swap(new("")); session != "" {
+		ctx, cancel := context.WithTimeout(context.Background(), farewellPatience)
+		defer cancel()
+		_, _ = c.statusOf(ctx, http.MethodDelete, session, nil) // the server may be gone already
+	}
+	return nil
 }

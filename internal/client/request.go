@@ -1,53 +1,58 @@
 package client
 
 import (
-	"cmp"
-	"encoding/json"
+	"context"
 	"sync"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/secret"
 )
 
-// Request is a request that is under way or answered.
+// Request is a call or a listing that is under way or over. A call that returns a task or asks for input takes
+// several JSON-RPC requests, and only the response that ends it counts as its answer.
 type Request struct {
 	// Cancel cancels the request as its transport and revision prescribe, and frees it.
 	Cancel func()
-	// Returned is closed when the SDK is done with the request, with or without a response.
+	// Returned is closed when the client is done with the request, with or without a response.
 	Returned <-chan struct{}
-
-	method string
 
 	mu       sync.Mutex
 	id       string
 	answered time.Time
 	failure  string
 	result   *history.Result
-	listing  json.RawMessage
 }
 
-func (r *Request) begin(method, id string) {
+// start runs the exchanges of a new request. The error of run is why it got no answer.
+func (s *Session) start(ctx context.Context, run func(context.Context, *Request) error) *Request {
+	returned := make(chan struct{})
+	r := &Request{Returned: returned}
+	ctx, r.Cancel = context.WithCancel(ctx)
+	go func() {
+		defer close(returned)
+		if err := run(ctx, r); err != nil && ctx.Err() == nil {
+			r.mu.Lock()
+			r.failure = s.wire.tap.secrets.Keep(err.Error(), keptOfFrame)
+			r.mu.Unlock()
+			s.wire.tap.signal()
+		}
+	}()
+	return r
+}
+
+func (r *Request) setID(id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.method, r.id = method, id
+	r.id = id
 }
 
-// answer reports whether this was the first response.
-func (r *Request) answer(m *message, secrets *secret.Set, at time.Time) bool {
+func (r *Request) answer(result *history.Result, at time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.answered.IsZero() {
-		return false
-	}
-	r.answered, r.result = at, resultOf(m, secrets)
-	if r.method == "tools/list" {
-		r.listing = m.Result
-	}
-	return true
+	r.answered, r.result = at, result
 }
 
-// ID is the JSON text of the request's id.
+// ID is the JSON text of the id that the request used last.
 func (r *Request) ID() string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -80,13 +85,6 @@ func (r *Request) Failure() string {
 // Over reports whether the request was answered or has failed.
 func (r *Request) Over() bool { return r.Answered() || r.Failure() != "" }
 
-// fail keeps the first reason, which is the most exact.
-func (r *Request) fail(reason string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.failure = cmp.Or(r.failure, reason)
-}
-
 // Answered reports whether the server has sent a response.
 func (r *Request) Answered() bool {
 	r.mu.Lock()
@@ -102,5 +100,5 @@ func (r *Request) Release() {
 	r.Cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.result, r.listing = nil, nil
+	r.result = nil
 }

@@ -5,18 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
-)
-
-// LastWithInitialize is the newest revision that starts with initialize rather than server/discover.
-const LastWithInitialize = "2025-11-25"
-
-// Limits on a server's list of tools.
-const (
-	maxTools = 2000
-	maxPages = 250
 )
 
 // Transport is a way to a server.
@@ -27,24 +20,46 @@ type Session struct {
 	// Name and Version are the server's own; Protocol is the revision agreed on.
 	Name, Version, Protocol string
 
-	sdk *mcp.ClientSession
+	sdk  *mcp.ClientSession
+	wire *wire
+	// listed holds the tools by name, once they have been listed.
+	listed atomic.Pointer[map[string]Tool]
 }
 
 // Connect opens a session, asking for the given revision, or for the newest if that is empty.
+//
+// The client declares no capabilities. Many servers ask a client that can elicit to confirm each write,
+// and to decline would leave those writes untested.
 func Connect(ctx context.Context, tap *Tap, transport Transport, revision string) (*Session, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "conform", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:   &mcp.ClientCapabilities{},
 		MultiRoundTrip: &mcp.MultiRoundTripOptions{Disabled: true},
 	})
-	w := &wire{tap: tap, requests: map[string]*Request{}}
-	sdk, err := client.Connect(ctx, transport(w), &mcp.ClientSessionOptions{ProtocolVersion: revision})
+	client.AddSendingMiddleware(sendAsWritten)
+	client.AddReceivingMiddleware(declineElicitation)
+	for _, method := range []string{methodAsWritten, methodTaskGet, methodTaskResult, methodTaskUpdate, methodTaskCancel} {
+		if err := mcp.AddSendingCustomMethod[*outgoing, *mcp.ResultBase](client, method); err != nil {
+			return nil, err
+		}
+	}
+	w := newWire(tap)
+	way := transport(w)
+	sdk, err := client.Connect(ctx, way, &mcp.ClientSessionOptions{ProtocolVersion: revision})
 	if err != nil {
 		return nil, err
 	}
 	agreed := sdk.InitializeResult()
-	s := &Session{sdk: sdk, Protocol: agreed.ProtocolVersion}
+	w.agree(func(t *terms) { t.Revision = agreed.ProtocolVersion })
+	s := &Session{sdk: sdk, wire: w, Protocol: agreed.ProtocolVersion}
 	if info := agreed.ServerInfo; info != nil {
 		s.Name, s.Version = tap.secrets.Keep(info.Name, keptOfFrame), tap.secrets.Keep(info.Version, keptOfFrame)
+	}
+	// Only the list says which arguments go in headers too, and which tools must be called as tasks.
+	if _, overHTTP := way.(*httpConnection); overHTTP && w.terms().stateless() || w.terms().takesTaskField() {
+		if _, _ = s.Tools(ctx); ctx.Err() != nil { // a broken list is reported to whoever asks for it
+			s.Close()
+			return nil, ctx.Err()
+		}
 	}
 	return s, nil
 }
@@ -52,85 +67,79 @@ func Connect(ctx context.Context, tap *Tap, transport Transport, revision string
 // Close ends the session. Its requests must have been released.
 func (s *Session) Close() { _ = s.sdk.Close() } // the server may be gone already
 
-// Call starts a tools/call. The token is the JSON text of a progress token, or empty for none.
-func (s *Session) Call(ctx context.Context, tool string, arguments json.RawMessage, token string) *Request {
-	params := &mcp.CallToolParams{Name: tool, Arguments: arguments}
-	if token != "" {
-		params.Meta = mcp.Meta{"progressToken": json.RawMessage(token)}
+// outgoing is a request as the client wrote it. The SDK's own types cannot hold an empty cursor or a task,
+// and its methods answer from a cache.
+type outgoing struct {
+	mcp.ParamsBase
+	method string
+	params map[string]any
+}
+
+func (o *outgoing) MarshalJSON() ([]byte, error) {
+	params := map[string]any{}
+	if maps.Copy(params, o.params); len(o.Meta) > 0 {
+		params["_meta"] = o.Meta
 	}
-	return start(ctx, func(ctx context.Context) { _, _ = s.sdk.CallTool(ctx, params) })
+	return json.Marshal(params)
 }
 
-// List starts a tools/list, which is the one request that every server of every revision answers.
-func (s *Session) List(ctx context.Context, cursor string) *Request {
-	return start(ctx, func(ctx context.Context) { _, _ = s.sdk.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor}) })
-}
+// methodAsWritten gets an outgoing past the SDK, which takes no custom params for a standard method. It is never sent.
+const methodAsWritten = "conform/as-written"
 
-// start ignores what the SDK makes of the response: the wire has the original.
-func start(ctx context.Context, send func(context.Context)) *Request {
-	returned := make(chan struct{})
-	request := &Request{Returned: returned}
-	ctx, request.Cancel = context.WithCancel(context.WithValue(ctx, requestKey{}, request))
-	go func() {
-		defer close(returned)
-		send(ctx)
-	}()
-	return request
-}
-
-// Tool is an entry of tools/list. Its schemas may be empty or invalid.
-type Tool struct {
-	Name         string          `json:"name"`
-	Description  string          `json:"description"`
-	InputSchema  json.RawMessage `json:"inputSchema"`
-	OutputSchema json.RawMessage `json:"outputSchema"`
-	Annotations  struct {
-		ReadOnly    *bool `json:"readOnlyHint"`
-		Destructive *bool `json:"destructiveHint"`
-		Idempotent  bool  `json:"idempotentHint"`
-	} `json:"annotations"`
-	Execution struct {
-		TaskSupport string `json:"taskSupport"`
-	} `json:"execution"`
-}
-
-// ReadOnly reports whether the tool is annotated so.
-func (t Tool) ReadOnly() bool { return t.Annotations.ReadOnly != nil && *t.Annotations.ReadOnly }
-
-// Tools lists every page of tools.
-func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
-	var tools []Tool
-	cursor, size := "", 0
-	for range maxPages {
-		raw, err := s.listPage(ctx, cursor)
-		if err != nil {
-			return nil, err
+func sendAsWritten(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if o, ok := req.GetParams().(*outgoing); ok {
+			_, err := next(ctx, o.method, req)
+			return &mcp.ResultBase{}, err
 		}
-		var page struct {
-			Tools      []Tool `json:"tools"`
-			NextCursor string `json:"nextCursor"`
-		}
-		_ = json.Unmarshal(raw, &page) // a field of the wrong type is left out, and the rest is kept
-		tools, cursor, size = append(tools, page.Tools...), page.NextCursor, size+len(raw)
-		if len(tools) > maxTools || size > 2*MaxFrameBytes {
-			break
-		}
-		if cursor == "" {
-			return tools, nil
-		}
+		return next(ctx, method, req)
 	}
-	return nil, fmt.Errorf("tools/list goes past the limit of %d tools, %d pages or %d MiB", maxTools, maxPages, 2*MaxFrameBytes>>20)
 }
 
-func (s *Session) listPage(ctx context.Context, cursor string) (json.RawMessage, error) {
-	request := s.List(ctx, cursor)
-	defer request.Release()
-	<-request.Returned
-	switch result := request.Result(time.Time{}); {
-	case result == nil:
-		return nil, errors.New("tools/list got no response")
-	case result.RPCError:
-		return nil, fmt.Errorf("tools/list failed: %.500s", result.Text)
+func declineElicitation(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		if method == methodElicit {
+			return declined(), nil
+		}
+		return next(ctx, method, req)
 	}
-	return request.listing, nil
+}
+
+func declined() *mcp.ElicitResult { return &mcp.ElicitResult{Action: "decline"} }
+
+// send makes one exchange, and returns its response as it came over the wire.
+func (s *Session) send(ctx context.Context, x *exchange, params map[string]any, meta mcp.Meta) (*message, error) {
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	o := &outgoing{mcp.ParamsBase{Meta: maps.Clone(meta)}, x.method, params}
+	_, err := mcp.CallCustomMethod[*outgoing, *mcp.ResultBase](context.WithValue(ctx, exchangeKey{}, x), s.sdk, methodAsWritten, o)
+	switch {
+	case x.isOver() && x.response != nil:
+		return x.response, nil
+	case x.isOver():
+		return nil, errors.New(x.failure)
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	}
+	return nil, fmt.Errorf("the connection ended: %w", err)
+}
+
+// exchange returns a further exchange of the request. If conclude is nil, any response ends the request.
+func (r *Request) exchange(method string, conclude func(*message) *message) *exchange {
+	x := newExchange(method)
+	if x.request, x.conclude = r, conclude; conclude == nil {
+		x.conclude = func(m *message) *message { return m }
+	}
+	return x
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }

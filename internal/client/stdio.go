@@ -17,17 +17,16 @@ import (
 // so that an exit of the server is never the client's doing.
 func Stdio(stdin *os.File, stdout io.Reader) Transport {
 	return func(w *wire) mcp.Transport {
-		return &stdioConnection{wire: w, stdin: stdin, stdout: stdout, incoming: make(chan jsonrpc.Message), closed: make(chan struct{})}
+		return &stdioConnection{wire: w, stdin: stdin, stdout: stdout, inbox: newInbox()}
 	}
 }
 
 type stdioConnection struct {
-	wire     *wire
-	stdin    *os.File
-	stdout   io.Reader
-	incoming chan jsonrpc.Message
-	closed   chan struct{}
-	close    sync.Once
+	inbox
+	wire   *wire
+	stdin  *os.File
+	stdout io.Reader
+	close  sync.Once
 }
 
 func (c *stdioConnection) Connect(context.Context) (mcp.Connection, error) {
@@ -43,26 +42,6 @@ func (c *stdioConnection) readLines() {
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		c.wire.tap.frameTooLong()
-	}
-}
-
-func (c *stdioConnection) deliver(data []byte) {
-	if decoded, err := jsonrpc.DecodeMessage(data); err == nil {
-		select {
-		case c.incoming <- decoded:
-		case <-c.closed:
-		}
-	}
-}
-
-func (c *stdioConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
-	select {
-	case decoded := <-c.incoming:
-		return decoded, nil
-	case <-c.closed:
-		return nil, io.EOF
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
 }
 
@@ -87,10 +66,8 @@ func (c *stdioConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 
 func (c *stdioConnection) Close() error {
 	c.close.Do(func() {
-		close(c.closed)
+		c.end()
 		_ = c.stdin.SetWriteDeadline(time.Now()) // fails only if it is closed, which ends writes too
 	})
 	return nil
 }
-
-func (c *stdioConnection) SessionID() string { return "" }

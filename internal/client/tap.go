@@ -1,6 +1,6 @@
 // Package client is an MCP client on the official SDK, with a tap on the bytes beneath it.
 //
-// The SDK writes the requests and negotiates the revision. All that is judged comes from the tap, because the SDK
+// The SDK negotiates the revision, and numbers and cancels requests. All that is judged comes from the tap, because the SDK
 // drops, reorders or dies of exactly the messages that matter here.
 package client
 
@@ -58,7 +58,7 @@ func NewTap(secrets *secret.Set) *Tap {
 	return &Tap{secrets: secrets, changed: make(chan struct{}, 1)}
 }
 
-// Changed delivers a value after a frame arrived or a limit was passed. It is meant for one reader.
+// Changed delivers a value after a frame arrived, a request ended or a limit was passed. It is meant for one reader.
 func (t *Tap) Changed() <-chan struct{} { return t.changed }
 
 // Peek returns the record so far.
@@ -94,6 +94,22 @@ func (t *Tap) update(change func()) (healthy bool) {
 	default:
 	}
 	return healthy
+}
+
+// signal wakes the reader of Changed.
+func (t *Tap) signal() { t.update(func() {}) }
+
+// retire makes plain notifications of the progress sent so far under a token. A call that is made again
+// counts from zero again, which must not read as progress that fell.
+func (t *Tap) retire(token string) {
+	t.update(func() {
+		t.record.Frames = slices.Clone(t.record.Frames) // Peek has shared them
+		for i, frame := range t.record.Frames {
+			if frame.Type == history.Progress && frame.Token == token {
+				t.record.Frames[i].Type = history.Notification
+			}
+		}
+	})
 }
 
 func (t *Tap) frameTooLong() {

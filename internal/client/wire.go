@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"strings"
+	"net/http"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -27,31 +27,106 @@ func (m *message) failed() bool { return present(m.Error) }
 
 func present(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
 
+// loosely decodes what it can. A field of the wrong type is left out, and the rest is kept.
+func loosely[T any](raw json.RawMessage) (value T) {
+	_ = json.Unmarshal(raw, &value)
+	return value
+}
+
+// exchange is one JSON-RPC request and its response. A [Request] may take several.
+type exchange struct {
+	method string
+	// header holds what HTTP mirrors of the request's parameters.
+	header http.Header
+	// request is what the exchange is part of, if anything. conclude returns the response that ends it, or nil if it goes on.
+	request  *Request
+	conclude func(*message) *message
+
+	id string
+	// over is closed once response or failure is set.
+	over     chan struct{}
+	end      sync.Once
+	response *message
+	failure  string
+}
+
+func (x *exchange) finish(response *message, failure string) {
+	x.end.Do(func() {
+		x.response, x.failure = response, failure
+		close(x.over)
+	})
+}
+
+func (x *exchange) isOver() bool {
+	select {
+	case <-x.over:
+		return true
+	default:
+		return false
+	}
+}
+
+type exchangeKey struct{}
+
 // wire pairs the requests of one session with what comes back.
 type wire struct {
 	tap *Tap
 
-	mu       sync.Mutex
-	requests map[string]*Request
+	mu sync.Mutex
+	// exchanges holds every id that was sent, with nil once it is answered.
+	exchanges map[string]*exchange
+	agreed    terms
 }
 
-type requestKey struct{}
+func newWire(tap *Tap) *wire { return &wire{tap: tap, exchanges: map[string]*exchange{}} }
 
-// sent notes an outgoing message, and returns its Request if it is one.
-func (w *wire) sent(ctx context.Context, data []byte) *Request {
-	var m message
-	if json.Unmarshal(data, &m) != nil || m.Method == "" || m.ID == nil {
-		return nil
-	}
-	request, ours := ctx.Value(requestKey{}).(*Request)
-	if !ours {
-		request = &Request{}
-	}
-	request.begin(m.Method, string(m.ID))
+func (w *wire) terms() terms {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.requests[string(m.ID)] = request
-	return request
+	return w.agreed
+}
+
+func (w *wire) agree(change func(*terms)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.agreed)
+}
+
+// sent notes an outgoing message, and returns its exchange if it is a request.
+func (w *wire) sent(ctx context.Context, data []byte) *exchange {
+	m := loosely[message](data)
+	if m.Method == "" || m.ID == nil {
+		return nil
+	}
+	x, ours := ctx.Value(exchangeKey{}).(*exchange)
+	if !ours {
+		x = newExchange(m.Method)
+	}
+	w.expect(string(m.ID), x)
+	return x
+}
+
+func newExchange(method string) *exchange {
+	return &exchange{method: method, over: make(chan struct{})}
+}
+
+func (w *wire) expect(id string, x *exchange) {
+	if x.id = id; x.request != nil {
+		x.request.setID(id)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.exchanges[id] = x
+}
+
+// claim returns the exchange that a response belongs to, or nil if it has had one or was never begun.
+func (w *wire) claim(id string) (x *exchange, asked bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if x, asked = w.exchanges[id]; asked {
+		w.exchanges[id] = nil
+	}
+	return x, asked
 }
 
 // received records a line or an event, passes on what the SDK needs of it, and reports whether to read on.
@@ -61,23 +136,22 @@ func (w *wire) received(data []byte, toSDK func([]byte)) bool {
 	if len(data) == 0 {
 		return true
 	}
-	batch := []json.RawMessage{data}
 	if data[0] == '[' {
-		var several []json.RawMessage
-		if json.Unmarshal(data, &several) == nil && len(several) > 0 && several[0][0] == '{' {
-			batch = several
+		if batch := loosely[[]json.RawMessage](data); len(batch) > 0 && batch[0][0] == '{' {
+			for _, one := range batch {
+				if !w.receivedOne(one, true, now, toSDK) {
+					return false
+				}
+			}
+			return true
 		}
 	}
-	for _, one := range batch {
-		if !w.receivedOne(one, now, toSDK) {
-			return false
-		}
-	}
-	return true
+	return w.receivedOne(data, false, now, toSDK)
 }
 
-func (w *wire) receivedOne(data []byte, now time.Time, toSDK func([]byte)) bool {
-	masked := w.tap.secrets.Mask(string(data))
+func (w *wire) receivedOne(data []byte, batched bool, now time.Time, toSDK func([]byte)) bool {
+	secrets := w.tap.secrets
+	masked := secrets.Mask(string(data))
 	var m message
 	isMessage := json.Unmarshal(data, &m) == nil && (m.Method != "" || m.ID != nil && m.Result != nil || m.failed())
 	if !isMessage || m.Version != "2.0" || !utf8.Valid(data) {
@@ -86,98 +160,47 @@ func (w *wire) receivedOne(data []byte, now time.Time, toSDK func([]byte)) bool 
 		}
 	}
 
-	frame := history.Frame{Type: history.Notification, ID: secret.Cut(w.tap.secrets.Mask(string(m.ID)), keptOfFrame)}
+	agreed, asked := w.terms(), false
+	frame := history.Frame{Type: history.Notification, ID: secret.Cut(secrets.Mask(string(m.ID)), keptOfFrame)}
 	switch {
 	case m.Method == "notifications/progress":
-		var params struct {
+		params := loosely[struct {
 			Token    json.RawMessage `json:"progressToken"`
 			Progress float64         `json:"progress"`
-		}
-		_ = json.Unmarshal(m.Params, &params) // what is malformed stays zero, and is judged so
-		frame.Type, frame.Progress = history.Progress, params.Progress
-		frame.Token = w.tap.secrets.Keep(string(params.Token), keptOfFrame)
+		}](m.Params)
+		frame.Type, frame.Progress, frame.Token = history.Progress, params.Progress, secrets.Keep(string(params.Token), keptOfFrame)
 	case m.Method != "" && m.ID != nil:
-		frame.Type = history.Request
-		toSDK(data)
+		if frame.Type = history.Request; !agreed.stateless() { // from then on, a client sends no responses
+			defer toSDK(data)
+		}
 	case m.Method == "":
-		frame.Type = history.Response
-		w.mu.Lock()
-		request := w.requests[string(m.ID)]
-		w.mu.Unlock()
-		if request != nil {
-			frame.Repeat = !request.answer(&m, w.tap.secrets, now)
-			if !frame.Repeat {
-				defer toSDK(forSDK(request.method, m))
-			}
+		var x *exchange
+		x, asked = w.claim(string(m.ID))
+		frame.Type, frame.Repeat = history.Response, asked && x == nil
+		if x != nil {
+			defer w.answer(x, &m, now, toSDK) // whoever sees the answer finds its frame in the record
 		}
 	}
+	frame.Violation = secrets.Keep(agreed.violation(&m, batched, asked), keptOfFrame)
 	return w.tap.add(frame, masked, now)
 }
 
-// forSDK reduces a response to what the SDK acts on. It cannot then choke on a result, or cache the tool list.
-func forSDK(method string, m message) []byte {
-	m.Version = "2.0"
+func (w *wire) answer(x *exchange, m *message, at time.Time, toSDK func([]byte)) {
+	// The SDK sees the handshake as it is, and of other responses only that they came. It cannot then choke on one.
+	forSDK := message{Version: "2.0", ID: m.ID, Result: json.RawMessage("{}")}
 	switch {
+	case x.request != nil:
+		if final := x.conclude(m); final != nil {
+			x.request.answer(resultOf(final, w.tap.secrets), at)
+			w.tap.signal()
+		}
 	case m.failed():
-		m.Result = nil
-	case method == "tools/call":
-		m.Result, m.Error = json.RawMessage(`{"content":[]}`), nil
-	case method == "tools/list":
-		var page struct {
-			Tools json.RawMessage `json:"tools"`
-		}
-		_ = json.Unmarshal(m.Result, &page) // ListTools reports a malformed list
-		m.Result, _ = json.Marshal(page)    // it was JSON a moment ago
-		m.Error = nil
+		forSDK.Result, forSDK.Error = nil, m.Error
+	case x.method == methodInitialize || x.method == methodDiscover:
+		forSDK.Result = m.Result
+		w.agree(func(t *terms) { *t = loosely[terms](m.Result) })
 	}
-	data, _ := json.Marshal(m) // likewise
-	return data
-}
-
-// resultOf reads a response as a model would. A field of the wrong type is left out.
-func resultOf(m *message, secrets *secret.Set) *history.Result {
-	var body struct {
-		Code    int             `json:"code"`
-		Message string          `json:"message"`
-		Data    json.RawMessage `json:"data"`
-
-		IsError bool `json:"isError"`
-		Content []struct {
-			Text     string `json:"text"`
-			Resource struct {
-				Text string `json:"text"`
-			} `json:"resource"`
-		} `json:"content"`
-		Structured json.RawMessage `json:"structuredContent,omitempty"`
-		Meta       json.RawMessage `json:"_meta,omitempty"`
-		ResultType string          `json:"resultType"`
-		Task       json.RawMessage `json:"task"`
-	}
-	result := &history.Result{RPCError: m.failed()}
-	var texts, details []string
-	if result.RPCError {
-		_ = json.Unmarshal(m.Error, &body)
-		result.RPCCode, texts = body.Code, []string{body.Message}
-	} else {
-		_ = json.Unmarshal(m.Result, &body)
-		result.IsError = body.IsError
-		for _, content := range body.Content {
-			texts = append(texts, content.Text+content.Resource.Text)
-		}
-	}
-	switch {
-	case body.ResultType == "input_required" || body.ResultType == "task":
-		result.Unfinished = body.ResultType
-	case present(body.Task) && body.Content == nil:
-		result.Unfinished = "task"
-	}
-	for _, raw := range []json.RawMessage{body.Meta, body.Structured, body.Data} {
-		if present(raw) {
-			details = append(details, string(raw))
-		}
-	}
-	text, detail := strings.Join(texts, "\n"), strings.Join(details, "\n")
-	result.Size = max(len(text), len(body.Structured), len(body.Data))
-	result.Text, result.Details = secrets.Keep(text, keptOfText), secrets.Keep(detail, keptOfText/4)
-	return result
+	x.finish(m, "")
+	data, _ := json.Marshal(forSDK) // it was JSON a moment ago
+	toSDK(data)
 }

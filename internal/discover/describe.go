@@ -54,7 +54,7 @@ func (e *exploration) obstacle() (reason, remedy string) {
 	case h.Problem != "":
 		return "The healthy call was stopped: " + h.Problem, ""
 	case result != nil && result.Unfinished == "task":
-		return "The tool returned a task, which conform does not follow", ""
+		return "The tool returned a task that cannot be followed", ""
 	case result != nil && result.Unfinished != "", result.Failed() && len(h.FramesOf(history.Request)) > 0:
 		return "The tool asks the client for input, which conform does not give", fmt.Sprintf("tools:\n  %q:\n    arguments: {} # what it would ask for", e.Tool.Name)
 	case e.Tool.Succeeded:

@@ -78,8 +78,6 @@ func (r *runner) leftAlone(tool client.Tool) (reason, remedy string) {
 	switch {
 	case r.Config.Tools[tool.Name].Skip != "":
 		return "The config skips it: " + r.Config.Tools[tool.Name].Skip, ""
-	case tool.Execution.TaskSupport == "required":
-		return "It runs only as a task, which conform does not follow.", ""
 	case r.target.Capture == history.Uncaptured && !slices.Contains(r.Filter.Tools, tool.Name):
 		return "The server's upstream is not captured, so a call would be real", "--tool " + tool.Name
 	case r.isRisky(tool) && !slices.Contains(r.AllowWrites, tool.Name):

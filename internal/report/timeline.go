@@ -195,6 +195,8 @@ func frameEvents(h *history.History) []event {
 			e.Kind, e.Text = progressEvent, fmt.Sprintf("progress %g, token %s", frame.Progress, clip(oneLine(cmp.Or(frame.Token, "missing")), 24))
 		case frame.Type == history.Stray:
 			e.Text = "wrote on stdout: " + excerpt(frame.Raw)
+		case frame.Violation != "":
+			e.Text = "sent " + excerpt(frame.Violation) + ": " + excerpt(frame.Raw)
 		case frame.Repeat:
 			e.Text = "answered request " + excerpt(frame.ID) + " again"
 		case len(frame.Secrets) > 0:

@@ -132,7 +132,7 @@ func absorb(h, next *history.History) {
 		h.Stderr += next.Stderr
 	}
 	for _, frame := range next.Frames {
-		if frame.Type == history.Stray || frame.Repeat && frame.ID != next.Subject().ID {
+		if frame.Type == history.Stray || frame.Violation != "" || frame.Repeat && frame.ID != next.Subject().ID {
 			frame.At += h.Ended
 			h.Frames = append(h.Frames, frame)
 		}
