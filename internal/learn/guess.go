@@ -73,7 +73,7 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	for _, object := range at.likelyObjects(body) {
 		for i, name := range names {
 			path := under(object, name)
-			if _, present := sample.Get(body, path); present || slices.Index(names, name) < i || sample.MeansFailed(name) || sample.MeansMore(name) {
+			if _, present := sample.Get(body, path); present || slices.Index(names, name) < i || sample.NamesError(name) || sample.MeansMore(name) {
 				continue
 			}
 			field := guessedField{path, s.wanted(name, c)}

@@ -175,7 +175,7 @@ func withElements(at *step, r suspect) (candidate, bool) {
 	body := r.body()
 	empty := pathsTo(body, func(path []string, value any) bool {
 		list, isList := value.([]any)
-		return isList && len(list) == 0 && !sample.MeansFailed(sample.NameAt(path))
+		return isList && len(list) == 0 && !sample.NamesError(sample.NameAt(path))
 	})
 	for _, path := range empty {
 		element := at.replies.Generic()

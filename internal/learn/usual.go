@@ -159,7 +159,7 @@ func (s *search) wrapped(at *step, r suspect) candidate {
 		if sample.Plural(name) {
 			inner = []any{inner}
 		}
-		if !sample.MeansFailed(name) && !sample.MeansMore(name) {
+		if !sample.NamesError(name) && !sample.MeansMore(name) {
 			body = addMissing(body, []string{name}, inner)
 		}
 	}

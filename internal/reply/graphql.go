@@ -1,7 +1,6 @@
 package reply
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 
 // maxQueryTokens bounds the recursion of the parser.
 const maxQueryTokens = 20_000
+
+var rootTypes = map[ast.Operation]string{ast.Query: "Query", ast.Mutation: "Mutation"}
 
 // graphQL answers with the query's own selection. There is no schema, so names decide the types.
 func graphQL(r *mockupstream.Request, at target, seed uint64) (json.RawMessage, bool) {
@@ -31,7 +32,7 @@ func graphQL(r *mockupstream.Request, at target, seed uint64) (json.RawMessage, 
 	}
 	s := selector{fragments: document.Fragments, seed: seed}
 	data := map[string]any{}
-	s.fill(data, operation.SelectionSet, "Query", 0)
+	s.fill(data, operation.SelectionSet, rootTypes[operation.Operation], 0)
 	return sample.Encode(map[string]any{"data": data}), true
 }
 
@@ -50,7 +51,11 @@ func (s *selector) fill(object map[string]any, selections ast.SelectionSet, type
 		case *ast.Field:
 			object[selected.Alias] = s.value(selected, object[selected.Alias], typeName, depth)
 		case *ast.InlineFragment:
-			s.spread(object, selected.SelectionSet, cmp.Or(selected.TypeCondition, typeName), depth)
+			if selected.TypeCondition == "" {
+				s.fill(object, selected.SelectionSet, typeName, depth+1)
+			} else {
+				s.spread(object, selected.SelectionSet, selected.TypeCondition, depth)
+			}
 		case *ast.FragmentSpread:
 			if fragment := s.fragments.ForName(selected.Name); fragment != nil {
 				s.spread(object, fragment.SelectionSet, fragment.TypeCondition, depth)
@@ -61,7 +66,7 @@ func (s *selector) fill(object map[string]any, selections ast.SelectionSet, type
 
 // spread leaves out the members of a union that stand for errors.
 func (s *selector) spread(object map[string]any, selections ast.SelectionSet, typeName string, depth int) {
-	if sample.MeansFailed(typeName) {
+	if sample.NamesError(typeName) {
 		return
 	}
 	s.fill(object, selections, typeName, depth+1)
@@ -73,12 +78,14 @@ func (s *selector) spread(object map[string]any, selections ast.SelectionSet, ty
 // value makes a field, adding to what an earlier selection of it made.
 func (s *selector) value(field *ast.Field, earlier any, typeName string, depth int) any {
 	name := field.Name
+	// What the operation asks for is its answer, even a list of errors.
+	reportsError := sample.NamesError(name) && typeName != rootTypes[ast.Query] && typeName != rootTypes[ast.Mutation]
 	switch {
 	case name == "__typename":
 		return typeName
-	case sample.MeansFailed(name) && sample.Plural(name):
+	case reportsError && sample.Plural(name):
 		return []any{}
-	case sample.MeansFailed(name) && len(field.SelectionSet) > 0:
+	case reportsError && len(field.SelectionSet) > 0:
 		return nil
 	case name == "schema" && len(field.SelectionSet) == 0:
 		return "type Query { id: ID }"

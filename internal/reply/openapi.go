@@ -9,12 +9,14 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/sample"
@@ -69,15 +71,17 @@ func readOpenAPI(path string) (*openAPI, error) {
 }
 
 func parseOpenAPI(text []byte) (*openAPI, error) {
-	if !json.Valid(text) {
-		var err error
-		if text, err = yaml.YAMLToJSON(text); err != nil {
-			return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
-		}
-	}
-	root, err := sample.Decode(text)
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	if err != nil {
 		return nil, err
+	}
+	decode := decodeYAML
+	if json.Valid(text) {
+		decode = sample.Decode
+	}
+	root, err := decode(text)
+	if err != nil {
+		return nil, fmt.Errorf("it is neither JSON nor YAML: %w", err)
 	}
 	api := &openAPI{root: root}
 	document := api.object(root)
@@ -164,26 +168,81 @@ func (api *openAPI) response(status int, response map[string]any, seed uint64) c
 	return config.Reply{Status: status, Headers: map[string]string{"Content-Type": types[0]}, Body: sample.Encode(text)}
 }
 
+// example prefers the examples that the file gives to a value made from the schema.
 func (api *openAPI) example(media map[string]any, seed uint64) any {
-	value := media["example"]
+	given := []any{media["example"]}
 	examples := api.object(media["examples"])
 	for _, name := range slices.Sorted(maps.Keys(examples)) {
-		if value == nil {
-			value = api.object(examples[name])["value"]
+		given = append(given, api.object(examples[name])["value"])
+	}
+	for _, example := range given {
+		e := expansion{api: api, seed: seed}
+		if value := e.expand(example, 0); value != nil && !e.broken {
+			return lastPage(value)
 		}
 	}
-	if value != nil {
-		return lastPage(sample.Clone(value))
-	}
-	schema := sample.Within(api.root, media["schema"])
+	e := expansion{api: api, seed: seed}
+	return lastPage(e.expand(api.fromSchema(media["schema"], seed), 0))
+}
+
+func (api *openAPI) fromSchema(node any, seed uint64) any {
+	schema := sample.Within(api.root, node)
 	if schema.Type() == "" && schema.Enum() == nil {
 		return map[string]any{}
 	}
-	value = schema.Value("", sample.Options{Seed: seed, Reply: true, Optional: true})
+	value := schema.Value("", sample.Options{Seed: seed, Reply: true, Optional: true})
 	if len(sample.Encode(value)) > maxFullReply {
 		value = schema.Value("", sample.Options{Seed: seed, Reply: true})
 	}
-	return lastPage(value)
+	return value
+}
+
+// expansion copies an example, and replaces each $ref in it. OpenAPI does not define that, but many files rely on it.
+type expansion struct {
+	api      *openAPI
+	seed     uint64
+	followed int
+	// broken says that a reference led nowhere, or round in a circle. An empty object took its place.
+	broken bool
+}
+
+func (e *expansion) expand(value any, depth int) any {
+	switch value := value.(type) {
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = e.expand(item, depth)
+		}
+		return list
+	case map[string]any:
+		// A link beside other fields is the API's own data, as in SCIM.
+		if reference, ok := value["$ref"].(string); ok && (strings.HasPrefix(reference, "#/") || len(value) == 1) {
+			return e.follow(reference, depth+1)
+		}
+		object := make(map[string]any, len(value))
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			object[name] = e.expand(value[name], depth)
+		}
+		return object
+	}
+	return value
+}
+
+func (e *expansion) follow(reference string, depth int) any {
+	target := sample.Resolve(e.api.root, reference)
+	if e.followed++; target == nil || depth > maxReferences || e.followed > maxReferences*maxReferences {
+		e.broken = true
+		return map[string]any{}
+	}
+	switch path.Base(path.Dir(reference)) {
+	case "examples":
+		if wrapped, ok := e.api.object(target)["value"]; ok {
+			target = wrapped
+		}
+	case "schemas":
+		target = e.api.fromSchema(target, e.seed)
+	}
+	return e.expand(target, depth)
 }
 
 // lastPage clears the cursors in an example, which a server would follow for ever.

@@ -14,6 +14,7 @@ var (
 
 	goodNews     = regexp.MustCompile(`(^|_)(ok|success|successful|succeeded|done|ready|valid|complete|completed|finished|active|enabled|verified|authenticated|is_last|last_page)$`)
 	badNews      = regexp.MustCompile(`(^|_)(err|errors?|failures?|failed|warnings?|exceptions?)(_|$)`)
+	errorName    = regexp.MustCompile(`(^|_)(err|errors?|failures?|failed|exceptions?|denied|not_found)$|^(error|failure|invalid)_(details?|info|messages?|reasons?|codes?|input)$`)
 	consent      = regexp.MustCompile(`(^|_)(confirm|confirmed|confirmation|accept|agree|acknowledge)(_|$)`)
 	morePages    = regexp.MustCompile(`^next(_|$)|_next(_|$)|(^|_)(cursor|after|offset|has_more|more|continuation_token|page_token|truncated)$`)
 	pageArgument = regexp.MustCompile(`(^|_)(cursor|after|before|page_token|next_token|dry_run)$`)
@@ -63,6 +64,9 @@ func MeansDone(status string) bool { return doneWord.MatchString(status) && !Mea
 
 // MeansFailed reports whether a status says that work ended badly.
 func MeansFailed(status string) bool { return failedWord.MatchString(status) }
+
+// NamesError reports whether a field or a type holds an error, as userErrors does and cancelOrder does not.
+func NamesError(name string) bool { return errorName.MatchString(snake(name)) }
 
 // MeansPending reports whether a status says that work goes on.
 func MeansPending(status string) bool { return pendingWord.MatchString(status) }
