@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/mcpconform/conform/internal/machine"
 )
 
 // The agent starts from init, so that any program that links this package can be one, test binaries included.
@@ -39,6 +41,7 @@ type agent struct {
 	dir     string
 	scratch string
 	server  *child
+	trust   *Trust
 }
 
 func (a *agent) serve(control *net.UnixConn) {
@@ -82,12 +85,30 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 		err = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
 		reply.Usage = usageOf(os.Getpid())
 		reply.Usage.AgentCPU = time.Duration(own.Utime.Nano() + own.Stime.Nano())
+	case opTrust:
+		a.trust = r.Trust
 	case opStart:
-		a.server, files, err = startChild(r.Command, r.Env, a.dir, a.mode == modeSandbox)
+		a.server, files, err = startChild(r.Command, r.Env, a.dir, func() error { return a.restrictThread(reply) })
 	default:
 		err = fmt.Errorf("unknown operation %q", r.Op)
 	}
 	return files, err
+}
+
+// restrictThread sets what the server inherits from the thread that starts it.
+func (a *agent) restrictThread(reply *answer) error {
+	if a.trust != nil {
+		// Most clients do without this, so a kernel that refuses it stops nothing.
+		if err := substituteReads(a.trust.copyOf); machine.ShortageIn(err) != nil {
+			return err
+		} else if err != nil {
+			reply.Text = "seccomp: " + err.Error()
+		}
+	}
+	if a.mode == modeSandbox {
+		return dropPrivileges()
+	}
+	return nil
 }
 
 func ensureFile(path string, data []byte) error {

@@ -175,16 +175,18 @@ type Process struct {
 	// Done is closed when the process has ended, and Exit then says how.
 	Done <-chan struct{}
 	Exit string
+	// BundlesUnseen says why [Box.Trust] has no effect on the process, if it has none.
+	BundlesUnseen string
 }
 
 // Start runs a command with exactly the given environment, whose PATH is the one searched.
 func (b *Box) Start(command, env []string) (*Process, error) {
-	_, files, err := b.ask(request{Op: opStart, Command: command, Env: env})
+	answer, files, err := b.ask(request{Op: opStart, Command: command, Env: env})
 	if err != nil {
 		return nil, err
 	}
 	done := make(chan struct{})
-	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed"}
+	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed", BundlesUnseen: answer.Text}
 	go func() {
 		defer close(done)
 		defer closeAll(files[3:])

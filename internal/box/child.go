@@ -19,7 +19,7 @@ type child struct {
 }
 
 // startChild returns the far ends of the child's stdin, stdout and stderr, and of a pipe that tells its exit.
-func startChild(command, env []string, dir string, confine bool) (*child, []*os.File, error) {
+func startChild(command, env []string, dir string, restrictThread func() error) (*child, []*os.File, error) {
 	path, err := findProgram(command[0], env, dir)
 	if err != nil {
 		return nil, nil, err
@@ -37,17 +37,23 @@ func startChild(command, env []string, dir string, confine bool) (*child, []*os.
 	}
 	defer closeAll(ours[:3])
 
-	if confine {
-		runtime.LockOSThread() // privileges belong to the thread that forks
-		if err := dropPrivileges(); err != nil {
-			return nil, nil, err
+	var process *os.Process
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // the thread ends with this goroutine, so the agent itself stays unrestricted
+		err := restrictThread()
+		if err == nil {
+			process, err = os.StartProcess(path, command, &os.ProcAttr{
+				Dir: dir, Env: env, Files: ours[:3], Sys: &syscall.SysProcAttr{Setpgid: true},
+			})
+			if err != nil {
+				err = fmt.Errorf("cannot run %q: %w", command[0], errors.Unwrap(err))
+			}
 		}
-	}
-	process, err := os.StartProcess(path, command, &os.ProcAttr{
-		Dir: dir, Env: env, Files: ours[:3], Sys: &syscall.SysProcAttr{Setpgid: true},
-	})
-	if err != nil {
-		return nil, nil, fmt.Errorf("cannot run %q: %w", command[0], errors.Unwrap(err))
+		started <- err
+	}()
+	if err := <-started; err != nil {
+		return nil, nil, err
 	}
 	c := &child{pid: process.Pid, allReaped: make(chan struct{})}
 	go c.reap(ours[3])

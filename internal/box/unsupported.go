@@ -18,6 +18,8 @@ func enterSandbox(Spec) (string, error)  { return "", errNeedsLinux }
 func refusalSocket() ([]*os.File, error) { return nil, errNeedsLinux }
 func dropPrivileges() error              { return errNeedsLinux }
 
+func substituteReads(func(string) []byte) error { return errNeedsLinux }
+
 func usageOf(int) Usage { return Usage{} }
 
 // Without a subreaper, only the server's process group can be ended.

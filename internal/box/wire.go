@@ -22,6 +22,7 @@ const (
 	opWrite     operation = "write"
 	opStat      operation = "stat"
 	opUsage     operation = "usage"
+	opTrust     operation = "trust"
 	opStart     operation = "start"
 )
 
@@ -31,6 +32,7 @@ type request struct {
 	Text         string
 	Data         []byte
 	Command, Env []string
+	Trust        *Trust
 }
 
 type answer struct {

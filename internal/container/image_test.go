@@ -23,13 +23,14 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/container"
+	"github.com/mcpconform/conform/mockupstream"
 )
 
 type seen struct {
 	User                      int
 	Dir, Greeting             string
 	Args, Interfaces, Reached []string
-	Resolver                  string
+	Resolver, Roots           string
 }
 
 func runProbe(t *testing.T, opened *box.Box, command, env []string) seen {
@@ -50,6 +51,8 @@ func TestServerRunsAsItsImageSaysAndReachesOnlyTheBox(t *testing.T) {
 	host := httptest.NewServer(http.NotFoundHandler())
 	defer host.Close()
 	notLibc := []byte("not this host's libc")
+	authority, err := mockupstream.NewAuthority()
+	require.NoError(t, err)
 
 	for name, test := range map[string]struct {
 		files map[string][]byte
@@ -74,6 +77,7 @@ func TestServerRunsAsItsImageSaysAndReachesOnlyTheBox(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			test.files["/etc/roots.pem"] = authority.PEM()
 			name := buildImage(t, engine, test.files, test.lines...)
 			networks, volumes := countShared(t, engine)
 			temp := filepath.Join(t.TempDir(), strings.Repeat("long ", 25)+"path")
@@ -98,9 +102,12 @@ func TestServerRunsAsItsImageSaysAndReachesOnlyTheBox(t *testing.T) {
 			require.NoError(t, err)
 			defer func() { require.NoError(t, watch.Close()) }()
 
+			require.NoError(t, opened.Trust(box.Trust{PEM: []byte("added")}))
+
 			want, addresses := test.want, []string{"127.0.0.1:443", host.Listener.Addr().String()}
 			want.Args, want.Reached = append(want.Args, addresses...), addresses[:1]
 			want.Interfaces, want.Resolver = []string{"lo"}, "nameserver 127.0.0.1\n"
+			want.Roots = string(authority.PEM()) + "\nadded"
 			require.Equal(t, want, runProbe(t, opened, append(image.Command(nil), addresses...), image.Env))
 			assert.Equal(t, host.Listener.Addr().(*net.TCPAddr).Port, <-refused)
 			assert.Equal(t, "given", image.Command([]string{"given"})[len(image.Command([]string{"given"}))-1])

@@ -147,8 +147,8 @@ func (i *Image) request(socket string) testcontainers.ContainerRequest {
 func (i *Image) isolate(host *container.HostConfig) {
 	host.NetworkMode = network.NetworkNone
 	host.AutoRemove = true
-	host.Init = new(false) // the agent must be process 1
-	host.CapAdd = []string{"NET_RAW"}
+	host.Init = new(false)                          // the agent must be process 1
+	host.CapAdd = []string{"NET_RAW", "SYS_PTRACE"} // to see refusals, and what a server opens after it has changed its user
 	host.Sysctls = map[string]string{"net.ipv4.ip_unprivileged_port_start": "0"}
 	host.SecurityOpt = []string{"label=disable"} // SELinux would keep the agent from its socket
 	host.Tmpfs = map[string]string{scratchMount: "rw,exec,mode=1777,size=1g"}

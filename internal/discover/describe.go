@@ -65,8 +65,7 @@ func (e *exploration) obstacle() (reason, remedy string) {
 		port := h.Refusals[0].Port
 		return fmt.Sprintf("Nothing answered its connection to port %d", port), fmt.Sprintf("upstream:\n  ports: [%d] # if that is an HTTP API", port)
 	case h.Distrusted != "" && !e.Tool.Reached:
-		return fmt.Sprintf("It broke off TLS with %s, so it does not trust the CA named in SSL_CERT_FILE", h.Distrusted),
-			"server:\n  env:\n    YOUR_BASE_URL: http://" + h.Distrusted + " # plain HTTP, if it has such a setting"
+		return e.Target.ExplainDistrust(h.Distrusted)
 	}
 	return "", ""
 }

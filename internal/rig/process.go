@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"errors"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,10 +16,6 @@ import (
 
 //go:embed redirect.cjs
 var nodeRedirect []byte
-
-// trustVariables are how the HTTP clients of common runtimes are told of a certificate authority.
-var trustVariables = strings.Fields(`SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE DENO_CERT
-	AWS_CA_BUNDLE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH HTTPLIB2_CA_CERTS GIT_SSL_CAINFO`)
 
 func (r *Rig) startProcess() error {
 	env, err := r.environment()
@@ -61,9 +58,6 @@ func (r *Rig) closeInput() error {
 func (r *Rig) environment() ([]string, error) {
 	t := r.target
 	own := filepath.Join(r.box.Scratch, ".conform")
-	authority := filepath.Join(own, "ca.pem")
-	err := r.box.WriteFile(authority, t.Authority.PEM())
-
 	env := maps.Clone(t.Inherited)
 	env["HOME"] = r.box.Scratch
 	if !t.Capture.Isolated() {
@@ -73,9 +67,7 @@ func (r *Rig) environment() ([]string, error) {
 		env[name] = r.expand(value)
 	}
 	// The capture's own settings come last: a real proxy or CA bundle in the user's would defeat it.
-	for _, name := range trustVariables {
-		env[name] = authority
-	}
+	err := r.giveTrust(own, env)
 	if t.Capture == history.ByProxy {
 		for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"} {
 			env[name] = "http://" + r.proxy.Addr()
@@ -83,6 +75,8 @@ func (r *Rig) environment() ([]string, error) {
 		}
 		delete(env, "NO_PROXY")
 		delete(env, "no_proxy")
+		host, port, _ := net.SplitHostPort(r.proxy.Addr()) // a listener's address has both
+		addJavaProperties(env, "http.proxyHost="+host, "http.proxyPort="+port, "https.proxyHost="+host, "https.proxyPort="+port)
 		preload := filepath.Join(own, "redirect.cjs")
 		env["NODE_OPTIONS"] = strings.TrimSpace("--require " + strconv.Quote(preload) + " " + env["NODE_OPTIONS"])
 		err = errors.Join(err, r.box.WriteFile(preload, nodeRedirect))

@@ -41,8 +41,10 @@ type Target struct {
 	// startCPU is the processor time that the first instance took to start, and firstThreads its threads then.
 	startCPU     time.Duration
 	firstThreads int
-	mu           sync.Mutex
-	usage        Usage
+	// bundlesUnseen says why the first instance read its bundles of certificates as they are, if it had to.
+	bundlesUnseen string
+	mu            sync.Mutex
+	usage         Usage
 }
 
 // NewTarget returns a target whose Launch and Inherited are still to be set.
@@ -103,6 +105,7 @@ func (t *Target) First(ctx context.Context) (*Rig, error) {
 	if r.box != nil {
 		used := r.box.Usage()
 		t.startCPU, t.firstThreads = used.CPU, used.Threads
+		t.bundlesUnseen = r.process.BundlesUnseen
 	}
 	return r, nil
 }

@@ -13,11 +13,13 @@ func main() {
 		User                      int
 		Dir, Greeting             string
 		Args, Interfaces, Reached []string
-		Resolver                  string
+		Resolver, Roots           string
 	}{User: os.Getuid(), Greeting: os.Getenv("GREETING"), Args: os.Args[1:]}
 	seen.Dir, _ = os.Getwd()
 	resolver, _ := os.ReadFile("/etc/resolv.conf")
 	seen.Resolver = string(resolver)
+	roots, _ := os.ReadFile("/etc/roots.pem")
+	seen.Roots = string(roots)
 	interfaces, _ := net.Interfaces()
 	for _, found := range interfaces {
 		if found.Flags&net.FlagUp != 0 {

@@ -1,0 +1,166 @@
+package box
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// openCalls identify the system calls that open a file. See seccomp_unotify(2) for all in this file.
+type openCalls struct{ arch, open uint32 }
+
+// noCall is the number of open(2) where there is only openat(2).
+const noCall = 1<<32 - 1
+
+var openCallsOf = map[string]openCalls{
+	"amd64": {unix.AUDIT_ARCH_X86_64, 2},
+	"arm64": {unix.AUDIT_ARCH_AARCH64, noCall},
+}
+
+// notification, response and addedFile are the kernel's seccomp_notif, seccomp_notif_resp and seccomp_notif_addfd.
+type (
+	notification struct {
+		id         uint64
+		thread, _  uint32
+		call, _    uint32
+		_          uint64
+		parameters [6]uint64
+	}
+	response struct {
+		id    uint64
+		value int64
+		_     int32
+		flags uint32
+	}
+	addedFile struct {
+		id                  uint64
+		_, source, _, flags uint32
+	}
+)
+
+// substituteReads makes each child of this thread ask substitute before it opens a file for reading.
+// The child gets the content that substitute returns, or the file if that is nil. The thread must be locked.
+func substituteReads(substitute func(path string) []byte) error {
+	calls, ok := openCallsOf[runtime.GOARCH]
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	filter, err := calls.filter()
+	if err != nil {
+		return err
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return errno
+	}
+	// This only saves time, and needs Linux 6.6.
+	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	go answerOpens(listener, substitute)
+	return nil
+}
+
+// filter lets every system call pass, except one that opens a file for reading only.
+func (c openCalls) filter() ([]bpf.RawInstruction, error) {
+	const call, arch, secondParameter, thirdParameter = 0, 4, 24, 32 // offsets in seccomp_data
+	return bpf.Assemble([]bpf.Instruction{
+		bpf.LoadAbsolute{Off: arch, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: c.arch, SkipTrue: 8},
+		bpf.LoadAbsolute{Off: call, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: unix.SYS_OPENAT, SkipTrue: 2},
+		bpf.LoadAbsolute{Off: thirdParameter, Size: 4},
+		bpf.Jump{Skip: 2},
+		bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: c.open, SkipTrue: 3},
+		bpf.LoadAbsolute{Off: secondParameter, Size: 4},
+		bpf.JumpIf{Cond: bpf.JumpBitsSet, Val: unix.O_ACCMODE | unix.O_CREAT | unix.O_DIRECTORY | unix.O_PATH, SkipTrue: 1},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF},
+		bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW},
+	})
+}
+
+// answerOpens returns when the last process under the filter has gone.
+func answerOpens(listener uintptr, substitute func(string) []byte) {
+	defer func() { _ = unix.Close(int(listener)) }()
+	for {
+		var asked notification
+		if _, err := control(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &asked); err != nil {
+			state := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+			if _, _ = unix.Poll(state, -1); state[0].Revents&unix.POLLHUP != 0 {
+				return
+			}
+			continue // a signal came between
+		}
+		answer := response{id: asked.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
+		path, flags := asked.target()
+		if content := substitute(path); content != nil {
+			if file, err := handOver(listener, asked.id, content, flags&unix.O_CLOEXEC); err == nil {
+				answer = response{id: asked.id, value: int64(file)}
+			}
+		}
+		_, _ = control(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &answer) // the caller may have gone
+	}
+}
+
+// target returns the path as the agent can reach it, or "" if the caller's memory cannot be read.
+func (n *notification) target() (path string, flags uint32) {
+	dir, address, flags := int32(unix.AT_FDCWD), uintptr(n.parameters[0]), uint32(n.parameters[1])
+	if n.call == unix.SYS_OPENAT {
+		dir, address, flags = int32(n.parameters[0]), uintptr(n.parameters[1]), uint32(n.parameters[2])
+	}
+	// The read is split where a page may end, since the next one need not be mapped.
+	var text [unix.PathMax]byte
+	first := len(text) - int(address%uintptr(len(text)))
+	local := []unix.Iovec{{Base: &text[0]}}
+	local[0].SetLen(len(text))
+	size, err := unix.ProcessVMReadv(int(n.thread), local,
+		[]unix.RemoteIovec{{Base: address, Len: first}, {Base: address + uintptr(first), Len: len(text) - first}}, 0)
+	if err != nil {
+		return "", flags
+	}
+	name, _, _ := bytes.Cut(text[:size], []byte{0})
+	switch path = string(name); {
+	case filepath.IsAbs(path):
+		return path, flags
+	case dir == unix.AT_FDCWD:
+		return fmt.Sprintf("/proc/%d/cwd/%s", n.thread, path), flags
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d/%s", n.thread, dir, path), flags
+}
+
+// handOver gives the caller a file in memory, and returns the descriptor that it has there.
+func handOver(listener uintptr, id uint64, content []byte, flags uint32) (uintptr, error) {
+	descriptor, err := unix.MemfdCreate("conform", unix.MFD_CLOEXEC)
+	if err != nil {
+		return 0, err
+	}
+	file := os.NewFile(uintptr(descriptor), "conform")
+	defer func() { _ = file.Close() }()
+	if _, err := file.WriteAt(content, 0); err != nil {
+		return 0, err
+	}
+	return control(listener, unix.SECCOMP_IOCTL_NOTIF_ADDFD, &addedFile{id: id, source: uint32(descriptor), flags: flags})
+}
+
+func control[T notification | response | addedFile](listener, operation uintptr, argument *T) (uintptr, error) {
+	for {
+		result, _, errno := unix.Syscall(unix.SYS_IOCTL, listener, operation, uintptr(unsafe.Pointer(argument)))
+		switch errno {
+		case 0:
+			return result, nil
+		case unix.EINTR:
+		default:
+			return 0, errno
+		}
+	}
+}
