@@ -24,6 +24,9 @@ func (e *exploration) describe() {
 	if download := e.Subject.Replies.Download(healthy); download != nil && e.isForeground(download.Fetch) {
 		tool.SignedURL = download
 	}
+	if paging := e.Subject.Replies.Paging(healthy); paging != nil && e.isForeground(paging.Route) {
+		tool.Paging = paging
+	}
 	for i := range tool.Routes {
 		tool.Routes[i].Safety = e.safetyOf(tool.Routes[i])
 	}

@@ -27,6 +27,10 @@ type Exchange struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// TokenRequest says that it asks for an access token.
 	TokenRequest bool `json:"tokenRequest,omitempty"`
+	// Credential is equal for the requests of one run that carry the same token or Authorization, and reveals neither.
+	Credential string `json:"credential,omitempty"`
+	// Token is what the mock thought of that credential when the request arrived. It is empty unless the mock issued it.
+	Token TokenState `json:"token,omitempty"`
 
 	Keys
 	Committed bool `json:"committed,omitempty"`
@@ -37,10 +41,26 @@ type Exchange struct {
 	Status int   `json:"status,omitempty"`
 	// Reply is the start of the reply's body.
 	Reply string `json:"reply,omitempty"`
+	// Stream says that the reply was a stream of events or of JSON lines, and More that it pointed to a next page.
+	Stream bool `json:"stream,omitempty"`
+	More   bool `json:"more,omitempty"`
+	// Declared says that the reply came from a stub or the OpenAPI file, and so is no guess.
+	Declared bool `json:"declared,omitempty"`
 	// RetryAfter is the header sent, and NotBefore the time that it names.
 	RetryAfter string        `json:"retryAfter,omitempty"`
 	NotBefore  time.Duration `json:"notBefore,omitempty"`
 }
+
+// TokenState is how an access token stands with the mock that issued it.
+type TokenState string
+
+// The states of a token. The mock answers 401 to one that is not valid, and records no fault for that.
+const (
+	TokenValid   TokenState = "valid"
+	TokenExpired TokenState = "expired"
+	// TokenRejected follows a fault that answered a request with this token with 401.
+	TokenRejected TokenState = "rejected"
+)
 
 // Refusal is a connection that nothing answered.
 type Refusal struct {

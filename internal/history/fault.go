@@ -2,8 +2,10 @@ package history
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 )
 
 // Fault is what one request meets. The zero value lets it through.
@@ -100,4 +102,9 @@ type Throttle struct {
 	Status  int               `json:"status,omitempty"`
 	Headers map[string]string `json:"headers,omitempty"`
 	Body    json.RawMessage   `json:"body,omitempty"`
+}
+
+// NamesWait reports whether the API says how long to wait.
+func (t Throttle) NamesWait() bool {
+	return strings.Contains(fmt.Sprint(t.Headers, string(t.Body)), "${wait.")
 }

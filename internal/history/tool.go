@@ -46,6 +46,7 @@ type Tool struct {
 
 	Job       *Job          `json:"job,omitempty"`
 	SignedURL *Download     `json:"signedUrl,omitempty"`
+	Paging    *Paging       `json:"paging,omitempty"`
 	Fallback  bool          `json:"fallback,omitempty"`
 	CacheTTL  time.Duration `json:"cacheTtl,omitempty"`
 	// PerUser says whether the tool's data belongs to its caller; nil if the config is silent.
@@ -100,6 +101,21 @@ type Job struct {
 type Download struct {
 	Issuer Route `json:"issuer"`
 	Fetch  Route `json:"fetch"`
+	// Upload says that the tool sends data to the URL.
+	Upload bool `json:"upload,omitempty"`
+}
+
+// Paging describes a tool whose healthy run was offered a second page of a list.
+type Paging struct {
+	Route Route `json:"route"`
+	// Field is the dotted path of the cursor, or "Link" for that header. It is empty if the tool goes by a flag such as has_more.
+	Field string `json:"field,omitempty"`
+	// Declared is false if discovery guessed the field.
+	Declared bool `json:"declared,omitempty"`
+	// Followed says that the tool asked for the second page.
+	Followed bool `json:"followed,omitempty"`
+	// Unsaid says that it did not, and that its result is the same as for a list of one page.
+	Unsaid bool `json:"unsaid,omitempty"`
 }
 
 // Route returns a foreground route by its id.

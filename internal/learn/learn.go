@@ -13,7 +13,7 @@ import (
 
 // The most calls of one tool, and the most starts of a server, that a search makes.
 const (
-	maxCalls  = 48
+	maxCalls  = 51
 	maxStarts = 16
 )
 
@@ -71,6 +71,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	s.arguments = newArguments(in)
 	replies := in.Replies.ForTool(in.Tool.Name).Learn(func(l *reply.Learned) {
 		l.Seed, l.Words, l.Probe = in.Seed, reply.WordsFor(s.doneWords[0], s.enums), s.doneWords[:wordsPerCall]
+		l.Stateless = true // the search edits the replies that it sees, which must be the route's own
 	})
 	best := s.run(candidate{arguments: s.arguments.make(sample.Options{}), replies: replies})
 	if s.err == nil && best.good {

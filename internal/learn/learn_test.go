@@ -25,6 +25,7 @@ type call struct {
 	respond   mockupstream.Responder
 	history   history.History
 	status    int
+	reply     mockupstream.Reply
 }
 
 // toolFunc returns the text of its error, or "" for success.
@@ -38,9 +39,10 @@ func (c *call) fetch(line string) any {
 	r := &mockupstream.Request{Method: method, Host: parsed.Host, Path: parsed.Path, Query: parsed.Query()}
 	r.Route = mockupstream.RouteOf(r)
 	got := c.respond(r)
-	c.status = got.Status
+	c.status, c.reply = got.Status, got
 	c.history.Exchanges = append(c.history.Exchanges, history.Exchange{
 		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body),
+		More: reply.NoteOf(got).More,
 	})
 	body, _ := sample.Decode(got.Body)
 	return body
@@ -117,7 +119,7 @@ func TestLearnsFromValidators(t *testing.T) {
 		t.Run(name+" on replies", func(t *testing.T) {
 			out := learned(t, Input{}, func(c *call) string { return unmet(c.fetch("GET x.test/thing"), needs) })
 			assert.Empty(t, out.Reason)
-			assert.LessOrEqual(t, out.Attempts, 1+len(needs))
+			assert.LessOrEqual(t, out.Attempts, 2+len(needs), "one attempt may offer a second page")
 		})
 		t.Run(name+" on arguments", func(t *testing.T) {
 			out := learned(t, Input{}, func(c *call) string {

@@ -2,11 +2,9 @@ package learn
 
 import (
 	"bytes"
-	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/sample"
 )
@@ -27,7 +25,7 @@ func (s *search) polish(at *step) *step {
 		}
 	}
 	at = s.ifGood(at, s.keepDoneWord(at).replies)
-	return s.findJob(s.signDownload(s.withoutOK(at)))
+	return s.withState(s.findPages(s.findJob(s.signDownload(s.withoutOK(at)))))
 }
 
 func (s *search) ifGood(at *step, replies *reply.Plan) *step {
@@ -55,12 +53,12 @@ func (s *search) withoutOK(at *step) *step {
 	}).replies)
 }
 
-// signDownload makes a signed URL of one that the server got in a reply and fetched.
+// signDownload makes a signed URL of one that the server got in a reply and used.
 func (s *search) signDownload(at *step) *step {
 	if download := at.replies.Download(at.history); download != nil {
 		return s.ifGood(at, at.replies.Learn(func(l *reply.Learned) { l.Issuer = download.Issuer }))
 	}
-	fetch := slices.IndexFunc(at.exchanges, func(e history.Exchange) bool { return e.Method == http.MethodGet && reply.IsFile(e) })
+	fetch := slices.IndexFunc(at.exchanges, reply.IsFile)
 	for _, e := range slices.Backward(at.exchanges[:max(fetch, 0)]) {
 		if r := at.suspect(e); !at.replies.Fixed(e) && bytes.Contains(r.text, []byte(sample.FileURL)) {
 			r.text = []byte(strings.ReplaceAll(string(r.text), sample.FileURL, reply.SignedURL))

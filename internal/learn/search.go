@@ -12,7 +12,7 @@ const (
 	// maxEndless bounds the calls that give no result, each of which takes many seconds.
 	maxEndless = 2
 	// polishing is the number of attempts kept back for after the first success.
-	polishing = 6
+	polishing = 9
 )
 
 // search goes depth first from one error to the next, and turns back where a change brings nothing new.
@@ -125,9 +125,9 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 		var sources []iter.Seq[candidate]
 		switch {
 		case at.endless:
-			sources = append(sources, s.otherDoneWords(at))
+			sources = append(sources, s.deletionShown(at), s.otherDoneWords(at))
 		case at.reached():
-			sources = append(sources, s.mendedReplies(at), s.usualReplies(at))
+			sources = append(sources, s.gzipped(at), s.mendedReplies(at), s.usualReplies(at))
 		}
 		if s.arguments != nil && !at.endless {
 			sources = append(sources, s.otherArguments(at))

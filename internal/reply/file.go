@@ -3,9 +3,11 @@ package reply
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"mime"
 	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +43,32 @@ func serveFile(r *mockupstream.Request) mockupstream.Reply {
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		return mockupstream.JSON(http.StatusOK, "{}") // an upload
 	}
-	kind := cmp.Or(mime.TypeByExtension(path.Ext(r.Path)), "text/plain")
-	return mockupstream.Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {kind}}, Body: sample.File(r.Path)}
+	return file(r.Path)
+}
+
+// fileTypes are the media types of the files that can be made, by extension.
+var fileTypes = map[string]string{
+	".txt": "text/plain", ".log": "text/plain", ".md": "text/markdown", ".csv": "text/csv", ".pdf": "application/pdf",
+	".gz": "application/gzip", ".zip": "application/zip", ".png": "image/png", ".jpg": "image/jpeg", ".gif": "image/gif",
+	".mp3": "audio/mpeg", ".wav": "audio/wav",
+}
+
+func file(name string) mockupstream.Reply {
+	kind := cmp.Or(fileTypes[path.Ext(name)], mime.TypeByExtension(path.Ext(name)), "text/plain")
+	return mockupstream.Reply{Status: http.StatusOK, Header: http.Header{"Content-Type": {kind}}, Body: sample.File(name)}
+}
+
+// fileAsked answers a request whose path or Accept header names a kind of file, unless it insists on JSON.
+func fileAsked(r *mockupstream.Request) (mockupstream.Reply, bool) {
+	accept := strings.ToLower(r.Header.Get("Accept"))
+	takesJSON := strings.Contains(accept, "json")
+	if fileTypes[path.Ext(r.Path)] != "" && r.Method == http.MethodGet && (!takesJSON || strings.Contains(accept, "*/*")) {
+		return file(r.Path), true
+	}
+	for _, extension := range slices.Sorted(maps.Keys(fileTypes)) {
+		if !takesJSON && strings.HasPrefix(accept, fileTypes[extension]) {
+			return file("sample" + extension), true
+		}
+	}
+	return mockupstream.Reply{}, false
 }

@@ -16,29 +16,40 @@ import (
 const maxProbed = 1000
 
 // Words are what an API calls the phases of a job.
-type Words struct{ Pending, Done, Failed string }
+type Words struct{ Pending, Done, Failed, Cancelled, Expired string }
 
 // WordsFor finds the words that go with done: those of the same enum if there is one, or usual ones in its case.
 func WordsFor(done string, enums [][]string) Words {
-	words := Words{Pending: "processing", Done: done, Failed: "failed"}
-	switch {
-	case done == strings.ToUpper(done):
-		words.Pending, words.Failed = "PROCESSING", "FAILED"
-	case done != strings.ToLower(done):
-		words.Pending, words.Failed = "Processing", "Failed"
+	var enum []string
+	if i := slices.IndexFunc(enums, func(enum []string) bool { return slices.Contains(enum, done) }); i >= 0 {
+		enum = enums[i]
 	}
-	for _, enum := range enums {
-		if !slices.Contains(enum, done) {
-			continue
+	word := func(usual string, means func(string) bool) string {
+		switch {
+		case done == strings.ToUpper(done):
+			usual = strings.ToUpper(usual)
+		case done != strings.ToLower(done):
+			usual = strings.ToUpper(usual[:1]) + usual[1:]
 		}
-		for word, means := range map[*string]func(string) bool{&words.Pending: sample.MeansPending, &words.Failed: sample.MeansFailed} {
-			if i := slices.IndexFunc(enum, means); i >= 0 && !slices.Contains(enum, *word) {
-				*word = enum[i]
-			}
+		if i := slices.IndexFunc(enum, means); i >= 0 && !slices.Contains(enum, usual) {
+			return enum[i]
 		}
-		break
+		return usual
 	}
-	return words
+	has := func(stem string) func(string) bool {
+		return func(word string) bool { return strings.Contains(strings.ToLower(word), stem) }
+	}
+	return Words{
+		Pending: word("processing", sample.MeansPending), Done: done, Failed: word("failed", sample.MeansFailed),
+		Cancelled: word("cancelled", has("cancel")), Expired: word("expired", has("expire")),
+	}
+}
+
+func (w Words) of(phase history.JobPhase) string {
+	return map[history.JobPhase]string{
+		history.JobPending: w.Pending, history.JobDone: w.Done, history.JobFailed: w.Failed,
+		history.JobCancelled: w.Cancelled, history.JobExpired: w.Expired,
+	}[phase]
 }
 
 func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
@@ -54,6 +65,9 @@ func (t *trial) pollBody(body json.RawMessage) json.RawMessage {
 	var declared json.RawMessage
 	if job := t.tool.Job; job != nil {
 		declared = map[history.JobPhase]json.RawMessage{history.JobPending: job.Pending, history.JobDone: job.Done, history.JobFailed: job.Failed}[state.Phase]
+		if declared == nil && state.Phase.EndsBadly() && job.Failed != nil {
+			declared = endedAs(state.Phase, job.Failed, job.Done)
+		}
 		if job.Done != nil {
 			body = job.Done
 		}
@@ -80,7 +94,21 @@ func (t *trial) wordFor(phase history.JobPhase, done map[string]any) string {
 	if status, ok := done["status"].(string); ok && status != "" && t.tool.Job != nil && t.tool.Job.Done != nil {
 		words = WordsFor(status, nil)
 	}
-	return map[history.JobPhase]string{history.JobPending: words.Pending, history.JobDone: words.Done, history.JobFailed: words.Failed}[phase]
+	return words.of(phase)
+}
+
+// endedAs turns the declared body of a failed job into that of another bad end. Its status is the text that the done body
+// has in another form.
+func endedAs(phase history.JobPhase, failed, done json.RawMessage) json.RawMessage {
+	doneBody, _ := sample.Decode(done)
+	return editObject(failed, func(object map[string]any) {
+		sample.Walk(object, func(path []string, value any) {
+			other, _ := sample.Get(doneBody, path)
+			if word, isText := value.(string); isText && sample.KindOf(other) == "string" && other != word && sample.MeansFailed(word) {
+				sample.Set(object, path, WordsFor(word, nil).of(phase))
+			}
+		})
+	})
 }
 
 // probeBody offers the next word for "done" to a request that has been seen before.
@@ -123,11 +151,11 @@ func setStatus(body map[string]any, word string, phase history.JobPhase) {
 			}
 		case "boolean":
 			if last != "ok" && last != "success" && sample.MeansDone(last) {
-				sample.Set(body, path, phase == history.JobDone || phase == history.JobFailed && last == "done")
+				sample.Set(body, path, phase == history.JobDone || phase.EndsBadly() && last == "done")
 			}
 		}
 	})
-	if phase == history.JobFailed {
+	if phase.EndsBadly() {
 		body["error"] = "The job could not be finished."
 	}
 }

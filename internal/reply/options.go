@@ -1,10 +1,19 @@
 package reply
 
-import "github.com/mcpconform/conform/internal/history"
+import (
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/secret"
+)
 
 // Options shape the healthy replies of one trial.
 type Options struct {
 	// BaseURL is where URLs in replies must point for the server to reach the mock; empty if any host does.
 	BaseURL string
+	// Secrets are kept out of what is read back from a request. It may be nil.
+	Secrets *secret.Set
 	history.Replies
+}
+
+func (o Options) holdsSecret(text string) bool {
+	return o.Secrets != nil && o.Secrets.Mask(text) != text
 }

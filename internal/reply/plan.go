@@ -5,10 +5,8 @@ package reply
 import (
 	"encoding/json"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
@@ -20,10 +18,12 @@ type Plan struct {
 	tools         map[string]config.Tool
 	tokenEndpoint *pattern
 	api           *openAPI
+	errorBody     json.RawMessage
 	upstreamStubs []stub
-	tokens        *atomic.Int64 // shared, since a server keeps its token from one trial to the next
+	tokens        *tokenBook // shared, since a server keeps its token from one trial to the next
 
 	// These are set by ForTool.
+	toolName  string
 	tool      config.Tool
 	toolStubs []stub
 	poll      *pattern
@@ -56,6 +56,11 @@ type Learned struct {
 	Probe []string
 	// Issuer is the id of the route whose reply holds the signed URL, once that is known.
 	Issuer history.Route
+	// Gzipped is the route whose reply the server unpacks.
+	Gzipped history.Route
+	// Stateless makes replies that owe nothing to earlier writes.
+	Stateless bool
+	Pages     Pages
 }
 
 // Shape is one reply. As in a stub, the body may hold placeholders, and a JSON string is sent as that text.
@@ -66,7 +71,7 @@ type Shape struct {
 
 // New returns the plan for a server's start-up.
 func New(cfg *config.Config) (*Plan, error) {
-	plan := &Plan{tools: cfg.Tools, tokens: new(atomic.Int64), upstreamStubs: compileStubs(cfg.Upstream.Stubs)}
+	plan := &Plan{tools: cfg.Tools, errorBody: cfg.Upstream.ErrorBody, tokens: new(tokenBook), upstreamStubs: compileStubs(cfg.Upstream.Stubs)}
 	plan.learned.Words = WordsFor("completed", nil)
 	if cfg.Upstream.TokenEndpoint != "" {
 		plan.tokenEndpoint = compile(cfg.Upstream.TokenEndpoint)
@@ -94,7 +99,7 @@ func compileStubs(stubs []config.Stub) []stub {
 // ForTool returns the plan for calls of one tool.
 func (p *Plan) ForTool(name string) *Plan {
 	plan := *p
-	plan.tool = p.tools[name]
+	plan.toolName, plan.tool = name, p.tools[name]
 	plan.toolStubs = compileStubs(plan.tool.Stubs)
 	plan.upstreamStubs = slices.DeleteFunc(slices.Clone(p.upstreamStubs), func(s stub) bool { return s.Startup })
 	plan.poll = nil
@@ -147,17 +152,17 @@ func (p *Plan) Job(h *history.History) *history.Job {
 	return nil
 }
 
-// Download says on which routes a healthy run got a signed URL and fetched it, or returns nil.
+// Download says on which routes a healthy run got a signed URL and used it, or returns nil.
 func (p *Plan) Download(h *history.History) *history.Download {
 	all := exchanges(h)
 	for i, fetch := range all {
-		if fetch.Method != http.MethodGet || !IsFile(fetch) || !strings.Contains(fetch.URL, expiresField+"=") {
+		if !IsFile(fetch) || !strings.Contains(fetch.URL, expiresField+"=") {
 			continue
 		}
 		path, _, _ := strings.Cut(fetch.URL[strings.Index(fetch.URL, sample.FilePrefix):], "?")
 		for _, issuer := range slices.Backward(all[:i]) {
 			if strings.Contains(issuer.Reply, path) {
-				return &history.Download{Issuer: issuer.Route, Fetch: fetch.Route}
+				return &history.Download{Issuer: issuer.Route, Fetch: fetch.Route, Upload: !fetch.Reads()}
 			}
 		}
 	}

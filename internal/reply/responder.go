@@ -30,8 +30,15 @@ type trial struct {
 	variedAtURL int
 	// probes holds, for each request seen, how many statuses it has been offered.
 	probes map[requestKey]int
-	// paging holds, for each route, the request whose reply had the cursor.
-	paging map[string]requestKey
+	// firstPages holds, for each route, the request that began the list in this call.
+	firstPages map[string]requestKey
+	// calls counts the calls of each tool.
+	calls map[string]int
+	// writes and replays are what the API remembers of the requests that took effect.
+	writes  []write
+	replays map[replayKey]mockupstream.Reply
+	// tokenEnds holds when tokens stop working, and why.
+	tokenEnds map[string]tokenEnd
 }
 
 // Session makes the healthy replies of one trial. Sequences start anew in each.
@@ -41,7 +48,8 @@ type Session struct{ trial *trial }
 func (p *Plan) Session(options Options) Session {
 	return Session{&trial{
 		Plan: p, options: options,
-		served: map[*stub]int{}, probes: map[requestKey]int{}, paging: map[string]requestKey{},
+		served: map[*stub]int{}, probes: map[requestKey]int{}, firstPages: map[string]requestKey{},
+		calls: map[string]int{}, replays: map[replayKey]mockupstream.Reply{}, tokenEnds: map[string]tokenEnd{},
 	}}
 }
 
@@ -51,11 +59,13 @@ func (p *Plan) Responder(options Options) mockupstream.Responder { return p.Sess
 // Respond is a [mockupstream.Responder].
 func (s Session) Respond(r *mockupstream.Request) mockupstream.Reply { return s.trial.respond(r) }
 
-// Use answers from another plan from now on, as when the trial calls another tool.
+// Use says that a call begins, and answers from its tool's plan from now on.
 func (s Session) Use(plan *Plan) {
 	s.trial.mu.Lock()
 	defer s.trial.mu.Unlock()
 	s.trial.Plan = plan
+	s.trial.calls[plan.toolName]++
+	clear(s.trial.firstPages)
 }
 
 // Vary changes what later replies say. The zero value makes them ordinary again.
@@ -66,10 +76,21 @@ func (s Session) Vary(replies history.Replies) {
 	t.options.Replies, t.polls, t.variedAtURL = replies, 0, t.urls
 }
 
+// Note is what the maker of a healthy reply knows of it. It is the reply's [mockupstream.Reply.Note].
+type Note struct {
+	// Declared says that a stub or the OpenAPI file gave the reply.
+	Declared bool
+	// More says that it points to a next page.
+	More bool
+}
+
+// NoteOf returns the zero Note for the reply of a fault.
+func NoteOf(reply mockupstream.Reply) Note {
+	note, _ := reply.Note.(Note)
+	return note
+}
+
 func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
-	if isFilePath(r.Path) {
-		return serveFile(r)
-	}
 	if r.Route == "" {
 		routed := *r
 		routed.Route = mockupstream.RouteOf(r)
@@ -77,41 +98,71 @@ func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.render(t.choose(r))
+	reply := t.answer(r, requestTarget(r))
+	if history.ParseRoute(r.Route) == t.learned.Gzipped && reply.Status < http.StatusMultipleChoices {
+		reply.Header, reply.Body = http.Header{"Content-Type": {"application/gzip"}}, sample.Gzip(reply.Body)
+	}
+	return reply
 }
 
-// choose asks the sources of replies in order.
-func (t *trial) choose(r *mockupstream.Request) config.Reply {
-	at := requestTarget(r)
-	if s := findStub(t.toolStubs, at); s != nil {
-		reply := t.next(s)
-		if len(s.Replies) == 1 {
-			reply.Body = t.withDeclaredFields(reply.Body, r)
-		}
-		return reply
+func (t *trial) answer(r *mockupstream.Request, at target) mockupstream.Reply {
+	if isFilePath(r.Path) {
+		return serveFile(r)
 	}
+	s := cmp.Or(findStub(t.toolStubs, at), findStub(t.upstreamStubs, at))
+	if IsTokenRequest(r) || t.tokenEndpoint.matches(at) {
+		return t.issueToken(r, s)
+	}
+	if refusal, refused := t.refuseToken(r); refused {
+		return refusal
+	}
+	// A list of replies and the phases of a job say what comes next, whatever was written.
+	if t.learned.Stateless || s != nil && len(s.Replies) > 1 || t.isPoll(r, at) {
+		return t.fresh(r, at, s)
+	}
+	return t.withState(r, func() mockupstream.Reply { return t.fresh(r, at, s) })
+}
 
+func (t *trial) isPoll(r *mockupstream.Request, at target) bool {
+	return t.poll.matches(at) || t.poll == nil && history.ParseRoute(r.Route) == t.learned.Poll
+}
+
+// fresh makes the reply of an API to which nothing has been written. s is the request's stub, or nil.
+func (t *trial) fresh(r *mockupstream.Request, at target, s *stub) mockupstream.Reply {
 	var reply config.Reply
-	s := findStub(t.upstreamStubs, at)
-	isToken := IsTokenRequest(r) || t.tokenEndpoint.matches(at)
-	switch {
-	case s != nil:
+	_, learned := t.learned.Shapes[history.ParseRoute(r.Route)]
+	note := Note{Declared: s != nil || !learned && t.describes(r)}
+	if s != nil {
 		reply = t.next(s)
-	case isToken:
-		reply = t.token(r)
-	default:
+	} else if file, asked := fileAsked(r); asked && !learned && !note.Declared {
+		return file
+	} else {
 		reply = t.madeUp(r, at)
 	}
+
+	ownStub := s != nil && s == findStub(t.toolStubs, at)
 	switch {
-	case isToken:
-		return reply
-	case t.poll.matches(at) || t.poll == nil && history.ParseRoute(r.Route) == t.learned.Poll:
+	case !ownStub && t.isPoll(r, at):
 		reply.Body = t.pollBody(reply.Body)
 	case s == nil && len(t.learned.Probe) > 0:
 		reply.Body = t.probeBody(reply.Body, r)
 	}
-	reply.Body = t.withDeclaredFields(reply.Body, r)
-	return reply
+	if !ownStub || len(s.Replies) == 1 {
+		reply.Body = t.withSignedURL(reply.Body, r)
+		reply, note.More = t.page(reply, r)
+	}
+
+	out := t.render(reply)
+	if s == nil {
+		out = inKind(out, r)
+	}
+	out.Chunked, out.Note = IsStream(out), note
+	return out
+}
+
+func (p *Plan) describes(r *mockupstream.Request) bool {
+	_, described := p.api.reply(r, p.learned.Seed)
+	return described
 }
 
 func (t *trial) next(s *stub) config.Reply {
@@ -162,22 +213,19 @@ func (t *trial) placeholders(text string) *strings.Replacer {
 func editObject(body json.RawMessage, change func(map[string]any)) json.RawMessage {
 	value, _ := sample.Decode(body)
 	object, ok := value.(map[string]any)
-	if !ok {
+	if !ok || !json.Valid(body) {
 		return body
 	}
 	change(object)
 	return sample.Encode(object)
 }
 
-func (t *trial) withDeclaredFields(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
+func (t *trial) withSignedURL(body json.RawMessage, r *mockupstream.Request) json.RawMessage {
 	issues := t.learned.Issuer.IsZero() || t.learned.Issuer == history.ParseRoute(r.Route)
-	if t.tool.SignedURL != "" && issues && !bytes.Contains(body, []byte(SignedURL)) {
-		body = editObject(body, func(object map[string]any) { sample.Set(object, dotted(t.tool.SignedURL), SignedURL) })
+	if t.tool.SignedURL == "" || !issues || bytes.Contains(body, []byte(SignedURL)) {
+		return body
 	}
-	if t.tool.NextPage != "" {
-		body = editObject(body, func(object map[string]any) { t.page(object, r) })
-	}
-	return body
+	return editObject(body, func(object map[string]any) { sample.Set(object, dotted(t.tool.SignedURL), SignedURL) })
 }
 
 func dotted(path string) []string { return strings.Split(path, ".") }

@@ -3,6 +3,7 @@ package sample
 import (
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"fmt"
 	"image"
@@ -31,6 +32,8 @@ func File(name string) []byte {
 		entry, _ := archive.Create("sample.txt")
 		_, _ = entry.Write([]byte(plainText))
 		_ = archive.Close()
+	case ".gz":
+		return Gzip(File(strings.TrimSuffix(name, path.Ext(name))))
 	case ".wav":
 		return silentWAV()
 	case ".mp3":
@@ -49,6 +52,15 @@ func File(name string) []byte {
 	default:
 		return []byte(plainText)
 	}
+	return out.Bytes()
+}
+
+// Gzip compresses content.
+func Gzip(content []byte) []byte {
+	var out bytes.Buffer // writing to it cannot fail
+	writer := gzip.NewWriter(&out)
+	_, _ = writer.Write(content)
+	_ = writer.Close()
 	return out.Bytes()
 }
 

@@ -12,7 +12,7 @@ import (
 
 var breaks = map[history.Break]mockupstream.Break{
 	history.Reset: mockupstream.Reset, history.Silence: mockupstream.Silence,
-	history.Cut: mockupstream.Cut, history.Stall: mockupstream.Stall,
+	history.Cut: mockupstream.Cut, history.Stall: mockupstream.Stall, history.Split: mockupstream.Split,
 }
 
 var dateLayouts = map[history.DateForm]string{
@@ -21,19 +21,43 @@ var dateLayouts = map[history.DateForm]string{
 
 // mockFault gives an error status the vendor's body from the config, unless the fault has its own.
 func (u *Upstream) mockFault(f history.Fault, id int) mockupstream.Fault {
+	f, isThrottle := throttled(f, u.Config.Throttle)
 	fault := mockupstream.Fault{
 		ID: id, Status: f.Status, Break: breaks[f.Break], Delay: time.Duration(f.Delay), AfterCommit: f.AfterCommit,
-		RetryAfter: time.Duration(f.RetryAfter), DateLayout: dateLayouts[f.DateForm], Header: http.Header{},
-	}
-	for name, value := range f.Headers {
-		fault.Header.Set(name, value)
+		RetryAfter: time.Duration(f.RetryAfter), DateLayout: dateLayouts[f.DateForm], Header: headerOf(f.Headers),
+		Edit: spoilers[f.Break],
 	}
 	if f.Body != nil {
 		fault.Body = bytes.Repeat(bodyOf(f.Body), max(1, f.BodyTimes))
 	} else if f.Status >= http.StatusBadRequest {
 		fault.Body = u.Config.ErrorBody
 	}
+	if f.Status == 0 {
+		return fault
+	}
+	replies := u.replies
+	fault.Edit = func(r *mockupstream.Request, reply mockupstream.Reply) (mockupstream.Reply, bool) {
+		switch {
+		case isThrottle && fault.Header.Get("Retry-After") == "":
+			reply.Header.Del("Retry-After")
+		case isThrottle:
+			reply.Header.Set("Retry-After", fault.Header.Get("Retry-After"))
+		case f.Status == http.StatusUnauthorized:
+			replies.Reject(r)
+		case f.Status == http.StatusNoContent:
+			reply.Header, reply.Body = fault.Header, nil
+		}
+		return fillWait(reply, fault.RetryAfter), true
+	}
 	return fault
+}
+
+func headerOf(headers map[string]string) http.Header {
+	header := http.Header{}
+	for name, value := range headers {
+		header.Set(name, value)
+	}
+	return header
 }
 
 // bodyOf sends a JSON string as the text that it holds.

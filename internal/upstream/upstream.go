@@ -9,6 +9,7 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -20,6 +21,8 @@ type Upstream struct {
 	Proxy  *toxics.Proxy
 	// BaseURL is where URLs in replies must point for the server to reach the mock; empty if any host does.
 	BaseURL string
+	// Secrets are never read back in a reply. It may be nil.
+	Secrets *secret.Set
 
 	replies reply.Session
 	// impaired says that the proxy refuses connections or has toxics.
@@ -37,7 +40,7 @@ type injectedFault struct {
 
 // Begin starts a trial with a healthy upstream that has seen no request.
 func (u *Upstream) Begin(plan *reply.Plan) error {
-	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL})
+	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets})
 	u.Mock.Reset(mockupstream.Behaviour{Healthy: u.replies.Respond, CloseConnections: true})
 	u.mu.Lock()
 	u.injected = nil

@@ -1,0 +1,29 @@
+package upstream
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// digestKey keeps a stored digest from being used to test guesses at a password.
+var digestKey = []byte(rand.Text())
+
+// Describe adds to an exchange what the healthy side knows of it.
+func (u *Upstream) Describe(e mockupstream.Exchange, into *history.Exchange) {
+	note := reply.NoteOf(e.Reply)
+	into.Stream, into.More, into.Declared = reply.IsStream(e.Reply), note.More, note.Declared
+	var token string
+	token, into.Token = u.replies.Token(&e.Request, e.Start)
+	if credential := cmp.Or(token, e.Request.Header.Get("Authorization")); credential != "" {
+		digest := hmac.New(sha256.New, digestKey)
+		digest.Write([]byte(credential))
+		into.Credential = hex.EncodeToString(digest.Sum(nil)[:6])
+	}
+}
