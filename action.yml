@@ -89,17 +89,17 @@ runs:
     - if: steps.cache.outputs.cache-hit != 'true' && steps.locate.outputs.has-go != 'true'
       uses: actions/setup-go@v6
       with:
-        go-version-file: ${{ github.action_path }}/go.mod
+        go-version: 1.26.x
+        check-latest: true
         cache: false
 
     - name: Build conform
       if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       env:
-        GOTOOLCHAIN: auto
         VERSION: ${{ steps.locate.outputs.version }}
         CONFORM: ${{ steps.locate.outputs.binary }}
-      run: '"$GITHUB_ACTION_PATH/scripts/build.sh" "$VERSION" "$CONFORM"'
+      run: '"$GITHUB_ACTION_PATH/scripts/action-build.sh"'
 
     # Saved here, since a job whose gate fails would save nothing at its end.
     - if: steps.cache.outputs.cache-hit != 'true'

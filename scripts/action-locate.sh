@@ -5,7 +5,7 @@ set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 digest=$(
-  find go.mod go.sum scripts/build.sh cmd internal mockupstream reference toxics \
+  find go.mod go.sum scripts/build.sh scripts/action-build.sh cmd internal mockupstream reference toxics \
     -type f ! -name '*_test.go' ! -path '*/testdata/*' -print0 |
     LC_ALL=C sort -z | xargs -0 shasum -a 256 | shasum -a 256 | cut -c 1-16
 )

@@ -2,7 +2,9 @@ package scripts_test
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -116,6 +118,36 @@ func TestTheCacheKeyFollowsTheSources(t *testing.T) {
 	assert.Regexp(t, `^conform-Linux-X64-[0-9a-f]{16}$`, key)
 	assert.Equal(t, key, keyAfter("README.md", "cmd/a_test.go"))
 	assert.NotEqual(t, key, keyAfter("internal/embedded.css"))
+}
+
+func TestTheActionBuildsForTheRunnerWhateverTheJobBuildsFor(t *testing.T) {
+	r := newRunner(t)
+	// Go itself resolves the settings; only the compiling is left out.
+	r.standIn("go", `[[ $1 == build ]] || exec "$REAL_GO" "$@"
+"$REAL_GO" env GOOS GOARCH GOFLAGS >"$RUNNER_TEMP/settings"
+printf '#!/bin/sh\nexit %s' "$BUILT_EXITS" >"$CONFORM" && chmod +x "$CONFORM"`)
+	require.NoError(t, os.WriteFile(r.path("go.env"), []byte("GOARCH=wasm\nGOFLAGS=-mod=vendor\n"), 0o600))
+	job := []string{"REAL_GO=" + needs.Program(t, "go"), "GOOS=js", "GOENV=" + r.path("go.env"), "VERSION=v1", "CONFORM=" + r.path("conform")}
+
+	done := r.run(append(job, "BUILT_EXITS=0"), "action-build.sh")
+	require.Zero(t, done.code, done.log)
+	assert.Equal(t, []string{runtime.GOOS, runtime.GOARCH, "-mod=readonly"}, strings.Fields(r.read("settings")))
+	assert.NotZero(t, r.run(append(job, "BUILT_EXITS=126"), "action-build.sh").code, "the step fails before the binary is cached")
+}
+
+func TestWorkflowsInstallTheNewestPatchOfOurGo(t *testing.T) {
+	module, err := os.ReadFile("../go.mod")
+	require.NoError(t, err)
+	release := regexp.MustCompile(`(?m)^go (\d+\.\d+)`).FindSubmatch(module)[1]
+	newest := regexp.MustCompile(`setup-go@\w+\s+with:\s+go-version: ` + regexp.QuoteMeta(string(release)) + `\.x\s+check-latest: true`)
+	workflows, err := filepath.Glob("../.github/workflows/*.yml")
+	require.NoError(t, err)
+	require.NotEmpty(t, workflows)
+	for _, path := range append(workflows, "../action.yml") {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		assert.Len(t, newest.FindAll(text, -1), strings.Count(string(text), "setup-go@"), path)
+	}
 }
 
 type actionFile struct {

@@ -17,9 +17,11 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      # go.mod names the oldest Go that can build conform. A release gets the fixes of the newest patch.
       - uses: actions/setup-go@v6
         with:
-          go-version-file: go.mod
+          go-version: 1.26.x
+          check-latest: true
           cache: false
       - run: scripts/release.sh "$GITHUB_REF_NAME" dist
       - name: Gate the binary that will be published
