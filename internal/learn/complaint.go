@@ -42,12 +42,21 @@ const (
 
 // complaints reads the errors of validators, or failing those, of code that tripped over a value.
 func complaints(text string) []complaint {
-	for _, read := range []func(string) []complaint{issueObjects, pydanticErrors, validatorLines, runtimeErrors} {
+	for _, read := range []func(string) []complaint{issueObjects, pydanticErrors, labelledErrors, runtimeErrors} {
 		if found := read(text); len(found) > 0 {
 			return found[:min(len(found), maxComplaints)]
 		}
 	}
 	return nil
+}
+
+// labelledErrors reads "name: Invalid URL" both ways, since the name may be a field's or the server's own code for the error.
+func labelledErrors(text string) []complaint {
+	found := validatorLines(text)
+	if len(found) == 0 {
+		return nil
+	}
+	return append(found, slices.DeleteFunc(runtimeErrors(text), func(c complaint) bool { return c.place != unnamed })...)
 }
 
 var pathStep = regexp.MustCompile(`[^./\[\]"'\s?]+`)

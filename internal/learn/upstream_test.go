@@ -102,3 +102,19 @@ func TestLearnsThatAReplyIsUnpacked(t *testing.T) {
 	})
 	assert.True(t, out.Succeeded)
 }
+
+func TestLearnsASignedURLForAnUpload(t *testing.T) {
+	plan := emptyPlan(t)
+	out, err := Call(t.Context(), Input{Replies: plan}, toolFunc(func(c *call) string {
+		target, _ := valueAt(c.fetch("GET x.test/upload-url"), "upload_url").(string)
+		if !strings.HasPrefix(target, "https://") {
+			return "INTERNAL: Invalid URL"
+		}
+		c.fetch("PUT " + target)
+		return ""
+	}).attempt)
+	require.NoError(t, err)
+	download := out.Replies.Download(out.Best)
+	require.NotNil(t, download)
+	assert.True(t, download.Upload)
+}
