@@ -1,0 +1,136 @@
+package convention
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Field is a value of a request, with its header's name or its dotted path.
+type Field struct{ Name, Value string }
+
+// Guards is what a request carries that may keep a repeat from taking effect.
+type Guards struct {
+	// Key is the idempotency key. Where each item of a batch has one, their values are joined.
+	Key Field
+	// IgnoredKey is the name of a key that this family of APIs does not honour.
+	IgnoredKey string
+	// Precondition stops a repeat. Condition may, depending on what it says.
+	Precondition, Condition Field
+	// Candidates may be keys: they have an ambiguous name, or are parameters that hold a UUID.
+	Candidates []Field
+	// Payload is a digest of the query and the body, without keys and trace ids.
+	Payload string
+}
+
+// maxCandidates bounds what is kept of a request that is full of ids.
+const maxCandidates = 8
+
+var uuid = regexp.MustCompile(aUUID)
+
+// GuardsOf reads a request. declared are the names or dotted paths of keys that the user gave, which come first.
+func GuardsOf(r Request, declared []string) Guards {
+	fields := fieldsOf(r)
+	families := familiesOf(r, fields)
+	var guards Guards
+	var given, conventional []field
+	var unnamed []Field
+	payload := sha256.New()
+	for _, f := range fields {
+		means, found := meaningOf(f, families), Field{strings.Join(f.path, "."), f.value}
+		switch {
+		case f.value == "":
+		case slices.ContainsFunc(declared, f.isAt):
+			given, means = append(given, f), key
+		case means == key:
+			conventional = append(conventional, f)
+		case means == ignoredKey:
+			guards.IgnoredKey = found.Name
+		case means == precondition && guards.Precondition.Name == "":
+			guards.Precondition = found
+		case means == condition && f.value != "*":
+			guards.Condition = found
+		case means == ambiguous:
+			guards.Candidates = append(guards.Candidates, found)
+		case means == 0 && f.in != header && uuid.MatchString(f.value):
+			unnamed = append(unnamed, found)
+		}
+		if f.in != header && means != key && means != trace {
+			_, _ = fmt.Fprintf(payload, "%q=%q", f.path, f.value) // a hash takes every write
+		}
+	}
+	if len(given) == 0 {
+		given = conventional
+	}
+	guards.Key, guards.Payload = keyOf(given), fmt.Sprintf("%x", payload.Sum(nil)[:8])
+	guards.Candidates = append(guards.Candidates, unnamed...)
+	guards.Candidates = slices.Clone(guards.Candidates[:min(len(guards.Candidates), maxCandidates)])
+	return guards
+}
+
+// keyOf takes the first of the keys, along with those at the same place in the other items of its list.
+func keyOf(keys []field) Field {
+	if len(keys) == 0 {
+		return Field{}
+	}
+	var values []string
+	names := keys[0].names()
+	for _, f := range keys {
+		if f.in == keys[0].in && slices.Equal(f.names(), names) {
+			values = append(values, f.value)
+		}
+	}
+	return Field{strings.Join(names, "."), strings.Join(values, ",")}
+}
+
+// isAt reports whether the field's path ends in a dotted path, which may leave out positions in lists.
+func (f field) isAt(dotted string) bool {
+	suffix := strings.ToLower("." + strings.NewReplacer("[", ".", "]", "").Replace(dotted))
+	return slices.ContainsFunc([][]string{f.path, f.names()}, func(path []string) bool {
+		return strings.HasSuffix(strings.ToLower("."+strings.Join(path, ".")), suffix)
+	})
+}
+
+// fieldName is one name of a row about fields.
+type fieldName struct {
+	row
+	name   string
+	values *regexp.Regexp
+}
+
+var fieldNames = sync.OnceValue(func() (names []fieldName) {
+	for _, r := range table {
+		for name := range strings.SplitSeq(r.names, ",") {
+			if r.means < reads {
+				names = append(names, fieldName{r, plain(name), regexp.MustCompile(r.value)})
+			}
+		}
+	}
+	return names
+})
+
+func meaningOf(f field, families []family) meaning {
+	var best fieldName
+	name := plain(f.name())
+	for _, known := range fieldNames() {
+		mayHavePrefix := known.family == 0 && known.means != precondition && known.means != condition
+		if len(known.name) >= len(best.name) && (name == known.name || mayHavePrefix && strings.HasSuffix(name, known.name)) &&
+			known.family.among(families) && (known.in == 0 || known.in&f.in != 0) && known.values.MatchString(f.value) {
+			best = known
+		}
+	}
+	return best.means
+}
+
+// plain keeps the letters and digits of a name, in lower case.
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, strings.ToLower(name))
+}
