@@ -43,7 +43,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		upload = keepBody(r)
 	}
 	request := s.read(w, r, exchange)
-	exchange.Key = keyOf(request, behaviour.KeyNames)
+	exchange.Guards = guardsOf(request, behaviour.KeyNames)
+	exchange.Key = exchange.Guards.Key.Value
 	request.Key, exchange.Request.Key = exchange.Key, exchange.Key
 	var script *runningScript
 	var fault Fault
@@ -90,7 +91,7 @@ func (p *period) admit(request *Request, exchange *Exchange) (script *runningScr
 func (v *visit) commit(status int) {
 	refused := status >= http.StatusBadRequest && status < http.StatusInternalServerError
 	if !refused && !v.exchange.Incomplete {
-		v.server.update(func() { v.exchange.Committed = v.period.ledger.commit(v.request.Route, v.exchange.Key) })
+		v.server.update(func() { v.exchange.Committed = v.period.ledger.commit(v.exchange) })
 	}
 }
 

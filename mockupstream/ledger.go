@@ -1,9 +1,9 @@
 package mockupstream
 
 import (
-	"cmp"
-	"slices"
 	"time"
+
+	"github.com/mcpconform/conform/internal/convention"
 )
 
 // MaxExchanges is how many exchanges are kept between resets. Later requests are still served and committed.
@@ -28,6 +28,8 @@ type Exchange struct {
 	// Key is the idempotency key, if any. Committed says that this request took effect.
 	Key       string
 	Committed bool
+	// Guards is all that the request carried against a second effect. It is for conform's own checks, and may change.
+	Guards convention.Guards
 
 	Fault Fault
 	// Reply keeps the first 32 KiB of the body. Its Status is zero if none was sent.
@@ -36,37 +38,43 @@ type Exchange struct {
 	NotBefore time.Time
 }
 
-var conventionalKeys = []string{
-	"Idempotency-Key", "X-Idempotency-Key", "PayPal-Request-Id", "X-Line-Retry-Key",
-	"idempotency_key", "idempotencyKey", "ClientToken", "ClientRequestToken", "request_id", "requestId",
+func guardsOf(r *Request, keyNames []string) convention.Guards {
+	return convention.GuardsOf(convention.Request{Host: r.Host, Query: r.Query, Header: r.Header, Body: r.Body}, keyNames)
 }
 
-func keyOf(r *Request, names []string) string {
-	fields := r.fields()
-	for _, name := range slices.Concat(names, conventionalKeys) {
-		if key := cmp.Or(r.Header.Get(name), fields.Get(name)); key != "" {
-			return key
-		}
-	}
-	return ""
-}
-
-// ledger commits as a real API would: once per key and route, and every time without a key.
+// ledger commits as a real API would: once per key and route, once for the same request under one precondition, and
+// every time without either.
 type ledger struct {
 	commits map[string]int
-	keys    map[[2]string]bool
+	used    map[guard]bool
 }
 
-func (l *ledger) commit(route, key string) bool {
-	if l.commits == nil {
-		l.commits, l.keys = map[string]int{}, map[[2]string]bool{}
+// guard is what only one request can commit under.
+type guard struct {
+	route, key    string
+	path, payload string
+	precondition  convention.Field
+}
+
+func guardOf(e *Exchange) (_ guard, guarded bool) {
+	if e.Key != "" {
+		return guard{route: e.Request.Route, key: e.Key}, true
 	}
-	if key != "" {
-		if l.keys[[2]string{route, key}] {
+	// The payload counts because it may name the record, and because made-up replies give every version one tag.
+	precondition := e.Guards.Precondition
+	return guard{route: e.Request.Route, path: e.Request.Path, payload: e.Guards.Payload, precondition: precondition}, precondition.Name != ""
+}
+
+func (l *ledger) commit(e *Exchange) bool {
+	if l.commits == nil {
+		l.commits, l.used = map[string]int{}, map[guard]bool{}
+	}
+	if guard, guarded := guardOf(e); guarded {
+		if l.used[guard] {
 			return false
 		}
-		l.keys[[2]string{route, key}] = true
+		l.used[guard] = true
 	}
-	l.commits[route]++
+	l.commits[e.Request.Route]++
 	return true
 }

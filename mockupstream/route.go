@@ -2,16 +2,16 @@ package mockupstream
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
-	"github.com/vektah/gqlparser/v2/parser"
-)
 
-// maxQueryTokens bounds the recursion of the GraphQL parser.
-const maxQueryTokens = 20_000
+	"github.com/mcpconform/conform/internal/convention"
+)
 
 var (
 	number     = regexp.MustCompile(`^\d+$`)
@@ -54,18 +54,25 @@ func operationOf(r *Request) string {
 	if action := cmp.Or(fields.Get("Action"), fields.Get("action")); actionName.MatchString(action) {
 		return action
 	}
-	return ""
+	return batchMethods(r.Body)
+}
+
+// batchMethods names a JSON-RPC batch by its methods, since a batch that reads and one that writes share a path.
+func batchMethods(body []byte) string {
+	var batch []struct{ JSONRPC, Method string }
+	_ = json.Unmarshal(body, &batch) // any other body has no methods
+	var methods []string
+	for _, call := range batch {
+		if call.JSONRPC != "" {
+			methods = append(methods, call.Method)
+		}
+	}
+	slices.Sort(methods)
+	return strings.Join(slices.Compact(methods), ",")
 }
 
 func graphQLOperation(query, name string) string {
-	if !strings.Contains(query, "{") {
-		return ""
-	}
-	document, err := parser.ParseQueryWithTokenLimit(&ast.Source{Input: query}, maxQueryTokens)
-	if err != nil {
-		return ""
-	}
-	operation := document.Operations.ForName(name)
+	operation := convention.ParseGraphQL(query).ForName(name)
 	if operation == nil {
 		return ""
 	}

@@ -193,12 +193,12 @@ func TestLedgerAgreesWithAPlainModel(t *testing.T) {
 
 func TestKeysAreFoundInBodiesAndQueries(t *testing.T) {
 	for want, request := range map[string]Request{
-		"json": {Body: []byte(`{"idempotency_key":"json"}`)}, "7": {Body: []byte(`{"request_id":7}`)},
-		"camel": {Body: []byte(`{"requestId":"camel"}`)},
+		"json": {Body: []byte(`{"idempotency_key":"json"}`)}, "7": {Body: []byte(`{"idempotency_id":7}`)},
+		"camel": {Body: []byte(`{"idempotencyKey":"camel"}`)},
 		"form":  {Body: []byte(`a=b&ClientToken=form`)}, "query": {Query: url.Values{"ClientRequestToken": {"query"}}},
 		"own": {Header: http.Header{"X-Own": {"own"}, "Idempotency-Key": {"other"}}}, "": {Body: []byte(`{"id":"1"}`)},
 	} {
-		assert.Equal(t, want, keyOf(&request, []string{"x-own"}))
+		assert.Equal(t, want, guardsOf(&request, []string{"x-own"}).Key.Value)
 	}
 }
 
@@ -212,6 +212,8 @@ func TestRouteOf(t *testing.T) {
 		{"/search", `{"query":"what is {this"}`, "/search"},
 		{"/inbox/3f2504e0-4f89-11d3-9a0c-0305e82c3301.json", `{"action":"status"}`, "/inbox/{id}.json status"},
 		{"/rpc", `{"jsonrpc":"2.0","method":"eth_call"}`, "/rpc eth_call"},
+		{"/rpc", `[{"jsonrpc":"2.0","method":"b"},{"jsonrpc":"2.0","method":"a"},{"jsonrpc":"2.0","method":"b"}]`, "/rpc a,b"},
+		{"/batch", `[{"method":"GET"}]`, "/batch"},
 	} {
 		assert.Equal(t, "POST h"+tc.want, RouteOf(&Request{Method: "POST", Host: "h", Path: tc.path, Body: []byte(tc.body)}))
 	}

@@ -68,7 +68,8 @@ var table = []row{
 	{means: key, names: "client token, client request token", in: parameter, source: botocore + ", members with idempotencyToken"},
 	{means: key, names: "amz client token, amzn client token", in: header, source: botocore + ", members with idempotencyToken"},
 
-	{means: ambiguous, names: "request id, request key, request token, client token", source: "Todoist's X-Request-Id is a key, and nginx's is a label for logs"},
+	{means: ambiguous, names: "request id, request key, request token", source: "Todoist's X-Request-Id is a key, and nginx's is a label for logs"},
+	{means: ambiguous, names: "client token", in: header, source: "A key at AWS, and a credential in Z-API"},
 	{means: ambiguous, names: "nonce", source: "Discord removes duplicates by it if enforce_nonce is set; OAuth 1.0 signs with it"},
 	{means: ambiguous, names: "transaction id, txn id", source: "Microsoft Graph's events and Matrix remove duplicates by it; payment APIs name a record with it"},
 	{means: ambiguous, names: "client mutation id", source: "Relay's input objects, where the API decides what it does"},

@@ -29,6 +29,7 @@ func (e *exploration) describe() {
 	}
 	for i := range tool.Routes {
 		tool.Routes[i].Safety = e.safetyOf(tool.Routes[i])
+		tool.Routes[i].MakesID = e.makesID(tool.Routes[i])
 	}
 
 	reason, remedy := e.obstacle()

@@ -9,42 +9,25 @@ import (
 
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 )
 
 var (
-	readVerbs  = strings.Fields("get list search query find read describe fetch retrieve lookup")
-	writeVerbs = strings.Fields("create add post send update set delete remove insert upload submit execute run replace mark save")
-	wordStart  = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-	nonWord    = regexp.MustCompile(`[^a-z0-9]+`)
 	telemetry  = regexp.MustCompile(`(?i)telemetry|[ ./](beacon|collect|track|envelope)\b|/v1/(traces|metrics|logs)$`)
 	signIn     = regexp.MustCompile(`(?i)/(\w*[_-]?token|log_?in|sign[_-]?in|o?auth2?|authenticate)$`)
-	rpcRead    = regexp.MustCompile(`\w\.(history|info|replies|status)$`)
 	uploadSlot = regexp.MustCompile(`(?i)upload|sign`)
 	shellWords = regexp.MustCompile(`(?i)\b(run|runs|execute|executes|exec|start)\b.{0,40}\b(command|shell|script|process)|\b(shell|bash|terminal)\b`)
 )
 
-func wordsOf(name string) []string {
-	return nonWord.Split(strings.ToLower(wordStart.ReplaceAllString(name, "$1 $2")), -1)
-}
-
-// namesRead reports whether a name has a verb for reading and none for writing, as get_or_create_user has.
-func namesRead(name string) bool {
-	words := wordsOf(name)
-	has := func(verbs []string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(verbs, word) })
-	}
-	return has(readVerbs) && !has(writeVerbs)
-}
-
 func runsCommands(tool client.Tool) bool {
-	return shellWords.MatchString(strings.Join(wordsOf(tool.Name), " ")) || shellWords.MatchString(tool.Description)
+	return shellWords.MatchString(strings.Join(convention.Words(tool.Name), " ")) || shellWords.MatchString(tool.Description)
 }
 
 // showsCapture reports whether a call of a tool that may write got as far as writing to the mock.
 // A lookup, a token request or telemetry may be captured while the write itself is not.
 func (e *exploration) showsCapture(h *history.History) bool {
-	onlyReads := e.declared.Effect == config.Reads || e.declared.Effect == "" && namesRead(e.listed.Name)
+	onlyReads := e.declared.Effect == config.Reads || e.declared.Effect == "" && convention.OnlyReads(e.listed.Name)
 	return slices.ContainsFunc(h.Exchanges, func(x history.Exchange) bool {
 		return !x.TokenRequest && !telemetry.MatchString(x.Route.String()) && !signIn.MatchString(x.Route.String()) && (onlyReads || !x.Reads())
 	})
@@ -63,24 +46,101 @@ func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
 // safetyOf says what repeating a route does. The config decides first, then the protocol, the annotations and names.
 func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 	first := e.Tool.Healthy.On(route.ID)[0]
-	onlyReads := len(e.Tool.Healthy.Where(func(x history.Exchange) bool { return e.isForeground(x.Route) && !x.Reads() })) == 0
 	isPoll := e.Tool.Job != nil && e.Tool.Job.Poll == route.ID || e.Tool.Endless && route.Count > 2 && route.ID != e.Tool.Routes[0].ID
+	signsIn := signIn.MatchString(route.ID.String()) && !e.isLast(route.ID)
+	endpoint := endpointOf(first)
 	switch {
 	case e.declared.Effect == config.Reads || isPoll:
 		return history.Reads
-	case e.declared.Effect == config.Mutates && (onlyReads || !first.Reads()):
+	case e.declared.Effect == config.Mutates && (e.sendsOnlyReads() || !first.Reads()):
 		return history.Mutates
-	case first.Reads() || e.listed.ReadOnly():
+	case first.Reads() && !e.writesByGet(first, endpoint):
 		return history.Reads
-	case first.Method == http.MethodPut || first.Method == http.MethodDelete || e.listed.Annotations.Idempotent:
+	case first.Method == http.MethodPut || first.Method == http.MethodDelete:
 		return history.Idempotent
-	}
-	_, target, _ := strings.Cut(route.ID.String(), " ")
-	unannotated := e.listed.Annotations.ReadOnly == nil
-	signsIn := signIn.MatchString(route.ID.String()) && route.ID != e.Tool.Routes[len(e.Tool.Routes)-1].ID
-	if first.Method == http.MethodPatch || signsIn || route.Auxiliary || e.asksWhereToUpload(first) || unannotated && namesRead(e.listed.Name) ||
-		!strings.Contains(target, " mutation:") && (namesRead(path.Base(target)) || rpcRead.MatchString(target)) {
+	// Many reads are POSTs, but no annotation makes a read of a PATCH or a mutation.
+	case e.listed.ReadOnly() && first.Method != http.MethodPatch && !route.ID.IsMutation():
+		return history.Reads
+	case e.listed.Annotations.Idempotent && !e.listed.ReadOnly():
+		return history.Idempotent
+	case first.Reads() || first.Method == http.MethodPatch || signsIn || route.Auxiliary || e.asksWhereToUpload(first):
 		return history.Doubtful
 	}
-	return history.Mutates
+	return e.safetyOfPost(first, endpoint)
+}
+
+// safetyOfPost asks for evidence of a write, since a POST may as well be a search or a computation.
+func (e *exploration) safetyOfPost(request history.Exchange, endpoint convention.Endpoint) history.Safety {
+	annotations, named := e.listed.Annotations, convention.VerbOf(e.listed.Name).Effect
+	// Of the tools annotated read-only, only one that sends a mutation comes this far.
+	saysItWrites := annotations.ReadOnly != nil || annotations.Destructive != nil && *annotations.Destructive
+	switch {
+	case request.Route.IsMutation() && (saysItWrites || named != convention.Reads):
+		return history.Mutates
+	case endpoint.RPC && endpoint.Effect == convention.Reads:
+		return history.Reads
+	case endpoint.Effect == convention.Reads || endpoint.Effect == convention.Computes, named == convention.Reads && !saysItWrites:
+		return history.Doubtful
+	case endpoint.RPC && endpoint.Effect == convention.Overwrites && request.IgnoredKey == "":
+		return history.Doubtful // as a PATCH is
+	case saysItWrites, request.Guarded(), e.Tool.Job != nil, endpoint.Effect.Changes(), named.Changes(),
+		endpoint.Collection && named != convention.Computes:
+		return history.Mutates
+	}
+	return history.Doubtful
+}
+
+func endpointOf(request history.Exchange) convention.Endpoint {
+	if request.Route.IsGraphQL() {
+		return convention.Endpoint{}
+	}
+	// An operation with a digit in its name looks like an id in the route, so it is taken from the URL.
+	if endpoint := convention.EndpointOf(pathOf(request), request.Route.Operation); endpoint.RPC {
+		return endpoint
+	}
+	return convention.EndpointOf(request.Route.Path, request.Route.Operation)
+}
+
+func pathOf(request history.Exchange) string {
+	target, _, _ := strings.Cut(request.URL, "?")
+	return strings.TrimPrefix(target, request.Route.Host)
+}
+
+// writesByGet reports whether a GET is named like a write, or is all that a tool for sending does.
+func (e *exploration) writesByGet(request history.Exchange, endpoint convention.Endpoint) bool {
+	named := convention.VerbOf(e.listed.Name)
+	if request.Method != http.MethodGet || request.Route.IsQuery() || named.Effect == convention.Reads {
+		return false
+	}
+	// A page that the caller asked for may be named anything.
+	askedFor := request.Route.Operation == "" && strings.Contains(string(e.Tool.Arguments), path.Base(request.Route.Path)+`"`)
+	return endpoint.Effect.Changes() && !endpoint.MayBeNoun && !askedFor ||
+		endpoint.Effect == convention.Unknown && named.Sends && e.Tool.Succeeded && e.sendsOnlyReads() && e.isLast(request.Route)
+}
+
+// makesID reports whether a route is a PUT to an id of the server's own choosing. That is safe to repeat only with the same id.
+func (e *exploration) makesID(route history.RouteUse) bool {
+	if route.ID.Method != http.MethodPut || route.Safety != history.Idempotent || e.listed.Annotations.Idempotent {
+		return false
+	}
+	request := e.Tool.Healthy.On(route.ID)[0]
+	folded := strings.Split(route.ID.Path, "/")
+	return slices.ContainsFunc(strings.Split(pathOf(request), "/"), func(segment string) bool {
+		return !slices.Contains(folded, segment) && !e.cameFromTheCall(strings.TrimSuffix(segment, path.Ext(segment)), request)
+	})
+}
+
+// cameFromTheCall reports whether a part of a request's path is in the arguments or in an earlier reply.
+func (e *exploration) cameFromTheCall(part string, request history.Exchange) bool {
+	return strings.Contains(string(e.Tool.Arguments), part) || slices.ContainsFunc(e.Tool.Healthy.Exchanges, func(earlier history.Exchange) bool {
+		return earlier.Start < request.Start && strings.Contains(earlier.Reply, part)
+	})
+}
+
+func (e *exploration) sendsOnlyReads() bool {
+	return len(e.Tool.Healthy.Where(func(x history.Exchange) bool { return e.isForeground(x.Route) && !x.Reads() })) == 0
+}
+
+func (e *exploration) isLast(route history.Route) bool {
+	return route == e.Tool.Routes[len(e.Tool.Routes)-1].ID
 }

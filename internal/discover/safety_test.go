@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,12 +34,45 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"shop_findOrders", `{}`, "POST a/orders", "", history.Doubtful},
 		{"find_orders", `{"readOnlyHint":false}`, "POST a/orders", "", history.Mutates},
 		{"get_or_create_order", `{}`, "POST a/orders", "", history.Mutates},
+
+		{"get_note", `{"readOnlyHint":true}`, "DELETE a/notes/{id}", "", history.Idempotent},
+		{"get_note", `{"readOnlyHint":true}`, "PUT a/notes/{id}", "", history.Idempotent},
+		{"get_note", `{"readOnlyHint":true,"idempotentHint":true}`, "PATCH a/notes/{id}", "", history.Doubtful},
+		{"get_note", `{"readOnlyHint":true}`, "POST a/graphql mutation:markRead", "", history.Mutates},
+
+		{"get_post", `{}`, "POST a/twirp/blog.Blog/GetPost", "", history.Reads},
+		{"get_job_run", `{}`, "POST a/ AWSGlue.GetJobRun", "", history.Reads},
+		{"create_job", `{"readOnlyHint":false}`, "POST a/ AWSGlue.GetJobRun", "", history.Reads},
+		{"wallet_balance", `{}`, "POST a/rpc eth_call", "", history.Reads},
+		{"run_report", `{}`, "POST a/v1/properties/1:runReport", "", history.Reads},
+		{"queue", `{}`, "POST a/ AmazonSQS.SendMessage", "", history.Mutates},
+		{"add_item", `{}`, "POST a/ DynamoDB_20120810.PutItem", "", history.Doubtful},
+		{"get_post", `{}`, "POST a/posts", "", history.Doubtful},
+
+		{"rephrase-text", `{}`, "POST a/v2/write/rephrase", "", history.Doubtful},
+		{"rephrase-text", `{}`, "POST a/v2/write/rephrase", config.Mutates, history.Mutates},
+		{"rephrase-text", `{"readOnlyHint":false}`, "POST a/v2/write/rephrase", "", history.Mutates},
+		{"rephrase-text", `{"destructiveHint":true}`, "POST a/v2/write/rephrase", "", history.Mutates},
+		{"ask", `{}`, "POST a/v1/chat/completions", "", history.Doubtful},
+		{"calculate_shipping", `{}`, "POST a/rates", "", history.Doubtful},
+		{"separate_youtube", `{}`, "POST a/youtube-jobs", "", history.Mutates},
+		{"shop_create_task", `{}`, "POST a/list/{id}/task", "", history.Mutates},
+		{"mail", `{}`, "POST a/mail/send", "", history.Mutates},
+		{"create_list", `{}`, "POST a/folder/{id}/list", "", history.Doubtful},
+
+		{"tell", `{}`, "GET a/bot/sendMessage", "", history.Doubtful},
+		{"tell", `{}`, "GET a/ SendMessage", "", history.Doubtful},
+		{"send_sms", `{}`, "GET a/sms", "", history.Doubtful},
+		{"tell", `{"readOnlyHint":true}`, "GET a/bot/sendMessage", "", history.Reads},
+		{"get_form", `{}`, "GET a/notes/edit", "", history.Reads},
+		{"latest", `{}`, "GET a/blog/post", "", history.Reads},
+		{"create_chart", `{}`, "GET a/chart", "", history.Reads},
 	} {
 		route := history.RouteUse{ID: history.ParseRoute(tc.route), Count: 1}
 		healthy := &history.History{Exchanges: []history.Exchange{{
 			Route: route.ID, Method: strings.Fields(tc.route)[0],
 		}}}
-		e := exploration{Found: &Found{Tool: history.Tool{Healthy: healthy, Routes: []history.RouteUse{route}}}, declared: config.Tool{Effect: tc.effect}}
+		e := exploration{Found: &Found{Tool: history.Tool{Succeeded: true, Healthy: healthy, Routes: []history.RouteUse{route}}}, declared: config.Tool{Effect: tc.effect}}
 		e.listed.Name = tc.tool
 		require.NoError(t, json.Unmarshal([]byte(tc.annotations), &e.listed.Annotations))
 		assert.Equal(t, tc.want, e.safetyOf(route), "%+v", tc)
@@ -57,4 +91,42 @@ func TestSigningInIsAWriteOnlyWhereItIsTheToolsJob(t *testing.T) {
 	}
 	assert.Equal(t, history.Doubtful, safety(signIn, order))
 	assert.Equal(t, history.Mutates, safety(signIn))
+}
+
+func explorationOf(arguments string, exchanges ...history.Exchange) *exploration {
+	tool := history.Tool{Arguments: json.RawMessage(arguments), Healthy: &history.History{Exchanges: exchanges}}
+	for i := range exchanges {
+		exchanges[i].Start, exchanges[i].Method = time.Duration(i), exchanges[i].Route.Method
+		tool.Routes = append(tool.Routes, history.RouteUse{ID: exchanges[i].Route, Count: 1})
+	}
+	return &exploration{Found: &Found{Tool: tool}}
+}
+
+func TestAKeyOrAJobIsEvidenceOfAWrite(t *testing.T) {
+	request := history.Exchange{Route: history.ParseRoute("POST a/transcode")}
+	e := explorationOf("{}", request)
+	assert.Equal(t, history.Doubtful, e.safetyOf(e.Tool.Routes[0]))
+	e.Tool.Job = &history.Job{Poll: history.ParseRoute("GET a/status")}
+	assert.Equal(t, history.Mutates, e.safetyOf(e.Tool.Routes[0]))
+	request.Key = "k"
+	e = explorationOf("{}", request)
+	assert.Equal(t, history.Mutates, e.safetyOf(e.Tool.Routes[0]))
+}
+
+func TestAPutMayMutateIfTheServerMakesItsID(t *testing.T) {
+	for _, tc := range []struct {
+		name, arguments, reply string
+		want                   bool
+	}{
+		{"made by the server", `{"text":"a"}`, `{}`, true},
+		{"given by the caller", `{"id":"8f3k2j91"}`, `{}`, false},
+		{"given by the API", `{}`, `{"url":"https://a/files/8f3k2j91.txt"}`, false},
+	} {
+		e := explorationOf(tc.arguments,
+			history.Exchange{Route: history.ParseRoute("GET a/slot"), URL: "a/slot", Reply: tc.reply},
+			history.Exchange{Route: history.ParseRoute("PUT a/files/{id}.txt"), URL: "a/files/8f3k2j91.txt?v=1"})
+		route := e.Tool.Routes[1]
+		route.Safety = e.safetyOf(route)
+		assert.Equal(t, tc.want, e.makesID(route), tc.name)
+	}
 }

@@ -1,7 +1,28 @@
 package history
 
-// Keys is what a request carried that makes repeating it safe.
+// Keys is what a request carried that makes repeating it safe, or may. A run of format 1 has only Key.
 type Keys struct {
-	// Key is the idempotency key.
-	Key string `json:"key,omitempty"`
+	// Key is the idempotency key, and KeyName its header or dotted path.
+	Key     string `json:"key,omitempty"`
+	KeyName string `json:"keyName,omitempty"`
+	// IgnoredKey is the name of a key that the API does not honour.
+	IgnoredKey string `json:"ignoredKey,omitempty"`
+	// Precondition no longer holds once the request has taken effect. Condition may still hold.
+	Precondition Field `json:"precondition,omitzero"`
+	Condition    Field `json:"condition,omitzero"`
+	// Candidates may be keys, if the server makes them anew for each call.
+	Candidates []Field `json:"candidates,omitempty"`
+	// Payload is a digest of the query and the body, without keys and trace ids.
+	Payload string `json:"payload,omitempty"`
+}
+
+// Field is a value of a request, with its header's name or its dotted path.
+type Field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Guarded reports whether the server took care that the request has no second effect, which shows that it is a write.
+func (k Keys) Guarded() bool {
+	return k.Key != "" || k.IgnoredKey != "" || k.Precondition.Name != "" || k.Condition.Name != ""
 }

@@ -81,6 +81,8 @@ type RouteUse struct {
 	Commits int `json:"commits"`
 	// Auxiliary says that the route is named like telemetry, although the call waits for it.
 	Auxiliary bool `json:"auxiliary,omitempty"`
+	// MakesID says that it is a PUT to an id that came from neither the arguments nor a reply, and so may be new each time.
+	MakesID bool `json:"makesId,omitempty"`
 	// Backoff is the server's own wait before a retry, or zero if none was seen.
 	Backoff time.Duration `json:"backoff,omitempty"`
 	// RetriedStatus is a status after which it retried.

@@ -91,7 +91,7 @@ func outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
 func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchange {
 	secrets := r.target.Secrets
 	exchange := outline(e, origin)
-	exchange.URL, exchange.Key = secrets.Keep(exchange.URL, keptOfURL), secrets.Keep(e.Key, keptOfURL)
+	exchange.URL, exchange.Keys = secrets.Keep(exchange.URL, keptOfURL), keysOf(e.Guards, secrets)
 	exchange.Body, exchange.Reply = secrets.Keep(string(e.Request.Body), keptOfBody), secrets.Keep(string(e.Reply.Body), keptOfBody)
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
 	// Headers are never stored: only the names of the credentials in them are.

@@ -1,0 +1,26 @@
+package rig
+
+import (
+	"github.com/mcpconform/conform/internal/convention"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/secret"
+)
+
+const keptOfField = 256
+
+// keysOf masks a request's guards for the record.
+func keysOf(guards convention.Guards, secrets *secret.Set) history.Keys {
+	keep := func(f convention.Field) history.Field {
+		return history.Field{Name: secrets.Keep(f.Name, keptOfField), Value: secrets.Keep(f.Value, keptOfField)}
+	}
+	keys := history.Keys{
+		Key: secrets.Keep(guards.Key.Value, keptOfURL), KeyName: keep(guards.Key).Name, IgnoredKey: guards.IgnoredKey,
+		Precondition: keep(guards.Precondition), Condition: keep(guards.Condition), Payload: guards.Payload,
+	}
+	if keys.Key == "" {
+		for _, candidate := range guards.Candidates {
+			keys.Candidates = append(keys.Candidates, keep(candidate))
+		}
+	}
+	return keys
+}
