@@ -75,6 +75,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{`{"format":2,"findings":["mutation.once"]}`, `"findings" has text where it needs an object`},
 		{`{"format":2,"findings":[{"tool":7}]}`, `"findings.tool" has a number where it needs text`},
 		{`{"format":2,"tools":[{"reached":"yes"}]}`, `"tools.reached" has text where it needs true or false`},
+		{"{\"format\":2,\"findings\":[],\n\"findings\":[]}", `line 2: the key "findings" is given twice`},
+		{`{"format":1,"findings":[{"check":"a","tool":"t","Tool":"u"}]}`, `the key "Tool" is given twice`},
 		{`{"format":1,"gaps":[]}`, `the key "gaps" does not belong`},
 		{`{"format":2,"reached":[]}`, `the key "reached" does not belong`},
 		{`{"format":1,"findings":[{"check":"a","tool":"t","reson":"x"}]}`, `the key "reson"`},

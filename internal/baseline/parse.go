@@ -76,8 +76,35 @@ func parse(data []byte) (*File, error) {
 func decodeStrictly(data []byte, into any) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	return cmp.Or(decoder.Decode(into), refuseRepeatedKeys(data, json.NewDecoder(bytes.NewReader(data))))
 }
+
+// refuseRepeatedKeys reads one value of valid JSON. encoding/json keeps the last of two equal keys, in any letter case,
+// so a list that a merge left twice would lose entries.
+func refuseRepeatedKeys(data []byte, decoder *json.Decoder) error {
+	opening, err := decoder.Token()
+	if _, nests := opening.(json.Delim); !nests {
+		return err
+	}
+	seen := map[string]bool{}
+	for decoder.More() {
+		if opening == json.Delim('{') {
+			token, _ := decoder.Token()
+			name := strings.ToLower(fmt.Sprint(token))
+			if seen[name] {
+				return fmt.Errorf("line %d: the key %q is given twice", lineAt(data, decoder.InputOffset()), token)
+			}
+			seen[name] = true
+		}
+		if err := refuseRepeatedKeys(data, decoder); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}
+
+func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
 // What a Go type takes, and what a file gave in its place, in the words of JSON.
 var (
@@ -90,19 +117,18 @@ var (
 
 // explain puts an error of the JSON decoder in the terms of the file.
 func explain(data []byte, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		if bytes.HasPrefix(data[max(syntax.Offset-1, 0):], []byte("<<<<<<<")) {
-			return fmt.Errorf("line %d: a merge conflict is not resolved", line(syntax.Offset))
+			return fmt.Errorf("line %d: a merge conflict is not resolved", lineAt(data, syntax.Offset))
 		}
-		return fmt.Errorf("line %d: not valid JSON: %w", line(syntax.Offset), err)
+		return fmt.Errorf("line %d: not valid JSON: %w", lineAt(data, syntax.Offset), err)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mismatch.Field == "" {
 			return fmt.Errorf("not a baseline: the file holds %s, and a baseline is an object", given[mismatch.Value])
 		}
 		return fmt.Errorf("line %d: %q has %s where it needs %s",
-			line(mismatch.Offset), mismatch.Field, cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
+			lineAt(data, mismatch.Offset), mismatch.Field, cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
 	}
 	// encoding/json has no type for this error.
 	if unknown, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
@@ -131,8 +157,8 @@ func validateGaps(gaps []Gap) error {
 	seen := map[string]bool{}
 	for i, accepted := range gaps {
 		switch {
-		case accepted.Tool == "":
-			return fmt.Errorf(`gap %d needs a "tool"`, i+1)
+		case accepted.Tool == "" || accepted.Cause == "":
+			return fmt.Errorf(`gap %d needs a "tool" and a "gap"`, i+1)
 		case !slices.Contains(gap.Lasting, accepted.Cause):
 			return fmt.Errorf(`gap %d has %q as its "gap": use one of %q`, i+1, accepted.Cause, gap.Lasting)
 		case seen[accepted.Tool]:
