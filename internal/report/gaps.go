@@ -34,7 +34,7 @@ func (r *Report) openGaps(causes ...gap.Cause) []Gap {
 	return where(r.Gaps, func(g Gap) bool { return !g.Accepted && slices.Contains(causes, g.Cause) })
 }
 
-const howToAccept = " To accept that, skip those tools in conform.yaml, or run with --baseline FILE --update-baseline."
+const howToAccept = " To accept that, use skip: in conform.yaml, or run with --baseline FILE --update-baseline."
 
 // gapErrors says why the gaps are too large for the gate to pass. The rules on a server as a whole apply only
 // to a run that ended, and wait for shards to be merged.
@@ -93,9 +93,9 @@ type gapGroup struct {
 	Tools          []string
 }
 
-func (r *Report) gapGroups() []gapGroup {
+func (r *Report) gapGroups(gaps []Gap) []gapGroup {
 	var groups []gapGroup
-	for _, alike := range group(r.Gaps, func(g Gap) [3]string { return [3]string{string(g.Cause), r.whyGap(g), r.tool(g.Tool).Remedy} }) {
+	for _, alike := range group(gaps, func(g Gap) [3]string { return [3]string{string(g.Cause), r.whyGap(g), r.tool(g.Tool).Remedy} }) {
 		first := alike[0]
 		groups = append(groups, gapGroup{Cause: first.Cause, Reason: r.whyGap(first), Remedy: r.tool(first.Tool).Remedy, Tools: toolsWith(alike)})
 	}

@@ -36,6 +36,7 @@ func sampleOf(tools ...history.Tool) *sample {
 func TestGapsDecideTheGate(t *testing.T) {
 	sharded := func(s *sample) *sample { s.Settings.Shard = history.Shard{Index: 1, Count: 2}; return s }
 	offline := func(s *sample) *sample { s.Settings.Filter.Only = []string{"server.survives"}; return s }
+	unjudged := func(s *sample) *sample { s.results[0].Verdict = check.Inconclusive; return s }
 	trialNotRun := func(s *sample) *sample {
 		s.Histories = []history.History{{Tool: "a", Scenario: "reset", EndedBy: history.EndedUnrun, Problem: "no memory"}}
 		return s
@@ -64,6 +65,8 @@ func TestGapsDecideTheGate(t *testing.T) {
 		"a healthy call not run":  {sampleOf(sound, sound, unrun), 2, "Not every trial of c could be run: too many open files.", false},
 		"a finding wins":          {sampleOf(sound, uncaptured).duplicate("a", "reset"), 1, "port 8443", true},
 		"a shard waits for all":   {sharded(sampleOf(unreached)), 0, "Gate passed, with 1 of 1 tool not tested: a (not reached).", true},
+		"a shard with only a gap": {sharded(unjudged(sampleOf(unreached))), 2, "Nothing was tested", true},
+		"a run with only a gap":   {unjudged(sampleOf(unreached)), 2, "Nothing was tested", false},
 		"a shard fails capture":   {sharded(sampleOf(uncaptured)), 2, "port 8443", true},
 		"no fault is asked for":   {offline(sampleOf(local, uncaptured, unreached)), 0, "Gate passed, with 2 of 3 tools never succeeding: b, c.", true},
 		"no fault, and none work": {offline(sampleOf(unreached)), 2, "No tool under test succeeded", true},
@@ -96,6 +99,14 @@ func TestEveryReportNamesAGapInItsVerdict(t *testing.T) {
 		} {
 			assert.Regexp(t, "Gate passed, with 1 of 2 tools not tested: `?b`? \\(not reached\\)", render(t, write), format)
 		}
+	}
+}
+
+func TestARemedyIsShownOnce(t *testing.T) {
+	s := sampleOf(sound, uncaptured)
+	s.Tools[1].Remedy = "ports: [8443]"
+	for _, gate := range []Gate{{}, {Baseline: &baseline.File{Format: baseline.Format}}} {
+		assert.Equal(t, 1, strings.Count(printed(t, s.report(gate), Terminal{}), "ports: [8443]"))
 	}
 }
 

@@ -91,7 +91,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 	page := htmlPage{
 		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
-		Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(), Notes: r.notes(),
+		Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
 		Families: distinct(r.Results, familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
 	links := map[check.Result]string{}

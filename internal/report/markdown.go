@@ -86,7 +86,7 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 		m.block("General advice: %s.", findings.adviceChecks())
 	}
 	section(m, "Inconclusive", findings.inconclusive, func(c cause) string { return brief(c) })
-	section(m, "Tools that were not fully tested", r.gapGroups(), func(g gapGroup) string {
+	section(m, "Tools that were not fully tested", r.gapGroups(r.Gaps), func(g gapGroup) string {
 		return fmt.Sprintf("%s: %s\n\n%s", code(list(g.Tools, terminalNames)), g.Cause, fenced(g.Reason+"\n"+g.Remedy))
 	})
 	known := where(r.Results, func(result Result) bool { return result.Known })

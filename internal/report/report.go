@@ -74,8 +74,15 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 	}
 	markSymptoms(r.Results)
 
-	r.Errors = r.breakdowns()
-	ended := len(r.Errors) == 0
+	r.Errors = slices.Clone(run.Errors)
+	if run.Partial {
+		r.Errors = append(r.Errors, "The run was interrupted, so this report is partial.")
+	}
+	// What a shard saw can be compared with a baseline, even if none of its own tools could be judged.
+	ended := len(r.Errors) == 0 && (r.sharded() || !r.nothingTested())
+	if len(r.Errors) == 0 && r.nothingTested() {
+		r.Errors = append(r.Errors, "Nothing was tested: no check gave a pass, a fail or a warning.")
+	}
 	r.Complete = ended && len(r.openGaps(gap.NotRun)) == 0
 	if gate.Baseline != nil && ended {
 		r.Drift = gate.Baseline.Drift(run, results)
@@ -86,20 +93,17 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 	return r
 }
 
-// breakdowns are the errors that no baseline excuses, and after which the run cannot be compared with one.
-func (r *Report) breakdowns() []string {
-	switch errors := slices.Clone(r.Run.Errors); {
-	case r.Run.Partial:
-		return append(errors, "The run was interrupted, so this report is partial.")
-	case len(errors) > 0 || slices.ContainsFunc(r.Results, Result.judged) || r.idleShard():
-		return errors
+// nothingTested reports whether no check judged anything. A shard may fairly be dealt no tool that a check must judge.
+func (r *Report) nothingTested() bool {
+	switch {
+	case slices.ContainsFunc(r.Results, Result.judged):
+		return false
+	case !r.sharded():
+		return true
+	case len(r.Results) == 0:
+		return len(r.Run.Tools) > 0
 	}
-	return []string{"Nothing was tested: no check gave a pass, a fail or a warning."}
-}
-
-// idleShard reports whether the run is a shard that was dealt no tool which it has to test.
-func (r *Report) idleShard() bool {
-	return r.sharded() && len(r.Run.Tools) == len(where(r.Gaps, func(g Gap) bool { return g.Accepted }))
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Verdict != check.Skip && !r.gapOf[result.Tool].Accepted })
 }
 
 func trialsByTool(run *history.Run) map[string][]*history.History {

@@ -49,6 +49,8 @@ func TestExitCodeAndHeadline(t *testing.T) {
 		"only skips and unsure":      {changes{untested, with(check.Skip), with(check.Inconclusive)}, Gate{}, 2, "Could not test."},
 		"no tools":                   {changes{untested, noTools}, Gate{}, 2, "Could not test."},
 		"an empty shard":             {changes{untested, noTools, shard}, known, 0, "no tools"},
+		"a shard of skips":           {changes{untested, shard, with(check.Skip)}, Gate{}, 0, "Gate passed."},
+		"a run of skips":             {changes{untested, with(check.Skip)}, Gate{}, 2, "Could not test."},
 		"an untested shard":          {changes{untested, shard}, Gate{}, 2, "Could not test."},
 	} {
 		s := newSample("a")
@@ -65,7 +67,7 @@ func TestAToolThatMetNoFaultCountsAsTestedOnlyIfNoneWasAskedFor(t *testing.T) {
 	s := newSample("a", "b", "c")
 	s.Tools = s.Tools[:2]
 	s.Tools[1].Reached = false
-	assert.Equal(t, coverage{Listed: 3, Selected: 2, Tested: 1, Reached: 1, Succeeded: 1}, s.report(Gate{}).coverage())
+	assert.Equal(t, coverage{Listed: 3, Selected: 2, Tested: 1, Reached: 1, Succeeded: 1, exempt: 1}, s.report(Gate{}).coverage())
 
 	s.Settings.Filter.Only = []string{"path.*"}
 	assert.Equal(t, 2, s.report(Gate{}).coverage().Tested)

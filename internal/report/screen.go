@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/baseline"
 )
 
 // screenLines is the height of a terminal. All that does not fail the gate fits in it, with the totals.
@@ -23,7 +25,11 @@ type screen struct {
 type detail struct{ defects, gaps, remedies, inconclusive, notes int }
 
 func (r *Report) screen(findings ranked) screen {
-	return screen{Report: r, ranked: findings, gaps: r.gapGroups(), notes: r.notes()}
+	// A gap that fails the gate has been shown already, as a difference from the baseline.
+	gaps := where(r.Gaps, func(g Gap) bool {
+		return !slices.ContainsFunc(r.Drift, func(d baseline.Drift) bool { return d.Tool == g.Tool && d.Kind != baseline.Stale })
+	})
+	return screen{Report: r, ranked: findings, gaps: r.gapGroups(gaps), notes: r.notes()}
 }
 
 // fit shows as much as there is room for, in the order in which a maintainer needs it.

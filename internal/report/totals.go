@@ -80,20 +80,27 @@ type coverage struct {
 	Tested    int `json:"tested"`
 	Reached   int `json:"reached"`
 	Succeeded int `json:"succeeded"`
+	// exempt tools have no gap, and yet are not tested, since no selected fault applies to them.
+	exempt int
 }
 
 func (r *Report) coverage() coverage {
 	needsUpstream := gap.NeedsUpstream(r.Run)
-	judged := map[string]bool{}
+	judged, applies := map[string]bool{}, map[string]bool{}
 	for _, result := range r.Results {
 		judged[result.Tool] = judged[result.Tool] || result.judged()
+		applies[result.Tool] = applies[result.Tool] || result.Verdict != check.Skip
 	}
 	c := coverage{Listed: len(r.Run.Server.Listed), Selected: len(r.Run.Tools)}
 	for _, tool := range r.Run.Tools {
 		// A tool that never met a fault has not been tested by passing the few checks that need none,
 		// unless those are all that was asked for.
-		if judged[tool.Name] && (tool.Reached || !needsUpstream) && !r.gapOf[tool.Name].Cause.Untested() {
+		switch {
+		case r.gapOf[tool.Name].untested():
+		case judged[tool.Name] && (tool.Reached || !needsUpstream):
 			c.Tested++
+		case !applies[tool.Name] || gap.Local(tool):
+			c.exempt++
 		}
 		if tool.Reached {
 			c.Reached++
@@ -108,6 +115,9 @@ func (r *Report) coverage() coverage {
 func (c coverage) String() string {
 	text := fmt.Sprintf("%d of %s tested: %d reached the upstream, %d succeeded with no fault",
 		c.Tested, plural(c.Selected, "tool"), c.Reached, c.Succeeded)
+	if c.exempt > 0 {
+		text += fmt.Sprintf("; no selected fault applies to %d", c.exempt)
+	}
 	if c.Listed > c.Selected {
 		text += fmt.Sprintf("; %d more not selected", c.Listed-c.Selected)
 	}
