@@ -13,7 +13,9 @@ import (
 // completionEvents follow OpenAI's chat completions, which many vendors copy, and its older text completions.
 func completionEvents() []string {
 	const chunk = `{"id":"chatcmpl-10001","object":"chat.completion.chunk","created":1700000000,"model":"sample","choices":[{"index":0,`
-	return append(eachPart(chunk+`"delta":{"role":"assistant","content":%[1]s},"text":%[1]s,"finish_reason":null}]}`),
+	parts := eachPart(chunk + `"delta":{"content":%[1]s},"text":%[1]s,"finish_reason":null}]}`)
+	parts[0] = strings.Replace(parts[0], `"delta":{`, `"delta":{"role":"assistant",`, 1)
+	return append(parts,
 		chunk+`"delta":{},"text":"","finish_reason":"stop"}],"usage":{"prompt_tokens":1,"completion_tokens":4,"total_tokens":5}}`, "[DONE]")
 }
 
