@@ -20,14 +20,14 @@ type Guards struct {
 	IgnoredKey string
 	// Precondition stops a repeat. Condition may, depending on what it says.
 	Precondition, Condition Field
-	// Candidates may be keys: they have an ambiguous name, or are parameters that hold a UUID.
-	Candidates []Field
+	// Ambiguous fields are keys in some APIs. UUIDs are the other parameters that hold one, and so may be keys too.
+	Ambiguous, UUIDs []Field
 	// Payload is a digest of the query and the body, without keys and trace ids.
 	Payload string
 }
 
-// maxCandidates bounds what is kept of a request that is full of ids.
-const maxCandidates = 8
+// maxKept bounds what is kept of a request that is full of ids.
+const maxKept = 8
 
 var uuid = regexp.MustCompile(aUUID)
 
@@ -37,7 +37,6 @@ func GuardsOf(r Request, declared []string) Guards {
 	families := familiesOf(r, fields)
 	var guards Guards
 	var given, conventional []field
-	var unnamed []Field
 	payload := sha256.New()
 	for _, f := range fields {
 		means, found := meaningOf(f, families), Field{strings.Join(f.path, "."), f.value}
@@ -53,10 +52,10 @@ func GuardsOf(r Request, declared []string) Guards {
 			guards.Precondition = found
 		case means == condition && f.value != "*":
 			guards.Condition = found
-		case means == ambiguous:
-			guards.Candidates = append(guards.Candidates, found)
-		case means == 0 && f.in != header && uuid.MatchString(f.value):
-			unnamed = append(unnamed, found)
+		case means == ambiguous && len(guards.Ambiguous) < maxKept:
+			guards.Ambiguous = append(guards.Ambiguous, found)
+		case means == 0 && f.in != header && len(guards.UUIDs) < maxKept && uuid.MatchString(f.value):
+			guards.UUIDs = append(guards.UUIDs, found)
 		}
 		if f.in != header && means != key && means != trace {
 			_, _ = fmt.Fprintf(payload, "%q=%q", f.path, f.value) // a hash takes every write
@@ -66,8 +65,6 @@ func GuardsOf(r Request, declared []string) Guards {
 		given = conventional
 	}
 	guards.Key, guards.Payload = keyOf(given), fmt.Sprintf("%x", payload.Sum(nil)[:8])
-	guards.Candidates = append(guards.Candidates, unnamed...)
-	guards.Candidates = slices.Clone(guards.Candidates[:min(len(guards.Candidates), maxCandidates)])
 	return guards
 }
 

@@ -91,8 +91,8 @@ func TestGuardsOtherThanKeys(t *testing.T) {
 		{"a", `X-Amz-Copy-Source-If-Match: "v7"`, "", Guards{}},
 		{"a", signed + "Idempotency-Key: k", "", Guards{IgnoredKey: "Idempotency-Key"}},
 
-		{"a", "X-Request-Id: r", `{"id":"` + id + `","nonce":5}`, Guards{Candidates: []Field{{"X-Request-Id", "r"}, {"nonce", "5"}, {"id", id}}}},
-		{"a", "", `{"transactionId":"t"}`, Guards{Candidates: []Field{{"transactionId", "t"}}}},
+		{"a", "X-Request-Id: r", `{"id":"` + id + `","nonce":5}`, Guards{Ambiguous: []Field{{"X-Request-Id", "r"}, {"nonce", "5"}}, UUIDs: []Field{{"id", id}}}},
+		{"a", "", `{"transactionId":"t"}`, Guards{Ambiguous: []Field{{"transactionId", "t"}}}},
 		{"a", "X-Ms-Client-Request-Id: r\nX-Correlation-Request-Id: r\nX-Api-Key: " + id, `{"traceId":"` + id + `"}`, Guards{}},
 		{"a", "", `{"jsonrpc":"2.0","id":"` + id + `"}`, Guards{}},
 	} {

@@ -10,8 +10,9 @@ type Keys struct {
 	// Precondition no longer holds once the request has taken effect. Condition may still hold.
 	Precondition Field `json:"precondition,omitzero"`
 	Condition    Field `json:"condition,omitzero"`
-	// Candidates may be keys, if the server makes them anew for each call.
-	Candidates []Field `json:"candidates,omitempty"`
+	// Ambiguous fields are keys in some APIs. UUIDs are the other parameters that hold one. Both are kept only if there is no Key.
+	Ambiguous []Field `json:"ambiguous,omitempty"`
+	UUIDs     []Field `json:"uuids,omitempty"`
 	// Payload is a digest of the query and the body, without keys and trace ids.
 	Payload string `json:"payload,omitempty"`
 }

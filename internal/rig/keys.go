@@ -18,8 +18,11 @@ func keysOf(guards convention.Guards, secrets *secret.Set) history.Keys {
 		Precondition: keep(guards.Precondition), Condition: keep(guards.Condition), Payload: guards.Payload,
 	}
 	if keys.Key == "" {
-		for _, candidate := range guards.Candidates {
-			keys.Candidates = append(keys.Candidates, keep(candidate))
+		for _, f := range guards.Ambiguous {
+			keys.Ambiguous = append(keys.Ambiguous, keep(f))
+		}
+		for _, f := range guards.UUIDs {
+			keys.UUIDs = append(keys.UUIDs, keep(f))
 		}
 	}
 	return keys
