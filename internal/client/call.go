@@ -117,7 +117,7 @@ func (requests inputRequests) decline() (responses map[string]any, ok bool) {
 		case methodElicit:
 			responses[key] = declined()
 		case "roots/list":
-			responses[key] = &mcp.ListRootsResult{Roots: []*mcp.Root{}}
+			responses[key] = json.RawMessage(`{"roots":[]}`)
 		default:
 			return nil, false
 		}
