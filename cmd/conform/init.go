@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/engine"
 )
 
@@ -59,6 +60,7 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 	status := newStatusLine(cmd.ErrOrStderr())
 	run, err := engine.Run(cmd.Context(), engine.Options{
 		Config: cfg, Secrets: draft.secrets, DiscoverOnly: true, Seed: engine.DefaultSeed, Progress: status.show,
+		Discovered: func(found *discover.Found) { draft.found[found.Tool.Name] = *found },
 	})
 	status.clear()
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
 	"github.com/mcpconform/conform/internal/secret"
@@ -18,16 +19,15 @@ import (
 
 const (
 	// longestKey is below the 1024 characters that YAML allows a key.
-	longestKey       = 1000
-	longestArguments = 300
+	longestKey   = 1000
+	longestShown = 300
 )
 
 var (
-	plainYAML      = regexp.MustCompile(`^-{0,2}[\w./][\w./@=+-]*$`)
-	identifier     = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	notIdentifier  = regexp.MustCompile(`^\d+|\W+`)
-	saysSecret     = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
-	remedyForATool = regexp.MustCompile(`^tools:\n  .*:\n((?s).*)`)
+	plainYAML     = regexp.MustCompile(`^-{0,2}[\w./][\w./@=+-]*$`)
+	identifier    = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	notIdentifier = regexp.MustCompile(`^\d+|\W+`)
+	saysSecret    = regexp.MustCompile(`(?i)key|token|secret|password|authorization`)
 )
 
 // draft is the text of a new conform.yaml.
@@ -39,10 +39,12 @@ type draft struct {
 	// variables are those that the text takes from the environment.
 	variables map[string]bool
 	todos     int
+	// found is what discovery learned, by the tool's name.
+	found map[string]discover.Found
 }
 
 func newDraft(cfg *config.Config, passedOn []string) *draft {
-	return &draft{secrets: secret.Find(cfg.Server), env: cfg.Server.Env, passedOn: passedOn, variables: map[string]bool{}}
+	return &draft{secrets: secret.Find(cfg.Server), env: cfg.Server.Env, passedOn: passedOn, variables: map[string]bool{}, found: map[string]discover.Found{}}
 }
 
 func (d *draft) line(format string, args ...any) { fmt.Fprintf(&d.text, format+"\n", args...) }
@@ -186,7 +188,7 @@ func (d *draft) addTools(run *history.Run) {
 	tools := slices.CompactFunc(slices.Clone(run.Tools), func(a, b history.Tool) bool { return a.Name == b.Name })
 	for _, needy := range []bool{true, false} {
 		for _, tool := range tools {
-			if reason, remedy := needOf(tool); (reason != "") == needy {
+			if reason, remedy := d.needOf(tool); (reason != "") == needy {
 				d.addTool(tool, reason, remedy)
 			}
 		}
@@ -199,27 +201,27 @@ func (d *draft) todo(indent, text string) {
 }
 
 // needOf says what a person must do for a tool, if anything.
-func needOf(tool history.Tool) (reason, remedy string) {
+func (d *draft) needOf(tool history.Tool) (reason string, remedy config.Remedy) {
 	switch {
 	case !tool.Called:
 		// Allowing a write outside the sandbox is a choice for each run, and no file suggests it.
-		return "it was not called: outside the sandbox, only tools that are annotated read-only are", ""
+		return "it was not called: outside the sandbox, only tools that are annotated read-only are", remedy
 	case tool.Remedy != "" || !tool.Succeeded:
-		return cmp.Or(tool.Reason, "its healthy call failed"), tool.Remedy
+		return cmp.Or(tool.Reason, "its healthy call failed"), d.found[tool.Name].Remedy
 	}
 	for _, route := range tool.Routes {
 		if route.Safety == history.Doubtful {
 			return "say whether " + route.ID.String() + " changes anything; until then a repeat of it is only a warning",
-				"tools:\n  name:\n    effect: reads # or mutates"
+				config.Remedy{Entry: config.Tool{Effect: config.Reads}, Note: "or mutates"}
 		}
 	}
-	return "", ""
+	return "", remedy
 }
 
-func (d *draft) addTool(tool history.Tool, reason, remedy string) {
+func (d *draft) addTool(tool history.Tool, reason string, remedy config.Remedy) {
 	key := quoteYAML(tool.Name)
 	if len(key) > longestKey {
-		d.comment("  ", "A tool's name is too long for YAML: "+secret.Cut(tool.Name, longestArguments))
+		d.comment("  ", "A tool's name is too long for YAML: "+secret.Cut(tool.Name, longestShown))
 		return
 	}
 	d.line("  %s:", key)
@@ -228,15 +230,10 @@ func (d *draft) addTool(tool history.Tool, reason, remedy string) {
 	}
 	if reason == "" {
 		d.comment("    ", tool.Reason)
-		if size := len(tool.Arguments); size > len("{}") && size <= longestArguments {
-			d.comment("    ", "arguments: "+string(tool.Arguments))
-		}
+		d.comment("    ", config.Remedy{Entry: d.found[tool.Name].Settings}.UnderTool())
 		return
 	}
 	d.todo("    ", reason)
-	if own := remedyForATool.FindStringSubmatch(remedy); own != nil {
-		// Taking away "# " leaves these lines in their place.
-		remedy = strings.ReplaceAll("\n"+own[1], "\n    ", "\n")[1:]
-	}
-	d.comment("    ", remedy)
+	// Taking away "# " leaves a tool's own lines in their place.
+	d.comment("    ", cmp.Or(remedy.UnderTool(), remedy.String()))
 }

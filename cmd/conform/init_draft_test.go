@@ -12,14 +12,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
 )
 
-func draftText(t *testing.T, cfg *config.Config, passedOn []string, tools ...history.Tool) string {
+func draftText(t *testing.T, cfg *config.Config, passedOn []string, tools ...discover.Found) string {
 	t.Helper()
 	draft := newDraft(cfg, passedOn)
 	require.NoError(t, draft.addServer(cfg, "."))
-	draft.addTools(&history.Run{Tools: tools})
+	run := &history.Run{}
+	for _, found := range tools {
+		run.Tools, draft.found[found.Tool.Name] = append(run.Tools, found.Tool), found
+	}
+	draft.addTools(run)
 	return draft.text.String()
 }
 
@@ -75,11 +80,12 @@ func TestDraftGivesCredentialsADummyDefault(t *testing.T) {
 }
 
 func TestDraftsSuggestionsWorkOnceUncommented(t *testing.T) {
+	picky := config.Tool{Stubs: []config.Stub{{Route: "GET /a", Replies: []config.Reply{{Body: []byte(`{"id":1}`)}}}}}
 	text := draftText(t, config.Default(), nil,
-		history.Tool{Name: "fine", Called: true, Succeeded: true, Arguments: []byte(`{"id":"a"}`)},
-		history.Tool{Name: "picky", Called: true, Reason: "it failed", Remedy: "tools:\n  \"picky\":\n    stubs:\n      - route: GET /a\n        body: {}"},
-		history.Tool{Name: "search", Called: true, Succeeded: true, Routes: []history.RouteUse{{ID: history.ParseRoute("POST a/search"), Safety: history.Doubtful}}},
-		history.Tool{Name: "write", Reason: "it may write", Remedy: "--allow-writes write"},
+		discover.Found{Tool: history.Tool{Name: "fine", Called: true, Succeeded: true}, Settings: config.Tool{Arguments: []byte(`{"id":"a"}`)}},
+		discover.Found{Tool: history.Tool{Name: "picky", Called: true, Reason: "it failed"}, Remedy: config.Remedy{Tool: "picky", Entry: picky}},
+		discover.Found{Tool: history.Tool{Name: "search", Called: true, Succeeded: true, Routes: []history.RouteUse{{ID: history.ParseRoute("POST a/search"), Safety: history.Doubtful}}}},
+		discover.Found{Tool: history.Tool{Name: "write", Reason: "it may write", Remedy: "--allow-writes write"}},
 	)
 	assert.Equal(t, 3, strings.Count(text, "# TODO: "))
 	assert.NotContains(t, text, "allow-writes")
@@ -88,7 +94,7 @@ func TestDraftsSuggestionsWorkOnceUncommented(t *testing.T) {
 	uncommented := regexp.MustCompile(`(?m)^(    )# ([a-z_]+:| )`).ReplaceAllString(text, "$1$2")
 	assert.Equal(t, map[string]config.Tool{
 		"fine":   {Arguments: []byte(`{"id":"a"}`)},
-		"picky":  {Stubs: []config.Stub{{Route: "GET /a", Replies: []config.Reply{{Body: []byte("{}")}}}}},
+		"picky":  picky,
 		"search": {Effect: config.Reads},
 		"write":  {},
 	}, loadDraft(t, uncommented, nil).Tools)
@@ -103,7 +109,10 @@ func FuzzDraftKeepsServersTextAsText(f *testing.F) {
 	f.Add(strings.Repeat("long", 500))
 	f.Fuzz(func(t *testing.T, text string) {
 		text = strings.ToValidUTF8(text, "?") // as all that comes through JSON is
-		tool := history.Tool{Name: text, Called: true, Reason: text, Remedy: text, Routes: []history.RouteUse{{ID: history.ParseRoute(text)}}}
+		tool := discover.Found{
+			Tool:   history.Tool{Name: text, Called: true, Reason: text, Routes: []history.RouteUse{{ID: history.ParseRoute(text)}}},
+			Remedy: config.Remedy{Env: map[string]string{text: text}, Note: text},
+		}
 		loaded := loadDraft(t, draftText(t, config.Default(), nil, tool, tool), nil)
 		if len(quoteYAML(text)) <= longestKey {
 			require.Equal(t, []string{text}, slices.Collect(maps.Keys(loaded.Tools)))

@@ -57,11 +57,7 @@ func yamlOf(decoder *json.Decoder) (*yaml.Node, error) {
 		_, err = decoder.Token()
 		return parent, err
 	case string:
-		text := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: token}
-		if token == "<<" || strings.ContainsFunc(token, func(char rune) bool { return !unicode.IsPrint(char) }) {
-			text.Style = yaml.DoubleQuotedStyle
-		}
-		return text, nil
+		return textNode(token), nil
 	case json.Number:
 		if strings.ContainsAny(token.String(), ".eE") {
 			return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!float", Value: token.String()}, nil
@@ -70,6 +66,14 @@ func yamlOf(decoder *json.Decoder) (*yaml.Node, error) {
 	}
 	literal := &yaml.Node{}
 	return literal, literal.Encode(token)
+}
+
+func textNode(value string) *yaml.Node {
+	text := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+	if value == "<<" || strings.ContainsFunc(value, func(char rune) bool { return !unicode.IsPrint(char) }) {
+		text.Style = yaml.DoubleQuotedStyle
+	}
+	return text
 }
 
 // tidy writes scenarios as a person would, and escapes what would be read as a variable.

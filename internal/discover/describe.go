@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 )
@@ -42,7 +43,8 @@ func (e *exploration) describe() {
 	if reason != "" {
 		reason = strings.ToUpper(reason[:1]) + reason[1:]
 	}
-	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy)
+	e.Settings, e.Remedy = e.outcome.Settings, remedy
+	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy.String())
 }
 
 func (e *exploration) isForeground(route history.Route) bool {
@@ -51,27 +53,29 @@ func (e *exploration) isForeground(route history.Route) bool {
 }
 
 // obstacle explains a healthy run that no better arguments or replies would mend.
-func (e *exploration) obstacle() (reason, remedy string) {
+func (e *exploration) obstacle() (reason string, remedy config.Remedy) {
 	h := e.Tool.Healthy
 	result := h.Result()
 	switch {
 	case h.Problem != "":
-		return "The healthy call was stopped: " + h.Problem, ""
+		return "The healthy call was stopped: " + h.Problem, remedy
 	case result != nil && result.Unfinished == "task":
-		return "The tool returned a task that cannot be followed", ""
+		return "The tool returned a task that cannot be followed", remedy
 	case result != nil && result.Unfinished != "", result.Failed() && len(h.FramesOf(history.Request)) > 0:
-		return "The tool asks the client for input, which conform does not give", fmt.Sprintf("tools:\n  %q:\n    arguments: {} # what it would ask for", e.Tool.Name)
+		return "The tool asks the client for input, which conform does not give", config.Remedy{
+			Tool: e.Tool.Name, Entry: config.Tool{Arguments: e.outcome.Settings.Arguments}, Note: "last tried; add what it would ask for",
+		}
 	case e.Tool.Succeeded:
-		return "", ""
+		return "", remedy
 	case h.Exit != "":
-		return fmt.Sprintf("The server ended during the healthy call (%s): %s", h.Exit, lastLine(h.Stderr)), ""
+		return fmt.Sprintf("The server ended during the healthy call (%s): %s", h.Exit, lastLine(h.Stderr)), remedy
 	case len(h.Refusals) > 0:
 		port := h.Refusals[0].Port
-		return fmt.Sprintf("Nothing answered its connection to port %d", port), fmt.Sprintf("upstream:\n  ports: [%d] # if that is an HTTP API", port)
+		return fmt.Sprintf("Nothing answered its connection to port %d", port), config.Remedy{Ports: []int{port}, Note: "if that is an HTTP API"}
 	case h.Distrusted != "" && !e.Tool.Reached:
 		return e.Target.ExplainDistrust(h.Distrusted)
 	}
-	return "", ""
+	return "", remedy
 }
 
 func lastLine(text string) string {

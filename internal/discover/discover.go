@@ -28,6 +28,9 @@ type Discoverer struct {
 type Found struct {
 	Tool    history.Tool
 	Subject rig.Subject
+	// Settings are the arguments and stubs that were found, and Remedy is the value behind Tool.Remedy. Neither is masked.
+	Settings config.Tool
+	Remedy   config.Remedy
 	// Measured holds the trials that showed the backoff, so that the plan need not run them again.
 	Measured []*history.History
 	// Chain is the time of the calls that had to follow each other.

@@ -129,6 +129,9 @@ func (d *discovery) publish() {
 	for i, tool := range tools {
 		if d.inShard(i) {
 			d.run.Tools, d.found[tool.Name] = append(d.run.Tools, tool), d.all[i]
+			if d.Discovered != nil {
+				d.Discovered(d.all[i])
+			}
 		}
 	}
 }

@@ -62,6 +62,8 @@ type Options struct {
 
 	// Progress is called, from any goroutine but never from two at once, as work gets done.
 	Progress func(Progress)
+	// Discovered, if not nil, is called for each tool once discovery is over.
+	Discovered func(*discover.Found)
 	// Stats, if not nil, is filled in at the end.
 	Stats *Stats
 }

@@ -128,6 +128,9 @@ func (r *runner) noteCoverage() {
 			}
 		}
 	}
+	for _, stub := range r.target.Startup.UnusedStubs(r.run.Tools) {
+		r.note("The stub %s matched no request in this run. `conform init` lists the routes that each tool calls.", stub)
+	}
 	slices.Sort(ports)
 	for _, port := range slices.Compact(ports) {
 		r.note("Nothing answered the server's connections to port %d. If that is an HTTP API, list it in upstream.ports.", port)

@@ -28,12 +28,11 @@ type suspect struct {
 	text   json.RawMessage
 }
 
-// suspects returns the replies of a step that can be changed, the last first.
+// suspects returns the replies of a step that can be changed, the likeliest first.
 func (at *step) suspects() []suspect {
 	var found []suspect
-	for _, e := range slices.Backward(at.exchanges) {
-		known := slices.ContainsFunc(found, func(r suspect) bool { return r.route == e.Route })
-		if !known && len(found) < maxSuspects && !at.replies.Fixed(e) {
+	for _, e := range at.awaited() {
+		if len(found) < maxSuspects && !at.replies.Fixed(e) {
 			found = append(found, at.suspect(e))
 		}
 	}
@@ -46,12 +45,20 @@ func (at *step) suspect(e history.Exchange) suspect {
 		r.text = shape.Body
 		return r
 	}
-	// Another instance may have its mock at another address.
-	r.text = []byte(issuedURL.ReplaceAllLiteralString(e.Reply, "${upstream.url}"+sample.FilePrefix))
-	if !json.Valid(r.text) {
+	if r.text = replyOf(e); !json.Valid([]byte(e.Reply)) && !at.replies.Fixed(e) {
 		r.text = sample.Encode(at.replies.Generic())
 	}
 	return r
+}
+
+// replyOf returns the reply of an exchange as the body of a stub.
+func replyOf(e history.Exchange) json.RawMessage {
+	// Another instance may have its mock at another address.
+	text := issuedURL.ReplaceAllLiteralString(e.Reply, "${upstream.url}"+sample.FilePrefix)
+	if !json.Valid([]byte(text)) {
+		return sample.Encode(text)
+	}
+	return []byte(text)
 }
 
 // body returns a copy that the caller may change.

@@ -4,6 +4,7 @@ package learn
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
@@ -51,9 +52,11 @@ type Outcome struct {
 	TextArguments []string
 	// PathArgument names the top-level argument that seems to hold a local file.
 	PathArgument string
-	// Reason says why the call did not reach the upstream or did not end well, and Remedy is the lines of
-	// conform.yaml that would mend that.
-	Reason, Remedy string
+	// Settings are the made-up arguments and the learned replies of Best, as conform.yaml would give them.
+	Settings config.Tool
+	// Reason says why the call did not reach the upstream or did not end well, and Remedy is what would mend that.
+	Reason string
+	Remedy config.Remedy
 }
 
 // Call searches for a call of the tool that reaches the upstream and succeeds.
@@ -74,8 +77,15 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		l.Stateless = true // the search edits the replies that it sees, which must be the route's own
 	})
 	best := s.run(candidate{arguments: s.arguments.make(sample.Options{}), replies: replies})
-	if s.err == nil && best.good {
+	if s.err == nil && best.blank && slices.ContainsFunc(best.awaited(), func(e history.Exchange) bool { return !e.Reads() }) {
+		best.good = true // a write need not show anything
+	} else if s.err == nil && best.good {
 		best = s.polish(best)
+	}
+	var reason string
+	var remedy config.Remedy
+	if s.err == nil {
+		reason, remedy = s.explain(best)
 	}
 	if s.err != nil {
 		return Outcome{Attempts: s.attempts}, s.err
@@ -83,13 +93,12 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 
 	out := Outcome{
 		Arguments: best.arguments, OtherArguments: s.arguments.other(best), Best: best.history, Attempts: s.attempts,
-		Replies: best.replies, Succeeded: best.good,
+		Replies: best.replies, Succeeded: best.good, Settings: s.settings(best), Reason: reason, Remedy: remedy,
 		TextArguments: s.arguments.texts(), PathArgument: s.arguments.localFile(best.arguments),
 	}
 	if best.polled == nil || !best.good {
 		out.Replies = best.replies.Learn(func(l *reply.Learned) { l.Probe = nil })
 	}
-	out.Reason, out.Remedy = s.explain(best)
 	return out, nil
 }
 

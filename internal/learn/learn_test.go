@@ -129,7 +129,8 @@ func TestLearnsFromValidators(t *testing.T) {
 				c.fetch("GET x.test/thing")
 				return ""
 			})
-			assert.Empty(t, out.Reason)
+			assert.True(t, out.Succeeded)
+			assert.Equal(t, emptySchema, out.Reason)
 		})
 	}
 }
@@ -229,7 +230,7 @@ func TestJobs(t *testing.T) {
 
 	out := learned(t, Input{Tool: Tool{Name: "wait"}}, poller("unheard of"))
 	assert.Equal(t, maxEndless, out.Attempts)
-	assert.Contains(t, out.Remedy, `poll: "GET x.test/jobs/{id}"`)
+	assert.Contains(t, out.Remedy.String(), "poll: GET x.test/jobs/{id}\n      done: {done: true, id: sample10001,")
 
 	out = learned(t, Input{}, func(c *call) string {
 		c.fetch("POST x.test/things")
@@ -269,11 +270,11 @@ func TestGivingUp(t *testing.T) {
 	require.NoError(t, err)
 	assert.LessOrEqual(t, attempts, maxCalls)
 	assert.Contains(t, out.Reason, "KeyError")
-	assert.Contains(t, out.Remedy, `route: "GET x.test/thing"`)
+	assert.Contains(t, out.Remedy.String(), "route: GET x.test/thing")
 
 	out = learned(t, Input{Config: config.Tool{Arguments: []byte(`{"key":"hunter2hunter2"}`)}}, func(*call) string { return "sign in first" })
 	assert.Contains(t, out.Reason, "sign in first")
-	assert.NotContains(t, out.Remedy, "hunter2")
+	assert.NotContains(t, out.Remedy.String(), "hunter2")
 
 	stop := errors.New("stop")
 	_, err = Call(t.Context(), Input{Replies: emptyPlan(t)}, func(context.Context, json.RawMessage, *reply.Plan) (*history.History, error) { return nil, stop })

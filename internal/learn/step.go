@@ -8,19 +8,15 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
-	"github.com/mcpconform/conform/internal/sample"
 )
 
 // maxStderr is how much of the end of stderr is read for a cause.
 const maxStderr = 16 << 10
 
 var (
-	opensAsError = regexp.MustCompile(`(?i)^\W*(mcp error|\w*(error|exception)\b|❌|failed\b|invalid\b|missing\b|unable to|could not|cannot\b|an? (\w+ )?error\b|(\w+ ){1,4}(error|failed)\s*[:(])`)
-	crashed      = regexp.MustCompile(`Cannot (read|destructure) propert|is not (a function|iterable)|Traceback \(most recent|"code":\s*"invalid_type"`)
-	asksForInput = regexp.MustCompile(`(?i)\b(is|are) required|\bmust (be|provide|specify)|please (provide|specify)|at least one`)
-	routineLog   = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
-	unreadable   = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
-	longNumber   = regexp.MustCompile(`\d{4}[\d:.T-]*`)
+	routineLog = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
+	unreadable = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
+	longNumber = regexp.MustCompile(`\d{4}[\d:.T-]*`)
 )
 
 // candidate is something to try.
@@ -43,8 +39,10 @@ type step struct {
 	good      bool
 	// endless says that the call gave no result though the server lived.
 	endless bool
-	// text is what the server said.
-	text string
+	// blank says that all that is wrong with the call is a result that shows nothing.
+	blank bool
+	// text is what the server said, and logged is the part of that which it sent as log messages.
+	text, logged string
 	// polled is the last of several identical requests.
 	polled *history.Exchange
 }
@@ -61,7 +59,16 @@ func observeCall(c candidate, h *history.History) *step {
 		at.text += "\n" + unwrap(result.Details)
 	}
 	// A call that continues with a question or a task is no better for other arguments.
-	at.good = !result.Failed() && !readsAsError(result.Text, at.reached())
+	logged, flagged := asides(h)
+	failed := result.Failed() || flagged || readsAsError(result.Text, at.reached())
+	at.blank = !failed && at.drewBlank()
+	if at.good = !failed && !at.blank; !at.good && len(complaints(at.text)) == 0 {
+		// A server that hides the cause from the model often logs it.
+		at.text, at.logged = at.text+"\n"+logged, logged
+		if stderr := tail(h.Stderr); len(complaints(stderr)) > 0 && at.reached() {
+			at.text += stderr
+		}
+	}
 	return at
 }
 
@@ -101,6 +108,25 @@ func (at *step) worseThan(before *step) bool {
 
 func (at *step) reached() bool { return len(at.exchanges) > 0 }
 
+// awaited returns the last exchange of each route that the result may depend on, the likeliest first: those that
+// carried a credential, which telemetry does not, and of those the latest.
+func (at *step) awaited() []history.Exchange {
+	result := at.history.Result()
+	var signed, others []history.Exchange
+	seen := map[history.Route]bool{}
+	for _, e := range slices.Backward(at.exchanges) {
+		if seen[e.Route] || e.TokenRequest || result != nil && e.Start > result.At {
+			continue
+		}
+		if seen[e.Route] = true; len(e.Secrets) > 0 || reply.IsFile(e) {
+			signed = append(signed, e)
+		} else {
+			others = append(others, e)
+		}
+	}
+	return append(signed, others...)
+}
+
 func (at *step) routes() []string {
 	var routes []string
 	for _, e := range at.exchanges {
@@ -113,31 +139,4 @@ func (at *step) routes() []string {
 // signature is equal for steps that went wrong in the same way.
 func (at *step) signature() string {
 	return strings.Join(at.routes(), "\n") + "\n" + longNumber.ReplaceAllString(at.text, "0")
-}
-
-// readsAsError sees through a server that reports errors as ordinary results.
-func readsAsError(text string, reached bool) bool {
-	if value, err := sample.Decode([]byte(text)); err == nil && json.Valid([]byte(text)) {
-		fields, _ := value.(map[string]any)
-		failure := string(sample.Encode(fields["error"]))
-		return !slices.Contains([]string{"null", "false", `""`, "{}", "[]", "0"}, failure) ||
-			fields["success"] == false || fields["status"] == "error" || fields["isError"] == true
-	}
-	start := text[:min(len(text), 300)]
-	return opensAsError.MatchString(start) || crashed.MatchString(start) || !reached && asksForInput.MatchString(start)
-}
-
-// unwrap adds the strings inside a JSON text to it, since an error is often quoted in one.
-func unwrap(text string) string {
-	value, err := sample.Decode([]byte(text))
-	if err != nil {
-		return text
-	}
-	var all strings.Builder
-	sample.Walk(value, func(_ []string, inner any) {
-		if quoted, ok := inner.(string); ok && strings.ContainsAny(quoted, "\"\n") {
-			all.WriteString(quoted + "\n")
-		}
-	})
-	return all.String() + text
 }

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
@@ -20,6 +22,7 @@ type Plan struct {
 	api           *openAPI
 	errorBody     json.RawMessage
 	upstreamStubs []stub
+	stubsByTool   map[string][]stub
 	tokens        *tokenBook // shared, since a server keeps its token from one trial to the next
 
 	// These are set by ForTool.
@@ -34,6 +37,7 @@ type Plan struct {
 type stub struct {
 	config.Stub
 	pattern *pattern
+	used    *atomic.Bool
 }
 
 // Learned is what discovery has found out about the replies that a server accepts.
@@ -72,6 +76,10 @@ type Shape struct {
 // New returns the plan for a server's start-up.
 func New(cfg *config.Config) (*Plan, error) {
 	plan := &Plan{tools: cfg.Tools, errorBody: cfg.Upstream.ErrorBody, tokens: new(tokenBook), upstreamStubs: compileStubs(cfg.Upstream.Stubs)}
+	plan.stubsByTool = map[string][]stub{}
+	for name, tool := range cfg.Tools {
+		plan.stubsByTool[name] = compileStubs(tool.Stubs)
+	}
 	plan.learned.Words = WordsFor("completed", nil)
 	if cfg.Upstream.TokenEndpoint != "" {
 		plan.tokenEndpoint = compile(cfg.Upstream.TokenEndpoint)
@@ -90,17 +98,36 @@ func compileStubs(stubs []config.Stub) []stub {
 	var compiled []stub
 	for _, s := range stubs {
 		if len(s.Replies) > 0 {
-			compiled = append(compiled, stub{s, compile(s.Route)})
+			compiled = append(compiled, stub{s, compile(s.Route), new(atomic.Bool)})
 		}
 	}
 	return compiled
+}
+
+// UnusedStubs names the stubs that have answered no request: those of the upstream, and of the tools that were called.
+func (p *Plan) UnusedStubs(tools []history.Tool) []string {
+	var unused []string
+	add := func(owner string, stubs []stub) {
+		for _, s := range stubs {
+			if !s.used.Load() {
+				unused = append(unused, strconv.Quote(s.Route)+" of "+owner)
+			}
+		}
+	}
+	add("the upstream", p.upstreamStubs)
+	for _, tool := range tools {
+		if tool.Called {
+			add("the tool "+strconv.Quote(tool.Name), p.stubsByTool[tool.Name])
+		}
+	}
+	return unused
 }
 
 // ForTool returns the plan for calls of one tool.
 func (p *Plan) ForTool(name string) *Plan {
 	plan := *p
 	plan.toolName, plan.tool = name, p.tools[name]
-	plan.toolStubs = compileStubs(plan.tool.Stubs)
+	plan.toolStubs = p.stubsByTool[name]
 	plan.upstreamStubs = slices.DeleteFunc(slices.Clone(p.upstreamStubs), func(s stub) bool { return s.Startup })
 	plan.poll = nil
 	if plan.tool.Job != nil {

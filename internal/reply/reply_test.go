@@ -89,6 +89,8 @@ func TestStubs(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, ask(plan.Responder(Options{}), "GET x.test/me"), "startup")
 	assert.Equal(t, "upstream", ask(plan.ForTool("b").Responder(Options{}), "GET x.test/list"))
+	assert.Equal(t, []string{`"/jobs/1" of the upstream`, `"/jobs/2" of the upstream`, `"POST /jobs" of the upstream`, `"/list" of the tool "a"`},
+		plan.UnusedStubs([]history.Tool{{Name: "a", Called: true}}))
 
 	for range 2 { // each responder starts anew
 		respond := plan.ForTool("a").Responder(Options{BaseURL: "http://127.0.0.1:9"})

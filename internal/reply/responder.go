@@ -166,6 +166,7 @@ func (p *Plan) describes(r *mockupstream.Request) bool {
 }
 
 func (t *trial) next(s *stub) config.Reply {
+	s.used.Store(true)
 	t.served[s]++
 	return s.Replies[min(t.served[s], len(s.Replies))-1]
 }

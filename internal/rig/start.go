@@ -12,6 +12,7 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/learn"
 	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
@@ -41,8 +42,8 @@ func (e *StartError) Error() string {
 		}
 	}
 	if len(routes) > 0 {
-		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n"+
-			"  upstream:\n    stubs:\n      - route: %q\n        body: {}", strings.Join(routes, ", "), routes[len(routes)-1])
+		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n  %s",
+			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(h).String(), "\n", "\n  "))
 	}
 	if len(h.Refusals) > 0 {
 		fmt.Fprintf(&text, "\nNothing answered its connection to port %d. If that is an HTTP API, list it in upstream.ports.", h.Refusals[0].Port)

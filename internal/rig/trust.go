@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 
 	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -67,7 +67,7 @@ func addJavaProperties(env map[string]string, properties ...string) {
 }
 
 // ExplainDistrust says why the server broke off TLS with a host. It has a remedy only if it knows one that works.
-func (t *Target) ExplainDistrust(host string) (reason, remedy string) {
+func (t *Target) ExplainDistrust(host string) (reason string, remedy config.Remedy) {
 	reason = "It broke off TLS with " + host
 	switch {
 	case !t.Capture.Isolated():
@@ -80,8 +80,8 @@ func (t *Target) ExplainDistrust(host string) (reason, remedy string) {
 	for _, name := range slices.Sorted(maps.Keys(t.Config.Server.Env)) {
 		if base, err := url.Parse(t.Config.Server.Env[name]); err == nil && base.Scheme == "https" && base.Hostname() == host {
 			base.Scheme = "http"
-			return reason, fmt.Sprintf("server:\n  env:\n    %s: %q", name, base)
+			return reason, config.Remedy{Env: map[string]string{name: base.String()}}
 		}
 	}
-	return reason + ". If it has a setting for that API's URL, set it to http://" + host + "; if not, only a build that uses the system's roots can be tested", ""
+	return reason + ". If it has a setting for that API's URL, set it to http://" + host + "; if not, only a build that uses the system's roots can be tested", remedy
 }

@@ -56,7 +56,7 @@ func TestDistrustGetsOnlyARemedyThatCanWork(t *testing.T) {
 		unseen, base, reason, remedy string
 	}{
 		{history.InSandbox, "", "https://other.test", "compiled in", ""},
-		{history.InSandbox, "", "https://api.test/v2", "compiled in", "server:\n  env:\n    BASE: \"http://api.test/v2\""},
+		{history.InSandbox, "", "https://api.test/v2", "compiled in", "server:\n  env:\n    BASE: http://api.test/v2"},
 		{history.InContainer, "seccomp: busy", "", "own bundle (seccomp: busy)", ""},
 		{history.ByProxy, "", "", "The sandbox also adds", ""},
 	} {
@@ -64,6 +64,6 @@ func TestDistrustGetsOnlyARemedyThatCanWork(t *testing.T) {
 		target.Config.Server.Env = map[string]string{"BASE": tc.base}
 		reason, remedy := target.ExplainDistrust("api.test")
 		assert.Contains(t, reason, tc.reason)
-		assert.Equal(t, tc.remedy, remedy)
+		assert.Equal(t, tc.remedy, remedy.String())
 	}
 }
