@@ -93,7 +93,7 @@ func TestThrottle(t *testing.T) {
 	}{
 		"no throttle":             {nil, asking, 429, "7", "Too Many", wait, false},
 		"a wait":                  {quota, asking, 403, "", `{"message":"Wait 7 seconds","wait":7}`, wait, true},
-		"a plain 429":             {quota, history.Fault{Status: 429}, 403, "", `{"message":"Wait some seconds"}`, 0, false},
+		"a plain 429":             {quota, history.Fault{Status: 429}, 403, "", `{"message":"Wait 1 seconds","wait":1}`, time.Second, true},
 		"an API that names none":  {&history.Throttle{Status: 420}, asking, 420, "", "error", 0, false},
 		"Retry-After as declared": {&history.Throttle{Headers: map[string]string{"retry-after": "${wait.seconds}s"}}, asking, 429, "7s", "Too Many", wait, false},
 		"a literal Retry-After":   {quota, history.Fault{Status: 429, Headers: map[string]string{"retry-after": "7"}}, 429, "7", "Too Many", wait, false},
@@ -105,7 +105,7 @@ func TestThrottle(t *testing.T) {
 			assert.Contains(t, body, row.body)
 			assert.Equal(t, row.wait, max(0, e.NotBefore.Sub(e.Replied)))
 			reset, _ := strconv.ParseInt(e.Reply.Header.Get("X-Reset"), 10, 64)
-			assert.Equal(t, row.resets, !time.Unix(reset, 0).Before(e.Replied.Add(wait)))
+			assert.Equal(t, row.resets, !time.Unix(reset, 0).Before(e.Replied.Add(row.wait)))
 			met, _ := u.FaultOf(e)
 			assert.Equal(t, row.fault, met)
 		})

@@ -1,20 +1,14 @@
 package upstream
 
 import (
-	"bytes"
-	"encoding/json"
-	"maps"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/mockupstream"
 )
-
-const waitPrefix = "${wait."
 
 // throttled words a 429 as the API does, unless it has a date or a Retry-After of its own. The fault's headers and body
 // go over the throttle's.
@@ -35,34 +29,14 @@ func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, ap
 	if f.Body == nil {
 		f.Body = throttle.Body
 	}
-	switch {
-	case f.RetryAfter <= 0:
-		// A wait of zero would invite a retry at once, so what would name the wait is left out.
-		maps.DeleteFunc(f.Headers, func(_, value string) bool { return strings.Contains(value, waitPrefix) })
-		f.Body = withoutWait(f.Body)
-	case !(history.Throttle{Headers: f.Headers, Body: f.Body}).NamesWait():
+	if (history.Throttle{Headers: f.Headers, Body: f.Body}).NamesWait() {
+		// Such an API always names one, and a wait of zero would invite a retry at once.
+		f.RetryAfter = max(f.RetryAfter, history.Duration(time.Second))
+	} else {
 		f.RetryAfter = 0
 	}
 	return f, true
 }
-
-func withoutWait(body json.RawMessage) json.RawMessage {
-	if !bytes.Contains(body, []byte(waitPrefix)) {
-		return body
-	}
-	value, _ := sample.Decode(body)
-	sample.Walk(sample.Clone(value), func(path []string, leaf any) {
-		switch text, _ := leaf.(string); {
-		case isWait(text) && len(path) > 0:
-			sample.Delete(value, path)
-		case strings.Contains(text, waitPrefix):
-			value = sample.Set(value, path, strings.NewReplacer("${wait.seconds}", "some", "${wait.epoch}", "later").Replace(text))
-		}
-	})
-	return sample.Encode(value)
-}
-
-func isWait(text string) bool { return text == "${wait.seconds}" || text == "${wait.epoch}" }
 
 // fillWait puts a wait that begins now into a reply. A JSON string that holds nothing else becomes a number.
 func fillWait(reply mockupstream.Reply, wait time.Duration) mockupstream.Reply {
