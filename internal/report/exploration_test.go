@@ -44,6 +44,13 @@ func TestEveryReportSaysWhatWasExplored(t *testing.T) {
 	assert.Contains(t, text, "\n"+coverageSentence+"\n")
 }
 
+func TestMergingDoesNotDropAnExploration(t *testing.T) {
+	last := shardOf(3, "c")
+	last.Exploration = explored().Exploration
+	_, err := LoadAll([]string{save(t, shardOf(1, "a")), save(t, shardOf(2, "b")), save(t, last)})
+	assert.ErrorContains(t, err, "is an exploration")
+}
+
 func TestReplayingIntoTheSameDirectoryKeepsTheScenarios(t *testing.T) {
 	dir := save(t, explored())
 	require.NoError(t, newSample("a").report(Gate{}).Write(dir))

@@ -48,6 +48,8 @@ func belongTogether(shards []shard) error {
 		switch what := difference(first.Run, s.Run); {
 		case part.Index < 1 || part.Index > part.Count || part.Count == 1:
 			return fmt.Errorf("%s is not a shard: only runs made with --shard can be merged", s.dir)
+		case s.Exploration != nil:
+			return fmt.Errorf("%s is an exploration, whose shards are not merged: read the report of each", s.dir)
 		case what != "":
 			return fmt.Errorf("%s and %s are not shards of one run: they differ in %s", first.dir, s.dir, what)
 		case i > 0 && part == shards[i-1].Settings.Shard:
@@ -96,10 +98,9 @@ func difference(a, b *history.Run) string {
 }
 
 func merge(shards []shard) *history.Run {
-	first := shards[0]
-	whole := &history.Run{Format: first.Format, Conform: first.Conform, Started: first.Started, Server: first.Server, Settings: first.Settings}
+	whole := shards[0].Run
 	whole.Settings.Shard = history.Shard{}
-	for _, s := range shards {
+	for _, s := range shards[1:] {
 		if s.Started.Before(whole.Started) {
 			whole.Started = s.Started
 		}

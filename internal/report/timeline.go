@@ -55,7 +55,7 @@ func (r *Report) timeline(result Result) []event {
 	}
 	if h.Exit != "" {
 		events = append(events, event{At: h.Ended, Kind: serverEvent, Text: "ended: " + excerpt(h.Exit)})
-	} else if len(h.Subjects()) > 0 && h.Result() == nil {
+	} else if len(h.Subjects()) > 0 && h.Result() == nil && h.Subject().Failure == "" {
 		events = append(events, event{At: h.Ended, Kind: endEvent, Text: "stopped watching, with no result"})
 	}
 
@@ -99,6 +99,8 @@ func callEvents(h *history.History) []event {
 		}
 		if call.Result != nil {
 			events = append(events, resultEvent(call))
+		} else if call.Failure != "" {
+			events = append(events, event{At: h.Ended, Kind: errorEvent, Text: "no response: " + excerpt(call.Failure)})
 		}
 	}
 	return events
