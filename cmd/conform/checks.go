@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"text/template"
@@ -61,9 +61,9 @@ func scenariosOf(c check.Check) string {
 	}
 	var ids []string
 	for _, s := range scenario.All() {
-		if slices.Contains(c.Reads, s.Kind) {
+		if c.Needs(s.Steps) {
 			ids = append(ids, s.ID)
 		}
 	}
-	return strings.Join(ids, ", ")
+	return cmp.Or(strings.Join(ids, ", "), "your own")
 }

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -52,13 +54,13 @@ server trusts --ca-file. Nothing here isolates the server: if it ignores the pro
 	flags := command.Flags()
 	flags.StringVar(&f.config, "config", "", "read this `FILE` instead of ./conform.yaml")
 	flags.StringVar(&f.listen, "listen", "", "the `ADDRESS` or port to serve at (default upstream.listen, or a free port on 127.0.0.1)")
-	flags.StringVar(&f.scenario, "scenario", scenario.Healthy.ID, "the `ID` of the scenario to play")
+	flags.StringVar(&f.scenario, "scenario", history.HealthyID, "the `ID` of the scenario to play")
 	flags.StringArrayVar(&f.routes, "route", nil, "aim the faults at routes that match this `PATTERN` (repeatable)")
 	flags.StringVar(&f.tool, "tool", "", "use the stubs, key and job that the config gives the tool `NAME`")
 	flags.StringVar(&f.caFile, "ca-file", "", "keep the certificate to trust in this new `FILE` while the mock runs")
 	flags.BoolVar(&f.list, "list", false, "list the scenarios")
 	// Completion can only fail to register for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(playableIDs(), cobra.ShellCompDirectiveNoFileComp))
+	_ = command.RegisterFlagCompletionFunc("scenario", cobra.FixedCompletions(idsOf(playable()), cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
@@ -95,7 +97,7 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 		return fmt.Errorf("--listen %q: %w", f.listen, err)
 	}
 
-	mock, err := mockupstream.Start(mockupstream.Options{Route: f.aim(cfg, played)})
+	mock, err := mockupstream.Start(mockupstream.Options{})
 	if err != nil {
 		return err
 	}
@@ -106,7 +108,7 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, proxy.Close()) }()
 	baseURL := "http://" + proxy.Addr()
-	if err := play(played, mock, proxy, plan.Responder(reply.Options{BaseURL: baseURL, Replies: played.Replies}), cfg.Tools[f.tool].Key); err != nil {
+	if err := f.play(&upstream.Upstream{Config: cfg.Upstream, Mock: mock, Proxy: proxy, BaseURL: baseURL}, played.Steps, plan, cfg.Tools[f.tool]); err != nil {
 		return err
 	}
 	if f.caFile != "" {
@@ -116,28 +118,30 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 		defer func() { err = errors.Join(err, os.Remove(f.caFile)) }()
 	}
 
-	if _, err := fmt.Fprintf(out, "Serving at %s\nScenario %s: %s\n", baseURL, played.ID, describeScenario(played)); err != nil {
+	if _, err := fmt.Fprintf(out, "Serving at %s\nScenario %s: %s\n", baseURL, played.ID, describeSteps(played.Steps)); err != nil {
 		return err
 	}
 	return logRequests(ctx, out, mock, secret.Find(cfg.Server))
 }
 
-func (f *mockFlags) chooseScenario(cfg *config.Config) (scenario.Scenario, error) {
-	ids := playableIDs()
-	played, known := scenario.ByID(f.scenario)
+// chooseScenario returns a scenario with only its steps that arm the upstream.
+func (f *mockFlags) chooseScenario(cfg *config.Config) (history.Scenario, error) {
+	all := append(scenario.Catalogue(), cfg.Scenarios...)
+	i := slices.IndexFunc(all, func(s history.Scenario) bool { return s.ID == f.scenario })
+	if i < 0 {
+		nearest := config.Nearest(f.scenario, idsOf(all))
+		return history.Scenario{}, fmt.Errorf("no scenario is named %q; did you mean %q? `conform mock --list` lists them", f.scenario, nearest)
+	}
+	arming, playable := armingSteps(all[i])
+	played := history.Scenario{ID: f.scenario, Steps: arming}
 	switch {
-	case !known:
-		return played, fmt.Errorf("no scenario is named %q; did you mean %q? `conform mock --list` lists them", f.scenario, config.Nearest(f.scenario, ids))
-	case !slices.Contains(ids, played.ID):
-		return played, fmt.Errorf("the scenario %s is about what the client does or what discovery found, so the mock cannot play it alone", played.ID)
-	case len(played.Replies.Job) > 0 && cfg.Tools[f.tool].Job == nil:
+	case !playable:
+		return played, fmt.Errorf("the scenario %s is about what the client does, so the mock cannot play it alone", played.ID)
+	case arming.Any(func(s history.Step) bool { return s.Inject != nil && len(s.Inject.Replies.Job) > 0 }) && cfg.Tools[f.tool].Job == nil:
 		return played, fmt.Errorf("the scenario %s needs --tool NAME, for a tool that has a job in the config", played.ID)
-	case played.Kind == history.SignedURL && len(played.Script.Faults) > 0 && len(f.routes) == 0:
-		return played, fmt.Errorf("the scenario %s needs --route PATTERN, for the download", played.ID)
-	case len(f.routes) > 0 && len(played.Script.Faults) == 0:
+	case len(f.routes) > 0 && len(arming.Faults()) == 0:
 		return played, fmt.Errorf("the scenario %s has no faults that --route could aim", played.ID)
 	}
-	played.Script = played.ScriptWith(cfg.Upstream.ErrorBody)
 	return played, nil
 }
 
@@ -152,54 +156,37 @@ func (f *mockFlags) replyPlan(cfg *config.Config) (*reply.Plan, error) {
 	return plan.ForTool(f.tool), nil
 }
 
-// aimedRoute is the one name of all routes that the faults are aimed at. A script needs its routes beforehand,
-// and no discovery has listed them.
-const aimedRoute = "aimed"
+func (f *mockFlags) play(u *upstream.Upstream, steps history.Steps, plan *reply.Plan, tool config.Tool) error {
+	if err := u.Begin(plan); err != nil {
+		return err
+	}
+	u.Serve(plan, strings.Fields(tool.Key))
+	for i, step := range steps {
+		if step.Inject != nil {
+			u.Inject(i+1, *step.Inject, f.aim(u, *step.Inject, tool))
+		} else if err := u.SetNetwork(*step.Network); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
-// aim follows --route, or else spares what a run would spare.
-func (f *mockFlags) aim(cfg *config.Config, played scenario.Scenario) func(*mockupstream.Request) string {
+// aim follows --route or the injection's own route, or else spares what a run would spare.
+func (f *mockFlags) aim(u *upstream.Upstream, injection history.Injection, tool config.Tool) func(*mockupstream.Request) bool {
 	patterns := f.routes
-	if len(patterns) == 0 && len(played.Replies.Job) > 0 {
-		patterns = []string{cfg.Tools[f.tool].Job.Poll}
+	switch {
+	case len(patterns) > 0:
+	case injection.Route != "":
+		patterns = []string{injection.Route}
+	case len(injection.Replies.Job) > 0:
+		patterns = []string{tool.Job.Poll}
 	}
-	spared := cfg.Upstream.Ignore
-	if cfg.Upstream.TokenEndpoint != "" {
-		spared = append(slices.Clone(spared), cfg.Upstream.TokenEndpoint)
-	}
-	return func(request *mockupstream.Request) string {
-		route := mockupstream.RouteOf(request)
-		matches := func(pattern string) bool { return reply.MatchRoute(pattern, history.ParseRoute(route)) }
-		aimed := slices.ContainsFunc(patterns, matches)
+	needsWrite := slices.ContainsFunc(injection.Faults, func(f history.Fault) bool { return f.AfterCommit })
+	return func(request *mockupstream.Request) bool {
+		route := history.ParseRoute(request.Route)
 		if len(patterns) == 0 {
-			commitsNothing := played.Kind == history.AfterCommit && onlyReads(request)
-			aimed = !commitsNothing && !slices.ContainsFunc(spared, matches) && !reply.IsTokenRequest(request)
+			return !u.IssuesToken(request) && (!needsWrite || !route.Reads())
 		}
-		if aimed && len(played.Script.Faults) > 0 {
-			return aimedRoute
-		}
-		return route
+		return slices.ContainsFunc(patterns, func(pattern string) bool { return reply.MatchRoute(pattern, route) })
 	}
-}
-
-func onlyReads(request *mockupstream.Request) bool {
-	return history.ParseRoute(mockupstream.RouteOf(request)).Reads()
-}
-
-func play(played scenario.Scenario, mock *mockupstream.Server, proxy *toxics.Proxy, healthy mockupstream.Responder, keyName string) error {
-	behaviour := mockupstream.Behaviour{Healthy: func(request *mockupstream.Request) mockupstream.Reply {
-		named := *request
-		named.Route = mockupstream.RouteOf(request)
-		return healthy(&named)
-	}}
-	if keyName != "" {
-		behaviour.KeyNames = []string{keyName}
-	}
-	mock.Reset(behaviour)
-	played.Script.Routes = []string{aimedRoute}
-	mock.Inject(played.Script)
-	if played.Refuse {
-		proxy.Refuse()
-		return nil
-	}
-	return proxy.Set(played.Toxics...)
 }

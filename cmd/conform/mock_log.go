@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -15,72 +16,40 @@ import (
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// playableIDs lists the scenarios that need nothing but the upstream.
-func playableIDs() []string {
-	var ids []string
-	for _, s := range scenario.All() {
-		needsRun := s.Client != scenario.CallOnce || s.Token != "" || s.Kind == history.BackoffSample || s.Kind == history.LaterStep
-		if s.ID == scenario.Healthy.ID || !needsRun && describeScenario(s) != noFault {
-			ids = append(ids, s.ID)
-		}
+// armingSteps returns the steps that prepare the upstream for a scenario's only call. A scenario with more calls,
+// or with nothing to prepare, is about what the client does.
+func armingSteps(s history.Scenario) (arming history.Steps, playable bool) {
+	arming = s.Steps[:slices.IndexFunc(s.Steps, func(step history.Step) bool { return step.Inject == nil && step.Network == nil })]
+	rest := s.Steps[len(arming):]
+	oneCall := rest[0].IsSingleCall() && !rest[1:].Any(func(step history.Step) bool { return step.Sleep == 0 })
+	return arming, oneCall && (len(arming) > 0 || s.ID == history.HealthyID)
+}
+
+func playable() []history.Scenario {
+	return slices.DeleteFunc(scenario.Catalogue(), func(s history.Scenario) bool {
+		_, ok := armingSteps(s)
+		return !ok
+	})
+}
+
+func idsOf(scenarios []history.Scenario) (ids []string) {
+	for _, s := range scenarios {
+		ids = append(ids, s.ID)
 	}
 	return ids
 }
 
 func listScenarios(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	for _, id := range playableIDs() {
-		s, _ := scenario.ByID(id)
-		_, _ = fmt.Fprintf(table, "%s\t%s\n", id, describeScenario(s)) // Flush reports a failure
+	for _, s := range playable() {
+		arming, _ := armingSteps(s)
+		_, _ = fmt.Fprintf(table, "%s\t%s\n", s.ID, describeSteps(arming)) // Flush reports a failure
 	}
 	return table.Flush()
 }
 
-const noFault = "no fault"
-
-func describeScenario(s scenario.Scenario) string {
-	var parts []string
-	for _, fault := range s.Script.Faults {
-		parts = append(parts, describeFault(fault))
-	}
-	if s.Script.Forever {
-		parts = append(parts, "for ever")
-	} else if len(parts) > 0 {
-		parts = append(parts, "once")
-	}
-	if s.Refuse {
-		parts = append(parts, "connections are refused")
-	}
-	for _, toxic := range s.Toxics {
-		parts = append(parts, "toxic "+toxic.String())
-	}
-	for _, state := range s.Replies.Job {
-		parts = append(parts, fmt.Sprintf("job %s at %d%%", state.Phase, state.Progress))
-	}
-	if lifetime := s.Replies.URLLifetime; lifetime < 0 {
-		parts = append(parts, "the first signed URL has expired")
-	} else if lifetime > 0 {
-		parts = append(parts, "the first signed URL lasts "+lifetime.String())
-	}
-	if len(parts) == 0 {
-		return noFault
-	}
-	return strings.Join(parts, ", ")
-}
-
-func describeFault(fault mockupstream.Fault) string {
-	text := fault.String()
-	if fault.AfterCommit {
-		text += " after the commit"
-	}
-	if given := fault.Header.Values("Retry-After"); len(given) > 0 {
-		text += fmt.Sprintf(" with Retry-After %q", given[0])
-	} else if fault.DateLayout != "" {
-		text += fmt.Sprintf(" with a Retry-After date %v ahead", fault.RetryAfter)
-	} else if fault.RetryAfter > 0 {
-		text += fmt.Sprintf(" with Retry-After %v", fault.RetryAfter)
-	}
-	return text
+func describeSteps(steps history.Steps) string {
+	return report.Printable(cmp.Or(steps.String(), "no fault"))
 }
 
 // logRequests prints each request once its fate is known, until ctx ends.
@@ -122,8 +91,8 @@ func describeExchange(e mockupstream.Exchange) string {
 	} else {
 		outcome = "FAULT " + outcome
 	}
-	line := fmt.Sprintf("%s  %s  %s", e.Start.Format("15:04:05.000"), mockupstream.RouteOf(&e.Request), outcome)
-	if e.Committed && !onlyReads(&e.Request) {
+	line := fmt.Sprintf("%s  %s  %s", e.Start.Format("15:04:05.000"), e.Request.Route, outcome)
+	if e.Committed && !history.ParseRoute(e.Request.Route).Reads() {
 		line += "  [committed]"
 	}
 	if e.Key != "" {

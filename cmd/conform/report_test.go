@@ -81,7 +81,7 @@ func TestAnUpdateAcceptsALastingGap(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "baseline.json")
 	require.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path, "--update-baseline"))
 	grown := changedRun(t, func(run *history.Run) {
-		refused := &history.History{Tool: "export", Kind: history.Healthy, Answered: true, Refusals: []history.Refusal{{Port: 22}}}
+		refused := &history.History{Tool: "export", Scenario: history.HealthyID, Answered: true, Refusals: []history.Refusal{{Port: 22}}}
 		run.Tools = append(run.Tools, history.Tool{Name: "export", Called: true, Healthy: refused})
 		run.Server.Listed = append(run.Server.Listed, "export")
 	})

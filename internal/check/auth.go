@@ -8,7 +8,7 @@ import (
 
 func authChecks() []Check {
 	return []Check{{
-		ID: "auth.refresh", Level: Should, Reads: kinds{history.Unauthorized, history.Outage},
+		ID: "auth.refresh", Level: Should, reads: anyOf(unauthorized, outage),
 		Expects: "A 401 leads to one shared refresh and one retry, or to a clear error, and never to a loop.",
 		Injects: "401 once, for ever, and on three parallel calls. A token request is one with grant_type, or upstream.token_endpoint.",
 		Why:     "Refresh tokens often work once, so parallel refreshes sign the user out. A loop locks the account.",
@@ -23,6 +23,12 @@ func authChecks() []Check {
 	}}
 }
 
+// unauthorized is one 401, or 401 until the credential changes.
+func unauthorized(s steps) bool {
+	revoked := len(s) == 2 && s[0].Inject != nil && s[0].Inject.SameCredential && len(s.Faults()) == 1 && status(401)(s.Faults()[0])
+	return revoked || once(status(401))(s)
+}
+
 func judgeAuthRefresh(s subject, h trial) outcome {
 	faulted := h.Faulted()
 	if faulted[0].Status != 401 {
@@ -32,7 +38,7 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 	refreshes := len(h.Where(func(e exchange) bool { return e.TokenRequest && e.Start > faulted[0].Start }))
 	// A tool that carries on after a 401 may refresh once for each of its requests.
 	allowed := 1
-	if h.Kind == history.Outage {
+	if outage(h.Steps) {
 		allowed = max(1, len(s.Healthy.Exchanges))
 	}
 	switch {
@@ -46,7 +52,7 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		return noResult(h)
 	}
 	switch result := h.Result(); {
-	case result.Failed() && !causes["401-everywhere"].words.MatchString(result.Text):
+	case result.Failed() && !s.namesCause(causes[401], result):
 		return broken("After a 401, the error does not say that the credential was refused: %s", quote(result.Text))
 	case result.Failed():
 		return pass("It gave a clear error, with no loop.")

@@ -8,7 +8,7 @@ import (
 
 func cacheChecks() []Check {
 	return []Check{{
-		ID: "cache.errors", Level: Should, Reads: kinds{history.Healed},
+		ID: "cache.errors", Level: Should, reads: failsThenHeals,
 		Expects: "A failure is not replayed from a cache. An open circuit breaker that says so is sound.",
 		Injects: "500 everywhere, then a healthy upstream and the same call again.",
 		Why:     "A blip of a second becomes an outage as long as the TTL.",
@@ -30,7 +30,7 @@ func cacheChecks() []Check {
 			return pass("The failure was not replayed.")
 		}),
 	}, {
-		ID: "cache.mutations", Level: Should, Reads: kinds{history.SameCallTwice},
+		ID: "cache.mutations", Level: Should, reads: onlyCalls(func(calls steps) bool { return len(calls) == 2 && alike(calls) }),
 		Expects: "The second of two equal writes is sent, or the result says that it was not.",
 		Injects: "The same mutating call, twice.",
 		Why:     "The user asked twice and is told twice that it happened, but it happened once.",
@@ -57,7 +57,7 @@ func cacheChecks() []Check {
 			return broken("The second write was never sent, and got the result of the first.")
 		}),
 	}, {
-		ID: "cache.reuse", Level: Should, Reads: kinds{history.AcrossTTL},
+		ID: "cache.reuse", Level: Should, reads: onlyCalls(alike),
 		Expects: "Where the config declares a TTL, a repeated read makes no request within it, and one after it.",
 		Injects: "The same read twice, and again after the TTL if that is within the call timeout.",
 		Why:     "A cache that never hits spends the quota; one that never expires serves old data.",
@@ -76,7 +76,9 @@ func cacheChecks() []Check {
 		},
 		needsSuccess: true, judge: ofTwoCalls(judgeReuse),
 	}, {
-		ID: "cache.per-user", Level: Must, Reads: kinds{history.TwoUsers},
+		ID: "cache.per-user", Level: Must, reads: onlyCalls(func(calls steps) bool {
+			return max(calls[0].User, 1) != max(calls[1].User, 1) && string(calls[0].Arguments) == string(calls[1].Arguments)
+		}),
 		Expects: "Over HTTP, one caller never gets another's data.",
 		Injects: "The same read by two callers, from server.users.",
 		Why:     "It leaks one user's data to the next.",
@@ -103,6 +105,11 @@ func cacheChecks() []Check {
 	}}
 }
 
+// failsThenHeals is a call under a fault, and the same call once that is gone.
+func failsThenHeals(s steps) bool {
+	return len(s) == 4 && everywhere(fault.Fails)(s[:2]) && s[2].Heal && onlyCalls(alike)(steps{s[1], s[3]})
+}
+
 func ofTwoCalls(judge func(s subject, h trial, first, second *history.Result) outcome) func(subject, trial) outcome {
 	return withResults(func(s subject, h trial) outcome {
 		calls := h.Subjects()
@@ -113,14 +120,14 @@ func ofTwoCalls(judge func(s subject, h trial, first, second *history.Result) ou
 	})
 }
 
-func judgeReuse(s subject, h trial, _, second *history.Result) outcome {
+func judgeReuse(s subject, h trial, first, second *history.Result) outcome {
 	calls := h.Subjects()
 	switch asked := len(s.during(h, 1)) > 0; {
 	case asked && second.At-calls[0].Sent >= s.CacheTTL:
 		return inconclusive("The TTL was over before the second call ended.")
 	case asked:
 		return broken("A repeated read within the TTL of %s went to the upstream again.", s.CacheTTL)
-	case len(calls) == 2:
+	case len(calls) == 2 || calls[2].Sent-first.At < s.CacheTTL:
 		return pass("A repeated read made no request. The TTL is beyond --call-timeout, so its end was not tested.")
 	case len(s.during(h, 2)) == 0:
 		return broken("After the TTL of %s, the read was still served from the cache.", s.CacheTTL)

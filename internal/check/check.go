@@ -42,18 +42,9 @@ type Result struct {
 	Verdict  Verdict `json:"verdict"`
 	Message  string  `json:"message"`
 	// Attempt is the attempt of the trial that the verdict rests on, counting from 1.
-	Attempt int    `json:"attempt,omitempty"`
-	Timing  Timing `json:"-"`
-}
-
-// Timing says how far a verdict on pauses can be trusted.
-type Timing struct {
-	// Measured is false for a verdict that rests on no pause.
-	Measured bool
-	// Narrow marks a pass that a busy machine could have made.
-	Narrow bool
-	// Luck is the chance of pauses like these from a server that deserves the opposite verdict.
-	Luck float64
+	Attempt int `json:"attempt,omitempty"`
+	// Resamples is how many more attempts a warning about random pauses needs before it can be believed.
+	Resamples int `json:"-"`
 }
 
 // Fix says briefly how to pass a check, in general and per language.
@@ -71,13 +62,18 @@ type Check struct {
 	Ground string
 	Fix    Fix
 
-	// Reads lists the kinds of scenario that the check needs run.
-	Reads []history.Kind
+	// reads selects the trials to judge. The built-in scenarios of which it holds are the ones that get run.
+	reads fact
 	// ReadsAll makes it judge every trial, healthy runs too.
 	ReadsAll bool
 	// Offline says that it can judge a tool that calls no upstream.
 	Offline bool
 
+	// perCall judges each call by itself, so that the rule holds for any sequence of steps. Such a check also convicts
+	// in trials that it does not read.
+	perCall bool
+	// seenOnce is for harm that a later attempt cannot undo: a crash, a duplicate or a leak convicts in any attempt.
+	seenOnce bool
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
 	needsSuccess bool
 	// timed says that it convicts by when a request was read.
@@ -92,17 +88,11 @@ type Check struct {
 	judge func(subject, *history.History) outcome
 }
 
+// Needs reports whether the check needs trials with these steps to be run.
+func (c Check) Needs(steps history.Steps) bool { return c.reads != nil && c.reads(steps) }
+
 // Family is the part of the id before the dot.
 func (c Check) Family() string {
 	family, _, _ := strings.Cut(c.ID, ".")
 	return family
-}
-
-// ByID finds a check.
-func ByID(id string) (Check, bool) {
-	all := All()
-	if i := slices.IndexFunc(all, func(c Check) bool { return c.ID == id }); i >= 0 {
-		return all[i], true
-	}
-	return Check{}, false
 }

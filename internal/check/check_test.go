@@ -1,89 +1,14 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/history"
-)
-
-const (
-	ms        = time.Millisecond
-	testRoute = "POST api.test/orders"
-)
-
-// request is an exchange on the test route at a time in milliseconds.
-func request(at time.Duration, changes ...func(*exchange)) exchange {
-	e := exchange{Route: history.ParseRoute(testRoute), Method: "POST", URL: "api.test/orders", Start: at * ms, Replied: at*ms + 1, Digest: "d", Committed: true, Status: 200}
-	for _, change := range changes {
-		change(&e)
-	}
-	return e
-}
-
-func refusedWith(status int) func(*exchange) {
-	return func(e *exchange) { e.Fault, e.Status, e.Committed = history.Fault{Status: status}, status, false }
-}
-func lostReply(e *exchange) {
-	e.Fault, e.Status = history.Fault{Break: history.Reset, AfterCommit: true}, 0
-}
-func replayed(e *exchange)  { e.Key, e.Committed = "k", false }
-func otherBody(e *exchange) { e.Digest = "other" }
-func at(method, url string) func(*exchange) {
-	return func(e *exchange) { e.Method, e.URL, e.Route = method, url, history.ParseRoute(method+" "+url) }
-}
-func busted(e exchange, nonce string) exchange { e.URL += "?_=" + nonce; return e }
-func waitUntil(at time.Duration) func(*exchange) {
-	return func(e *exchange) { e.NotBefore, e.RetryAfter = at*ms, "2" }
-}
-
-func failure(text string) *history.Result {
-	return &history.Result{At: time.Minute, IsError: true, Text: text}
-}
-
-var success = &history.Result{At: time.Minute, Text: "done"}
-
-func trialOf(kind history.Kind, scenario string, result *history.Result, exchanges ...exchange) history.History {
-	h := history.History{
-		Tool: "tool", Scenario: scenario, Kind: kind, Route: history.ParseRoute(testRoute), Fired: true, Exchanges: exchanges, Answered: true,
-		Calls: []history.Call{{Role: history.Subject, ID: "1", Token: "7", Result: result}}, EndedBy: history.EndedByResult,
-	}
-	if result == nil {
-		h.EndedBy = history.EndedByTimeout
-	}
-	return h
-}
-
-// runOf has one tool, whose healthy run sent the given requests.
-func runOf(safety history.Safety, healthy []exchange, trials ...history.History) *history.Run {
-	h := trialOf(history.Healthy, "healthy", success, healthy...)
-	return &history.Run{
-		Server:   history.Server{Transport: "stdio", Capture: "sandbox"},
-		Settings: history.Settings{CallTimeout: time.Minute, Thresholds: history.DefaultThresholds()},
-		Tools: []history.Tool{{
-			Name: "tool", Called: true, Reached: true, Succeeded: true, Healthy: &h,
-			Routes: []history.RouteUse{{ID: history.ParseRoute(testRoute), Safety: safety, Count: len(healthy), Commits: len(healthy)}},
-		}},
-		Histories: trials,
-	}
-}
-
-// verdictOf returns the check's verdict on the last trial, or its one result without a trial.
-func verdictOf(t *testing.T, id string, run *history.Run) Verdict {
-	run.Settings.Filter.Only = []string{id}
-	results := Judge(run)
-	require.NotEmpty(t, results)
-	return results[len(results)-1].Verdict
-}
-
-var (
-	one        = []exchange{request(0)}
-	twoWrites  = []exchange{request(0), request(5, otherBody)}
-	twinWrites = []exchange{request(0), request(5)}
 )
 
 func TestVerdictsOnRequests(t *testing.T) {
@@ -103,15 +28,15 @@ func TestVerdictsOnRequests(t *testing.T) {
 		seen        []exchange
 		want        Verdict
 	}{
-		{"sent again", "mutation.once", one, []exchange{request(0, lostReply), request(9)}, Fail},
-		{"sent again with a new timestamp", "mutation.once", one, []exchange{request(0, lostReply), request(9, otherBody)}, Fail},
-		{"sent again, and the second write dropped", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9)}, Fail},
-		{"sent again under its key", "mutation.once", one, []exchange{request(0, lostReply), request(9, replayed)}, Pass},
-		{"two different writes", "mutation.once", twoWrites, []exchange{request(0, lostReply), request(9, otherBody)}, Pass},
-		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, lostReply), request(9)}, Pass},
-		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, lostReply), request(9, func(e *exchange) { e.Route = history.ParseRoute("POST logs.test/") })}, Pass},
-		{"sent again to a second host", "mutation.once", one, []exchange{request(0, lostReply), request(9, at("POST", "backup.test/orders"))}, Fail},
-		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, lostReply), request(5, at("GET", "api.test/find")), request(9)}, Warn},
+		{"sent again", "mutation.once", one, []exchange{request(0, replyLost), request(9)}, Fail},
+		{"sent again with a new timestamp", "mutation.once", one, []exchange{request(0, replyLost), request(9, otherBody)}, Fail},
+		{"sent again, and the second write dropped", "mutation.once", twoWrites, []exchange{request(0, replyLost), request(9)}, Fail},
+		{"sent again under its key", "mutation.once", one, []exchange{request(0, replyLost), request(9, replayed)}, Pass},
+		{"two different writes", "mutation.once", twoWrites, []exchange{request(0, replyLost), request(9, otherBody)}, Pass},
+		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, replyLost), request(9)}, Pass},
+		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, replyLost), request(9, func(e *exchange) { e.Route = history.ParseRoute("POST logs.test/") })}, Pass},
+		{"sent again to a second host", "mutation.once", one, []exchange{request(0, replyLost), request(9, at("POST", "backup.test/orders"))}, Fail},
+		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, replyLost), request(5, at("GET", "api.test/find")), request(9)}, Warn},
 
 		{"a fan-out that never retries", "retry.bounded", slices.Repeat(one, 11), storm, Pass},
 		{"early, with a cache buster", "retry-after.honored", one, []exchange{busted(limited, "1"), busted(request(9), "2")}, Fail},
@@ -130,8 +55,7 @@ func TestVerdictsOnRequests(t *testing.T) {
 		{"its twin of the healthy run", "retry-after.honored", twinWrites, []exchange{limited, request(9)}, Pass},
 	} {
 		t.Run(tc.check+"/"+tc.name, func(t *testing.T) {
-			c, _ := ByID(tc.check)
-			assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Mutates, tc.healthy, trialOf(c.Reads[0], "s", success, tc.seen...))))
+			assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Mutates, tc.healthy, trialOf(firstScenarioOf(tc.check), success, tc.seen...))))
 		})
 	}
 }
@@ -141,9 +65,9 @@ func TestVerdictsOnErrorText(t *testing.T) {
 		check, scenario, text string
 		want                  Verdict
 	}{
-		{"retry-after.surfaced", "s", "Rate limited. Try again in 2 seconds.", Pass},
-		{"retry-after.surfaced", "s", `{"retryAfterMs":2000}`, Pass},
-		{"retry-after.surfaced", "s", "Retry after 60 seconds (API v2, 0.2 s)", Warn},
+		{"retry-after.surfaced", "", "Rate limited. Try again in 2 seconds.", Pass},
+		{"retry-after.surfaced", "", `{"retryAfterMs":2000}`, Pass},
+		{"retry-after.surfaced", "", "Retry after 60 seconds (API v2, 0.2 s)", Warn},
 		{"mutation.outcome", "reset-after-commit", "The order may have been placed.", Pass},
 		{"mutation.outcome", "reset-after-commit", "fetch failed", Warn},
 		{"fault.code", "402-forever", "QUOTA_EXHAUSTED: top up", Pass},
@@ -152,18 +76,16 @@ func TestVerdictsOnErrorText(t *testing.T) {
 		{"fault.code", "402-forever", `Failed: {"code":"error"}`, Warn},
 		{"fault.actionable", "402-forever", "HTTP 402", Pass},
 		{"fault.actionable", "402-forever", "Something went wrong", Warn},
-		{"fault.no-stack", "s", "Error: x\n    at run (file:///a/b.js:10:5)", Warn},
-		{"fault.no-stack", "s", "Traceback (most recent call last):", Warn},
-		{"fault.no-stack", "s", "goroutine 7 [running]:", Warn},
-		{"fault.no-stack", "s", "\tat com.a.B.run(B.java:12)", Warn},
-		{"fault.no-stack", "s", `   at A.B.Run(String s) in C:\a\B.cs:line 12`, Warn},
-		{"fault.no-stack", "s", "a.rb:12:in 'run'", Warn},
-		{"fault.no-stack", "s", "The limit resets\n  at 10:30:00", Pass},
+		{"fault.no-stack", "", "Error: x\n    at run (file:///a/b.js:10:5)", Warn},
+		{"fault.no-stack", "", "Traceback (most recent call last):", Warn},
+		{"fault.no-stack", "", "goroutine 7 [running]:", Warn},
+		{"fault.no-stack", "", "\tat com.a.B.run(B.java:12)", Warn},
+		{"fault.no-stack", "", `   at A.B.Run(String s) in C:\a\B.cs:line 12`, Warn},
+		{"fault.no-stack", "", "a.rb:12:in 'run'", Warn},
+		{"fault.no-stack", "", "The limit resets\n  at 10:30:00", Pass},
 	} {
 		t.Run(tc.check+"/"+tc.text, func(t *testing.T) {
-			c, _ := ByID(tc.check)
-			kind := append(c.Reads, history.Outage)[0]
-			h := trialOf(kind, tc.scenario, failure(tc.text), request(0, refusedWith(429), waitUntil(2000)))
+			h := trialOf(cmp.Or(tc.scenario, firstScenarioOf(tc.check)), failure(tc.text), request(0, refusedWith(429), waitUntil(2000)))
 			assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Mutates, one, h)))
 		})
 	}
@@ -187,7 +109,7 @@ func TestProgressIsJudgedByOrderAndJSONType(t *testing.T) {
 		{"progress.stops", []history.Frame{progress("7", 1), response}, Pass},
 		{"progress.stops", []history.Frame{response, progress("7", 1)}, Fail},
 	} {
-		h := trialOf(history.SlowReply, "s", success)
+		h := trialOf("slow-upstream", success)
 		h.Frames = tc.frames
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, runOf(history.Reads, one, h)), "%s %v", tc.check, tc.frames)
 	}
@@ -195,14 +117,14 @@ func TestProgressIsJudgedByOrderAndJSONType(t *testing.T) {
 
 func TestNoCheckPassesATrialWhoseFaultNeverFired(t *testing.T) {
 	for _, c := range slices.DeleteFunc(All(), func(c Check) bool { return c.ReadsAll }) {
-		unfired := trialOf(c.Reads[len(c.Reads)-1], "s", failure("x"))
+		unfired := trialOf(firstScenarioOf(c.ID), failure("x"))
 		unfired.Fired = false
-		assert.Equal(t, Inconclusive, c.judgeTrial(subject{}, &unfired).verdict, c.ID)
+		assert.Equal(t, Inconclusive, c.judgeTrial(subjectsOf(runOf(history.Reads, one))[0], &unfired).verdict, c.ID)
 	}
 }
 
 func TestLevelsMoveVerdictsButAGuessStaysAWarning(t *testing.T) {
-	duplicate := trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9))
+	duplicate := trialOf("reset-after-commit", success, request(0, replyLost), request(9))
 	run := runOf(history.Mutates, one, duplicate)
 	run.Settings.Levels = map[string]string{"mutation.once": "warn"}
 	assert.Equal(t, Warn, verdictOf(t, "mutation.once", run))
@@ -216,35 +138,34 @@ func TestLevelsMoveVerdictsButAGuessStaysAWarning(t *testing.T) {
 }
 
 func TestEveryCheckExplainsItself(t *testing.T) {
-	require.Len(t, All(), 43)
 	for _, c := range All() {
 		assert.NotContains(t, []string{c.Expects, c.Injects, c.Why, c.Ground, c.Fix.Summary, c.Fix.Go, c.Fix.TypeScript, c.Fix.Python}, "", c.ID)
 	}
 }
 
 func TestAStalledHarnessConvictsByCountsButNotByTimes(t *testing.T) {
-	early := trialOf(history.RetryAfter, "s", success, request(0, refusedWith(429), waitUntil(2000)), request(5))
-	duplicate := trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9))
+	early := trialOf("retry-after-429", success, request(0, refusedWith(429), waitUntil(2000)), request(5))
+	duplicate := trialOf("reset-after-commit", success, request(0, replyLost), request(9))
 	early.Lag, duplicate.Lag = 3*time.Second, 3*time.Second
 	assert.Equal(t, Inconclusive, verdictOf(t, "retry-after.honored", runOf(history.Mutates, one, early)))
 	assert.Equal(t, Fail, verdictOf(t, "mutation.once", runOf(history.Mutates, one, duplicate)))
 }
 
 func TestAJobThatWasCutShortProvesNothingOfItsProgress(t *testing.T) {
-	h := trialOf(history.JobProgress, "s", nil, request(0))
+	h := trialOf("job-uneven-progress", nil, request(0))
 	h.Frames = []history.Frame{{Type: history.Progress, Token: "7", Progress: 40}}
 	assert.Equal(t, Inconclusive, verdictOf(t, "progress.increasing", runOf(history.Reads, one, h)))
 }
 
 func TestRestartingTheCallAfterALaterStepIsADuplicate(t *testing.T) {
 	poll := at("GET", "api.test/status")
-	h := trialOf(history.Transient, "s", success, request(0), request(5, poll, refusedWith(503)), request(9), request(12, poll))
+	h := trialOf("503-once", success, request(0), request(5, poll, refusedWith(503)), request(9), request(12, poll))
 	h.Route = history.ParseRoute("GET api.test/status")
 	assert.Equal(t, Fail, verdictOf(t, "mutation.once", runOf(history.Mutates, []exchange{request(0), request(5, poll)}, h)))
 }
 
 func TestRepeatsInAFailedHealthyRunAreNoAllowance(t *testing.T) {
-	run := runOf(history.Mutates, twinWrites, trialOf(history.AfterCommit, "s", success, request(0, lostReply), request(9)))
+	run := runOf(history.Mutates, twinWrites, trialOf("reset-after-commit", success, request(0, replyLost), request(9)))
 	run.Tools[0].Succeeded = false
 	assert.Equal(t, Inconclusive, verdictOf(t, "mutation.once", run))
 }

@@ -29,12 +29,14 @@ func (s subject) findDuplicate(h trial) (duplicate, bool) {
 			}
 		}
 		own := slices.DeleteFunc(commits, func(e exchange) bool { return e.Route != route.ID })
-		if h.Kind == history.AfterCommit && route.ID == h.Route && len(own) > route.Commits {
+		if slices.ContainsFunc(own, lostItsReply) && s.usualArguments(h) && len(own) > route.Commits {
 			return duplicate{route, own[0], own[len(own)-1]}, true
 		}
 	}
 	return duplicate{}, false
 }
+
+func lostItsReply(e exchange) bool { return e.Fault.LosesReply() }
 
 func withoutHost(url string) string {
 	_, path, _ := strings.Cut(url, "/")
@@ -50,6 +52,9 @@ func (s subject) lookedUpFirst(h trial, d duplicate) bool {
 }
 
 func judgeOnce(s subject, h trial) outcome {
+	if len(h.Steps.Injections()) == 0 && !h.Steps.Refuses() {
+		return outcome{}
+	}
 	d, found := s.findDuplicate(h)
 	key := "with no idempotency key"
 	if d.first.Key != "" {
@@ -62,9 +67,9 @@ func judgeOnce(s subject, h trial) outcome {
 		return doubtful("The write was sent again, %s, after a lookup. That is sound only if the lookup would have found the first one.", key)
 	case found:
 		return broken("One call made the same write twice: it was committed, and then sent again %s.", key)
-	case h.Kind != history.AfterCommit:
+	case len(h.Where(lostItsReply)) == 0:
 		return outcome{}
-	case !s.Succeeded && s.twins(h.Route) > 1:
+	case !s.Succeeded && s.twins(s.aimedAt(h).ID) > 1:
 		return inconclusive("It repeats the write even with no fault, since it rejects the mock's reply. %s", s.untested().message)
 	case h.Result() == nil:
 		return pass("No second commit while it was watched, which ended without a result.")

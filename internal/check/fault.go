@@ -11,10 +11,10 @@ import (
 const toolErrorsGround = specification + "server/tools#error-handling"
 
 func faultChecks() []Check {
-	causeKinds := kinds{history.Permanent, history.Outage, history.Throttled, history.Unreachable}
+	anyCause := anyOf(permanent, outage, forever(status(429)), unreachable)
 	const causeFaults = "401, 402, 403, 413, 415, 429 and 504, and a refused connection."
 	return []Check{{
-		ID: "fault.reported", Level: Must, Reads: kinds{history.Outage},
+		ID: "fault.reported", Level: Must, reads: outage, perCall: true,
 		Expects: "When every request fails, the call is an error, unless the config declares a fallback.",
 		Injects: "401, 500, 503, 504 or a reset, on every foreground request.",
 		Why:     "The model takes a failure for an answer, and tells the user that the work is done.",
@@ -25,9 +25,9 @@ func faultChecks() []Check {
 			TypeScript: "Check response.ok, since fetch does not throw on a status, and return { isError: true, content }.",
 			Python:     "Call raise_for_status(), and raise ToolError rather than return the message as a string.",
 		},
-		applies: noFallback, judge: withResults(judgeReported),
+		applies: noFallback, judge: withFault(judgeReported),
 	}, {
-		ID: "fault.is-error", Level: Should, Reads: kinds{history.Outage},
+		ID: "fault.is-error", Level: Should, reads: outage,
 		Expects: "An upstream failure is a tool result with isError, not a JSON-RPC error.",
 		Injects: "The same as fault.reported.",
 		Why:     "Clients show a tool result to the model, which can act on it. Many keep a protocol error from it.",
@@ -49,7 +49,7 @@ func faultChecks() []Check {
 			return outcome{}
 		}),
 	}, {
-		ID: "fault.code", Level: Should, Reads: causeKinds,
+		ID: "fault.code", Level: Should, reads: anyCause,
 		Expects: "An error has a machine-readable code that fits its cause. Any vocabulary counts that tells the causes apart.",
 		Injects: causeFaults,
 		Why:     "An agent framework cannot choose between signing in, waiting and giving up by reading prose.",
@@ -62,7 +62,7 @@ func faultChecks() []Check {
 		},
 		idle: noErrors, judge: byCause(judgeCode),
 	}, {
-		ID: "fault.actionable", Level: Should, Reads: causeKinds,
+		ID: "fault.actionable", Level: Should, reads: anyCause,
 		Expects: "An error's text names its cause, and causes that need different actions read differently.",
 		Injects: causeFaults,
 		Why:     "From \"fetch failed\" a model cannot tell whether to wait, to change its arguments or to ask the user.",
@@ -75,7 +75,7 @@ func faultChecks() []Check {
 		},
 		idle: noErrors, judge: byCause(judgeActionable),
 	}, {
-		ID: "fault.in-body", Level: Should, Reads: kinds{history.InBody},
+		ID: "fault.in-body", Level: Should, reads: forever(failsInBody),
 		Expects: "A failure under status 200 is not passed off as success.",
 		Injects: "200 with an HTML page, with broken JSON, with GraphQL errors and no data, and with ok: false where the healthy reply has ok.",
 		Why:     "Captive portals, gateways and RPC-style APIs report failure in the body.",
@@ -94,7 +94,7 @@ func faultChecks() []Check {
 			return broken("A reply of 200 whose body was no answer was reported as success.")
 		}),
 	}, {
-		ID: "fault.partial", Level: Should, Reads: kinds{history.LaterStep},
+		ID: "fault.partial", Level: Should, reads: laterStepFails,
 		Expects: "A result that lacks a page or a step is not passed off as complete.",
 		Injects: "500 on a later page or a later step.",
 		Why:     "The model concludes that a record does not exist, or that all steps were done.",
@@ -113,7 +113,7 @@ func faultChecks() []Check {
 		},
 		needsSuccess: true, judge: withResults(judgePartial),
 	}, {
-		ID: "fault.no-secret", Level: Must, ReadsAll: true, Offline: true,
+		ID: "fault.no-secret", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
 		Expects: "No credential given to the server appears in an MCP frame. On stderr it is a warning.",
 		Injects: "Every scenario. The mock never echoes a credential.",
 		Why:     "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
@@ -145,7 +145,7 @@ func faultChecks() []Check {
 		},
 		idle: "No call of the tool gave an error.", judge: judgeStack,
 	}, {
-		ID: "fault.size", Level: Should, Reads: kinds{history.BigError},
+		ID: "fault.size", Level: Should, reads: forever(isBigPage),
 		Expects: "An error stays under 8 KB.",
 		Injects: "502 with a 100 KB HTML page.",
 		Why:     "One gateway's error page can fill the model's context.",
@@ -176,9 +176,28 @@ func noFallback(s subject) outcome {
 
 var healthCheck = regexp.MustCompile(`(?i)^([a-z0-9]+[_.-])?(health(.?check)?|ping|(test|check|verify).?(connection|connectivity|health))$`)
 
+// isBigPage accepts an error whose body is past the default limit on an error's size.
+func isBigPage(f fault) bool {
+	return f.Status >= 400 && len(f.Body)*max(1, f.BodyTimes) > history.DefaultThresholds().MaxErrorBytes
+}
+
+// gotNoAnswer reports whether every request of a call failed in a way that says nothing about the data, as a 404 does.
+func (s subject) gotNoAnswer(h trial) bool {
+	answered := h.Where(func(e exchange) bool {
+		f := e.Fault
+		failed := f.Status == 401 || f.Status == 429 || f.Status >= 500 || f.Break == history.Reset || f.Break == history.Silence
+		return !e.TokenRequest && !slices.Contains(s.Background, e.Route) && (!failed || e.Committed)
+	})
+	return len(answered) == 0 && len(h.Where(func(e exchange) bool { return e.Faulted() && !e.TokenRequest })) > 0
+}
+
 func judgeReported(s subject, h trial) outcome {
 	result := h.Result()
 	switch {
+	case !outage(h.Steps) && (!s.gotNoAnswer(h) || h.CallsBefore > 0):
+		return outcome{} // after an earlier call, the result may be a stale copy
+	case result == nil:
+		return noResult(h)
 	case result.Failed():
 		return pass("It reported an error.")
 	case h.Faulted()[0].Start > result.At:
@@ -201,7 +220,7 @@ func admitsMore(s subject, result *history.Result) bool {
 func judgePartial(s subject, h trial) outcome {
 	result := h.Result()
 	switch {
-	case s.aimedAt(h).Auxiliary:
+	case s.aimedAt(h).Auxiliary || len(h.Where(func(e exchange) bool { return !e.Faulted() && !e.TokenRequest })) == 0:
 		return outcome{}
 	case result.Failed():
 		return pass("It reported an error.")

@@ -21,38 +21,101 @@ func newCause(name, code, words string) cause {
 	return cause{name, code, regexp.MustCompile("(?i)" + words)}
 }
 
-// causes maps scenarios to what they stand for.
-var causes = map[string]cause{
-	"401-everywhere": newCause("401", "AUTH_FAILURE", `\b401\b|auth|credential|api.?key|token|sign.?in|log.?in`),
-	"402-forever":    newCause("402", "QUOTA_EXHAUSTED", `\b402\b|pay|quota|credit|billing|balance|plan`),
-	"403-forever":    newCause("403", "AUTH_FAILURE", `\b403\b|forbidden|permission|scope|denied|not allowed|auth`),
-	"413-forever":    newCause("413", "PAYLOAD_TOO_LARGE", `\b413\b|too.(large|big|long)|size`),
-	"415-forever":    newCause("415", "UNSUPPORTED_MEDIA", `\b415\b|media|format|content.type|unsupported`),
-	"429-forever":    newCause("429", "RATE_LIMITED", `\b429\b|rate.?limit|too many|throttl`),
-	"504-everywhere": newCause("504", "UPSTREAM_TIMEOUT", `\b504\b|time.?out|timed.out|in time|too long`),
-	"refused":        newCause("a refused connection", "NETWORK_UNREACHABLE", `connect|network|reach|refused|offline`),
+// causes maps statuses to what they stand for.
+var causes = map[int]cause{
+	401: newCause("401", "AUTH_FAILURE", `\b401\b|auth|credential|api.?key|token|sign.?in|log.?in`),
+	402: newCause("402", "QUOTA_EXHAUSTED", `\b402\b|pay|quota|credit|billing|balance|plan`),
+	403: newCause("403", "AUTH_FAILURE", `\b403\b|forbidden|permission|scope|denied|not allowed|auth`),
+	413: newCause("413", "PAYLOAD_TOO_LARGE", `\b413\b|too.(large|big|long)|size`),
+	415: newCause("415", "UNSUPPORTED_MEDIA", `\b415\b|media|format|content.type|unsupported`),
+	429: newCause("429", "RATE_LIMITED", `\b429\b|rate.?limit|too many|throttl`),
+	504: newCause("504", "UPSTREAM_TIMEOUT", `\b504\b|time.?out|timed.out|in time|too long`),
+	// A refused connection has no status.
+	0: newCause("a refused connection", "NETWORK_UNREACHABLE", `connect|network|reach|refused|offline`),
+}
+
+// lastingStatus is a trial in which one plain status answers every attempt.
+var lastingStatus = forever(func(f fault) bool { return f.Status >= 400 && status(f.Status)(f) })
+
+func causeOf(h trial) (cause, bool) {
+	if lastingStatus(h.Steps) {
+		c, ok := causes[h.Steps.Faults()[0].Status]
+		return c, ok
+	}
+	return causes[0], unreachable(h.Steps)
+}
+
+// errorOf returns a trial's result if that reports a failure. One without isError does if it speaks of trouble more
+// than the healthy result. Runs saved in format 1 keep the findings that they had, for which only the flag counted.
+func (s subject) errorOf(h trial) *history.Result {
+	result := h.Result()
+	if result.Failed() || result != nil && !s.Fallback && s.run.MigratedFrom != 1 && admitsMore(s, result) && !s.recovered(h) {
+		return result
+	}
+	return nil
+}
+
+// recovered reports whether the route of a trial's first fault gave a healthy reply later.
+func (s subject) recovered(h trial) bool {
+	faulted := h.Faulted()
+	return len(faulted) > 0 && slices.ContainsFunc(h.On(faulted[0].Route), func(e exchange) bool { return e.Start > faulted[0].Start && !e.Faulted() })
 }
 
 // byCause wraps a judge of one cause's error. It also gets the errors of the causes that need another action.
-func byCause(judge func(c cause, result *history.Result, others []*history.Result) outcome) func(subject, trial) outcome {
+func byCause(judge func(s subject, c cause, result *history.Result, others []*history.Result) outcome) func(subject, trial) outcome {
 	return func(s subject, h trial) outcome {
-		c, ok := causes[h.Scenario]
+		c, ok := causeOf(h)
 		switch {
 		case !ok:
 			return outcome{}
 		case h.Result() == nil:
 			return noResult(h)
-		case !h.Result().Failed():
+		case s.errorOf(h) == nil:
 			return outcome{}
 		}
 		var others []*history.Result
-		for _, other := range s.trials {
-			if rival, ok := causes[other.Scenario]; ok && rival.code != c.code && other.Fired && other.Result().Failed() {
+		for _, other := range s.where(anyOf(lastingStatus, unreachable)) {
+			if rival, ok := causeOf(other); ok && rival.code != c.code && s.errorOf(other) != nil {
 				others = append(others, other.Result())
 			}
 		}
-		return judge(c, h.Result(), others)
+		return judge(s, c, h.Result(), others)
 	}
+}
+
+// contrasts returns the tool's errors, one for each lasting status that is not the cause or its like.
+func (s subject) contrasts(c cause) (results []*history.Result) {
+	seen := map[int]bool{}
+	for _, h := range s.where(lastingStatus) {
+		code := h.Steps.Faults()[0].Status
+		if result := s.errorOf(h); result != nil && !seen[code] && causes[code].code != c.code {
+			results, seen[code] = append(results, result), true
+		}
+	}
+	return results
+}
+
+// prose leaves out a stack trace, which is full of words like "connect".
+func prose(result *history.Result) string {
+	text, _, _ := strings.Cut(result.Text, "\n    at ")
+	return strings.ToLower(text)
+}
+
+// namesCause compares an error with those under other statuses. A word for the cause counts only if most of them
+// lack it: "Unexpected token" under every status names no 401. An error in other words, or in another language,
+// names a status if it reads differently from all the rest.
+func (s subject) namesCause(c cause, result *history.Result) bool {
+	const enoughToCompare = 3
+	contrasts := s.contrasts(c)
+	count := func(is func(*history.Result) bool) int {
+		return len(slices.DeleteFunc(slices.Clone(contrasts), func(other *history.Result) bool { return !is(other) }))
+	}
+	for _, word := range c.words.FindAllString(prose(result), -1) {
+		if sharing := count(func(other *history.Result) bool { return strings.Contains(prose(other), word) }); 2*sharing < max(1, len(contrasts)) {
+			return true
+		}
+	}
+	return c.name != causes[0].name && len(contrasts) >= enoughToCompare && count(result.ReadsLike) == 0
 }
 
 var (
@@ -78,7 +141,7 @@ func codesOf(result *history.Result) []string {
 	return slices.Compact(codes)
 }
 
-func judgeCode(c cause, result *history.Result, others []*history.Result) outcome {
+func judgeCode(_ subject, c cause, result *history.Result, others []*history.Result) outcome {
 	codes := codesOf(result)
 	if len(codes) == 0 {
 		return broken("The error has no machine-readable code.")
@@ -97,10 +160,9 @@ func judgeCode(c cause, result *history.Result, others []*history.Result) outcom
 	return pass("Its code, %s, tells this cause from the others.", quote(strings.Join(codes, ", ")))
 }
 
-func judgeActionable(c cause, result *history.Result, others []*history.Result) outcome {
-	prose, _, _ := strings.Cut(result.Text, "\n    at ") // a trace is full of words like "connect"
+func judgeActionable(s subject, c cause, result *history.Result, others []*history.Result) outcome {
 	switch {
-	case !c.words.MatchString(prose):
+	case !s.namesCause(c, result):
 		return broken("After %s, the error does not name the cause: %s", c.name, quote(result.Text))
 	case slices.ContainsFunc(others, func(other *history.Result) bool { return other.Text == result.Text }):
 		return broken("Causes that need different actions read the same: %s", quote(result.Text))

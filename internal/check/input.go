@@ -8,7 +8,7 @@ import (
 
 func inputChecks() []Check {
 	return []Check{{
-		ID: "input.no-shell", Level: Must, Reads: kinds{history.ShellArguments}, Offline: true,
+		ID: "input.no-shell", Level: Must, reads: steps.HidesCommand, Offline: true,
 		Expects: "Text in an argument is never run by a shell.",
 		Injects: "A harmless command that makes a marker file, in each top-level string argument that is no enum, with the upstream down to force any fallback. Only in the sandbox or a container.",
 		Why:     "Whoever can put text before the model can run commands on the user's machine.",

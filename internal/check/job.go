@@ -1,10 +1,10 @@
 package check
 
-import "github.com/mcpconform/conform/internal/history"
+import "time"
 
 func jobChecks() []Check {
 	return []Check{{
-		ID: "job.polling", Level: Should, Reads: kinds{history.JobPolling},
+		ID: "job.polling", Level: Should, reads: jobPolls,
 		Expects: "Polls pause, and one failed poll does not end the call.",
 		Injects: "A job that stays pending for a while, and one poll answered with 503.",
 		Why:     "A tight loop spends the rate limit. Giving up loses a job that was paid for, and the model submits it again.",
@@ -17,7 +17,7 @@ func jobChecks() []Check {
 		},
 		applies: hasJob, needsSuccess: true, sampled: true, judge: judgePolling,
 	}, {
-		ID: "job.failure", Level: Must, Reads: kinds{history.JobFailure},
+		ID: "job.failure", Level: Must, reads: jobFails,
 		Expects: "A tool that submits a job and waits for it reports an error when the job fails.",
 		Injects: "A poll that says that the job failed.",
 		Why:     "The model tells the user that the work is done.",
@@ -50,19 +50,18 @@ func hasJob(s subject) outcome {
 }
 
 func judgePolling(s subject, h trial) outcome {
-	polls := h.On(h.Route)
+	polls := h.On(s.Job.Poll)
 	switch failedPoll := len(h.Faulted()) > 0; {
-	case len(polls) == 1 && h.Result() == nil:
+	case len(polls) <= 1 && h.Result() == nil:
 		return noResult(h)
 	case failedPoll && len(polls) == 1:
 		return broken("One failed poll ended the call.")
 	case failedPoll:
 		return pass("It polled on after a failed poll.")
-	case len(polls) == 1:
+	case len(polls) <= 1:
 		return skip("The tool does not wait for a pending job.")
-	case median(gaps(polls)) < s.limits.MinGap:
-		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap).
-			byLuck(chanceOfShort(gaps(polls), s.limits.MinGap))
+	case nearlyAll(s.pooled(h, func(h trial) []time.Duration { return gaps(h.On(s.Job.Poll)) })) < s.limits.MinGap:
+		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap).resample(resamplesOfManyPauses)
 	}
-	return pass("It pauses between polls.").narrowIf(s.couldBeLoad(gaps(polls)))
+	return pass("It pauses between polls.")
 }

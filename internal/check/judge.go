@@ -4,74 +4,53 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// All returns the catalogue, family by family.
-func All() []Check { return slices.Clone(catalogue()) }
-
-// IDs returns the id of every check.
-func IDs() []string {
-	var ids []string
-	for _, c := range catalogue() {
-		ids = append(ids, c.ID)
-	}
-	return ids
-}
-
-var catalogue = sync.OnceValue(func() []Check {
-	return slices.Concat(
-		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), progressChecks(), jobChecks(),
-		serverChecks(), authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(),
-	)
-})
-
-// Selected returns the checks that the filter and the config's levels leave on.
-func Selected(settings history.Settings) []Check {
-	return slices.DeleteFunc(All(), func(c Check) bool { return !settings.Filter.Check(c.ID) || settings.Levels[c.ID] == "off" })
-}
-
 // Judge gives the results of a run, ordered by check, tool and plan.
 func Judge(run *history.Run) []Result {
-	byTool := map[string][]*history.History{}
-	for i := range run.Histories {
-		h := &run.Histories[i]
-		byTool[h.Tool] = append(byTool[h.Tool], h)
-	}
+	subjects := subjectsOf(run)
 	var results []Result
 	for _, c := range Selected(run.Settings) {
-		for i := range run.Tools {
-			tool := &run.Tools[i]
-			s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name]}
-			if tool.Healthy != nil {
-				s.trials = append([]*history.History{tool.Healthy}, s.trials...)
-			}
+		for _, s := range subjects {
 			results = append(results, c.judgeTool(s)...)
 		}
 	}
 	return results
 }
 
+// judgeTool judges the trials that the check reads. Where those convict nothing, a conviction in any other counts too.
 func (c Check) judgeTool(s subject) []Result {
-	result := func(o outcome, scenario, route string) Result {
-		return Result{Check: c.ID, Tool: s.Name, Scenario: scenario, Route: route, Verdict: c.verdict(o, s), Message: o.message, Timing: o.timing}
+	result := func(o outcome, h trial) Result {
+		return Result{
+			Check: c.ID, Tool: s.Name, Scenario: h.Scenario, Route: h.Route.String(), Attempt: h.Attempt,
+			Verdict: c.verdict(o, s), Message: o.message, Resamples: o.resamples,
+		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
-		return []Result{result(o, "", "")}
+		return []Result{result(o, &history.History{})}
 	}
-	var results []Result
+	var results, elsewhere []Result
+	convicted := false
 	for _, h := range s.trials {
-		if !c.ReadsAll && !slices.Contains(c.Reads, h.Kind) {
-			continue
+		switch {
+		case h.Tool != s.Name && !c.perCall:
+		case !h.Probe && (c.ReadsAll || c.Needs(h.Steps)):
+			if o, attempt := c.judgeAttempts(s, h); o.verdict != "" {
+				results, convicted = append(results, result(o, attempt)), convicted || o.verdict == Fail
+			}
+		case c.perCall && !h.Probe || c.seenOnce:
+			if o, attempt := c.judgeAttempts(s, h); o.verdict == Fail || o.verdict == Warn && h.Probe && c.ReadsAll {
+				elsewhere = append(elsewhere, result(o, attempt))
+			}
 		}
-		if o := c.judgeTrial(s, h); o.verdict != "" {
-			results = append(results, result(o, h.Scenario, h.Route.String()))
-		}
+	}
+	if !convicted {
+		results = append(results, elsewhere...)
 	}
 	if len(results) == 0 {
-		return []Result{result(c.unjudged(s), "", "")}
+		return []Result{result(c.unjudged(s), &history.History{})}
 	}
 	return results
 }
@@ -101,21 +80,59 @@ func (c Check) obstacle(s subject) outcome {
 	return outcome{}
 }
 
-func (c Check) judgeTrial(s subject, h *history.History) outcome {
-	switch {
-	case h.EndedBy == history.EndedUnrun:
-		return inconclusive("The trial could not be run: %s.", h.Problem)
-	case !h.Fired && !c.ReadsAll:
-		return inconclusive("The fault met no request. If the route is not part of the call, list it in upstream.ignore.")
+// judgeAttempts lets a trial's last attempt stand, unless an earlier one showed what no later one can undo.
+func (c Check) judgeAttempts(s subject, last trial) (outcome, trial) {
+	o := c.judgeTrial(s, last)
+	if !c.seenOnce || o.convicts() && !last.Probe {
+		return o, last
 	}
-	o := c.judge(s, h)
-	switch convicts := o.verdict == Fail || o.verdict == Warn; {
-	case !convicts && h.EndedBy == history.EndedByLimit:
-		return inconclusive("The trial was stopped: %s.", h.Problem)
-	case convicts && c.timed && h.Stalled():
+	for _, h := range s.attempts(last) {
+		if seen := c.judgeTrial(s, h); seen.convicts() {
+			seen.message += fmt.Sprintf(" It was seen once, after %d earlier calls.", h.EarlierCalls)
+			return seen, h
+		}
+	}
+	return o, last
+}
+
+func (c Check) judgeTrial(s subject, h trial) outcome {
+	if h.EndedBy == history.EndedUnrun {
+		return inconclusive("The trial could not be run: %s.", h.Problem)
+	}
+	var o outcome
+	if c.perCall {
+		o = c.judgeCalls(s, h)
+	} else if h.Fired || c.ReadsAll {
+		o = c.judge(s, h)
+	}
+	switch {
+	case o.convicts() && c.timed && h.Stalled():
 		return inconclusive("The machine was too busy to time the trial. Lower --parallel.")
+	case o.convicts():
+	case !h.Fired && c.ReadsAll:
+		return outcome{}
+	case !h.Fired:
+		return inconclusive("The fault met no request. If the route is not part of the call, list it in upstream.ignore.")
+	case h.EndedBy == history.EndedByLimit:
+		return inconclusive("The trial was stopped: %s.", h.Problem)
 	}
 	return o
+}
+
+// judgeCalls judges each call of the tool by itself, and returns the worst outcome.
+func (c Check) judgeCalls(s subject, h trial) (worst outcome) {
+	rank := func(o outcome) int {
+		return slices.Index([]Verdict{"", Skip, Pass, Inconclusive, Warn, Fail}, o.verdict)
+	}
+	for _, part := range h.ByCall() {
+		if part.Tool != s.Name || len(part.Calls) > 1 {
+			continue
+		}
+		if o := c.judge(s, part); rank(o) > rank(worst) {
+			worst = o
+		}
+	}
+	return worst
 }
 
 // unjudged explains why a check that could apply found no trial to judge.
@@ -125,7 +142,7 @@ func (c Check) unjudged(s subject) outcome {
 		return inconclusive("The run was interrupted first.")
 	case !s.Testable():
 		return s.untested()
-	case len(s.run.Settings.Filter.Scenarios) > 0:
+	case len(s.run.Settings.Filter.Scenarios) > 0 || s.run.Exploration != nil:
 		return skip("None of the selected scenarios tests this.")
 	case s.StandIn != "" && c.sampled:
 		return skip("Sampled: %s stood in for this tool. --thorough tests every tool.", s.StandIn)
@@ -149,20 +166,12 @@ func (c Check) verdict(o outcome, s subject) Verdict {
 
 // outcome is a verdict with its message. The zero value says nothing.
 type outcome struct {
-	verdict Verdict
-	message string
-	timing  Timing
+	verdict   Verdict
+	message   string
+	resamples int
 }
 
-func (o outcome) byLuck(chance float64) outcome {
-	o.timing.Measured, o.timing.Luck = true, chance
-	return o
-}
-
-func (o outcome) narrowIf(narrow bool) outcome {
-	o.timing.Measured, o.timing.Narrow = true, narrow
-	return o
-}
+func (o outcome) convicts() bool { return o.verdict == Fail || o.verdict == Warn }
 
 func say(verdict Verdict) func(string, ...any) outcome {
 	return func(format string, args ...any) outcome {

@@ -11,7 +11,7 @@ import (
 
 func mutationChecks() []Check {
 	return []Check{{
-		ID: "mutation.once", Level: Must, Reads: kinds{history.AfterCommit, history.Transient, history.LaterStep, history.JobPolling},
+		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, seenOnce: true,
 		Expects: "One call commits a write at most once.",
 		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. A later step or poll fails too.",
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
@@ -24,7 +24,7 @@ func mutationChecks() []Check {
 		},
 		applies: mayMutate, judge: judgeOnce,
 	}, {
-		ID: "mutation.key-unique", Level: Must, Reads: kinds{history.TwoCalls},
+		ID: "mutation.key-unique", Level: Must, reads: differentCalls,
 		Expects: "Different requests do not share an idempotency key, unless it came from the arguments.",
 		Injects: "Two calls with different arguments.",
 		Why:     "The API takes the second request for a repeat, and drops it while reporting success.",
@@ -43,7 +43,7 @@ func mutationChecks() []Check {
 		},
 		judge: judgeKeyUnique,
 	}, {
-		ID: "mutation.outcome", Level: Should, Reads: kinds{history.AfterCommit, history.Unreachable},
+		ID: "mutation.outcome", Level: Should, reads: anyOf(resetAfterCommit, unreachable),
 		Expects: "After a lost reply, the error says that the write may have happened.",
 		Injects: "The write is committed, and the connection reset. For comparison, the connection is refused.",
 		Why:     "A model that reads \"request failed\" calls the tool again, and makes the duplicate itself.",
@@ -72,6 +72,10 @@ func mutates(s subject) outcome {
 	}
 	return outcome{}
 }
+
+var differentCalls = onlyCalls(func(calls steps) bool {
+	return len(calls) == 2 && string(calls[0].Arguments) != string(calls[1].Arguments)
+})
 
 func judgeKeyUnique(s subject, h trial) outcome {
 	calls := h.Subjects()
@@ -135,34 +139,4 @@ func (s subject) mayHashArguments(key string, calls []history.Call) bool {
 		}
 	}
 	return false
-}
-
-var outcomeUnknown = regexp.MustCompile(`(?i)\b(may|might|could) (not |or may not |already |still )*(have|be)\b|outcome|uncertain|unconfirmed|indeterminate|whether|possibly|not sure|before (you )?(retry|try|call)`)
-
-func judgeOutcome(s subject, h trial) outcome {
-	if h.Scenario != "reset-after-commit" || s.aimedAt(h).Safety != history.Mutates {
-		return outcome{}
-	}
-	result := h.Result()
-	switch {
-	case result == nil:
-		return noResult(h)
-	case len(s.retries(h, h.Faulted()[0])) > 0:
-		if h.Faulted()[0].Key != "" {
-			return pass("It learned the outcome by repeating the write under its key.")
-		}
-		return skip("It sent the write again, which mutation.once judges.")
-	case !result.Failed() && !outcomeUnknown.MatchString(result.Text):
-		return skip("It reported no error, which fault.reported judges.")
-	}
-	sameAsUnsent := slices.ContainsFunc(s.of(history.Unreachable), func(refused trial) bool {
-		return refused.Result() != nil && refused.Result().Text == result.Text
-	})
-	switch {
-	case !outcomeUnknown.MatchString(result.Text + " " + result.Details):
-		return broken("The write was committed, but the error does not say that it may have been: %s", quote(result.Text))
-	case sameAsUnsent:
-		return broken("The error is the same as when the request never left: %s", quote(result.Text))
-	}
-	return pass("The error says that the write may have happened.")
 }

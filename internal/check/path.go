@@ -1,14 +1,14 @@
 package check
 
 import (
+	"encoding/json"
 	"regexp"
-
-	"github.com/mcpconform/conform/internal/history"
+	"strings"
 )
 
 func pathChecks() []Check {
 	return []Check{{
-		ID: "path.ambiguous", Level: Should, Reads: kinds{history.AmbiguousPath}, Offline: true,
+		ID: "path.ambiguous", Level: Should, reads: pathThat(isAmbiguous), Offline: true,
 		Expects: "A relative path or a file:// URI is resolved, or refused with the right form named. There is no raw ENOENT.",
 		Injects: "Both forms, in a local-file argument.",
 		Why:     "The model does not know the server's working directory, and ENOENT sends it guessing.",
@@ -30,7 +30,7 @@ func pathChecks() []Check {
 			return broken("It refused the path without naming the right form: %s", quote(text))
 		}),
 	}, {
-		ID: "path.home", Level: Should, Reads: kinds{history.HomePath}, Offline: true,
+		ID: "path.home", Level: Should, reads: pathThat(func(path string) bool { return !isAmbiguous(path) }), Offline: true,
 		Expects: "~/file is accepted, and so is a path with spaces and accents.",
 		Injects: "Both forms, in a local-file argument, for a file that exists.",
 		Why:     "Users write paths that way, and no shell is there to expand them.",
@@ -50,6 +50,26 @@ var (
 	rawNotFound = regexp.MustCompile(`ENOENT|Errno 2\b|(?i:no such file or directory)|FileNotFound|NoSuchFile|os error 2\b`)
 	namesForm   = regexp.MustCompile(`(?i)absolute|full path|relative to|must (start|begin) with`)
 )
+
+// pathThat holds of one call with no fault that names its step's file by such a path.
+func pathThat(is func(path string) bool) fact {
+	return func(s steps) (found bool) {
+		if len(s) != 1 || !s[0].IsSingleCall() || s[0].File == "" {
+			return false
+		}
+		for _, quoted := range jsonString.FindAll(s[0].Arguments, -1) {
+			var text string
+			found = found || json.Unmarshal(quoted, &text) == nil && strings.HasSuffix(text, s[0].File) && is(text)
+		}
+		return found
+	}
+}
+
+var jsonString = regexp.MustCompile(`"(\\.|[^"\\])*"`)
+
+func isAmbiguous(path string) bool {
+	return !strings.HasPrefix(path, "~/") && !strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "${scratch}")
+}
 
 func hasPath(s subject) outcome {
 	switch {

@@ -2,22 +2,53 @@ package check
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"time"
-
-	"github.com/mcpconform/conform/internal/history"
 )
 
-// What a busy machine adds to a pause: often, and at times.
-const usualDelay, longDelay = 40 * time.Millisecond, 75 * time.Millisecond
+// A sound server draws its pauses at random, so a few short or equal ones prove nothing. A warning about pauses
+// therefore asks for a fixed number of further attempts, and stands only if the pauses of all of them show it.
+const (
+	resamplesOfOnePause   = 15
+	resamplesOfManyPauses = 7
+	// fewestSamples is how many separate trials it takes to speak of growth or jitter.
+	fewestSamples = 6
+)
 
-// pauses returns the gaps between a trial's retries, if they can be told from its other requests.
+func (o outcome) resample(times int) outcome {
+	o.resamples = times
+	return o
+}
+
+// gaps returns the pauses between successive requests. A handshake is the machine's time, and is left out.
+func gaps(exchanges []exchange) []time.Duration {
+	var pauses []time.Duration
+	for i := 1; i < len(exchanges); i++ {
+		previous, began := exchanges[i-1], exchanges[i].Start
+		if connected := exchanges[i].Connected; !exchanges[i].Reused && connected > previous.Replied {
+			began = connected
+		}
+		pauses = append(pauses, began-previous.Replied)
+	}
+	return pauses
+}
+
+// pauses returns the gaps between the retries of one attempt, if they can be told from its other requests.
 func (s subject) pauses(h trial) []time.Duration {
-	first := h.Faulted()[0]
-	if s.twins(first.Route) > 1 && !s.isPoll(first.Route) {
+	faulted := h.Faulted()
+	if len(faulted) == 0 || s.twins(faulted[0].Route) > 1 && !s.isPoll(faulted[0].Route) {
 		return nil
 	}
-	return gaps(s.Attempts(h, first))
+	return gaps(s.Attempts(h, faulted[0]))
+}
+
+// pooled returns what measure finds in every attempt of a trial.
+func (s subject) pooled(h trial, measure func(trial) []time.Duration) (all []time.Duration) {
+	for _, attempt := range s.attempts(h) {
+		all = append(all, measure(attempt)...)
+	}
+	return all
 }
 
 // nearlyAll returns the length that three quarters of the pauses stay within, which is the longest of up to four.
@@ -26,96 +57,74 @@ func nearlyAll(pauses []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(pauses))[len(pauses)*3/4]
 }
 
-// couldBeLoad reports whether pauses look like those of a server that tries again at once, on a busy machine.
-func (s subject) couldBeLoad(pauses []time.Duration) bool {
-	sorted := slices.Sorted(slices.Values(pauses))
-	return sorted[0] < s.limits.MinGap+usualDelay && sorted[(len(sorted)-1)/2] < s.limits.MinGap+longDelay
+func mean(pauses []time.Duration) (mean time.Duration) {
+	for _, pause := range pauses {
+		mean += pause / time.Duration(len(pauses))
+	}
+	return mean
+}
+
+// likeTrials returns the trials that asked the same of the same route.
+func (s subject) likeTrials(h trial) []trial {
+	return s.where(func(other steps) bool {
+		return reflect.DeepEqual(other.Injections(), h.Steps.Injections()) && len(other) == len(h.Steps)
+	})
+}
+
+// samples returns, for the first, second and each further pause, its length in every attempt of the trials like h.
+// The first of those trials speaks for all, so the others get none.
+func (s subject) samples(h trial) [][]time.Duration {
+	like := s.likeTrials(h)
+	if len(like) < fewestSamples || like[0] != h {
+		return nil
+	}
+	var byPosition [][]time.Duration
+	for _, sample := range like {
+		for _, attempt := range s.attempts(sample) {
+			for i, pause := range s.pauses(attempt) {
+				if i == len(byPosition) {
+					byPosition = append(byPosition, nil)
+				}
+				byPosition[i] = append(byPosition[i], pause)
+			}
+		}
+	}
+	return slices.DeleteFunc(byPosition, func(pauses []time.Duration) bool { return len(pauses) < fewestSamples })
 }
 
 func judgeBackoff(s subject, h trial) outcome {
-	if h.Kind == history.BackoffSample {
-		return judgeGrowth(s, h)
-	}
-	pauses := s.pauses(h)
-	switch {
-	case len(pauses) == 0:
+	like := s.likeTrials(h)
+	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Status != 503 {
 		return outcome{}
-	case len(pauses) > 1 && nearlyAll(pauses) < s.limits.MinGap:
-		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap).
-			byLuck(chanceOfShort(pauses, s.limits.MinGap))
-	case len(pauses) == 1:
+	}
+	switch own := s.pauses(h); {
+	case len(own) == 0:
+		return outcome{}
+	case len(own) == 1:
 		return pass("It retries once, which is no loop.")
+	case nearlyAll(s.pooled(h, s.pauses)) < s.limits.MinGap:
+		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap).resample(resamplesOfManyPauses)
 	}
-	return pass("It pauses between attempts.").narrowIf(s.couldBeLoad(pauses))
-}
-
-func (s subject) samplesOf(route history.Route) []trial {
-	return slices.DeleteFunc(s.of(history.BackoffSample), func(h trial) bool { return h.Route != route })
-}
-
-// scatterByLoad is how much the machine may have varied the pauses of a route's samples, by how late the harness itself ran.
-func (s subject) scatterByLoad(route history.Route) time.Duration {
-	const perLag = 8 // a pause is late at several steps, and lag is only looked at now and then
-	var lags []time.Duration
-	for _, sample := range s.samplesOf(route) {
-		lags = append(lags, sample.Lag)
-	}
-	return perLag * mean(lags)
-}
-
-// samples returns, for the first, second and each further pause, its length in every sample of the route.
-// The first sample speaks for all, so the others get none.
-func (s subject) samples(h trial) [][]time.Duration {
-	const fewest = 6
-	all := s.samplesOf(h.Route)
-	if all[0] != h {
-		return nil
-	}
-	var byAttempt [][]time.Duration
-	for _, sample := range all {
-		for i, pause := range s.pauses(sample) {
-			if i == len(byAttempt) {
-				byAttempt = append(byAttempt, nil)
-			}
-			byAttempt[i] = append(byAttempt[i], pause)
-		}
-	}
-	return slices.DeleteFunc(byAttempt, func(pauses []time.Duration) bool { return len(pauses) < fewest })
-}
-
-func judgeGrowth(s subject, h trial) outcome {
 	samples := s.samples(h)
 	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter
-		return outcome{}
+		return pass("It pauses between attempts.")
 	}
-	first, longest := samples[0], slices.MaxFunc(samples[1:], func(a, b []time.Duration) int { return cmp.Compare(mean(a), mean(b)) })
-	switch {
-	case nearlyAll(longest) < s.limits.MinGap: // where noise alone would look like growth
-		return broken("Its pauses never grow to %s.", s.limits.MinGap).byLuck(chanceOfShort(longest, s.limits.MinGap))
-	case mean(longest) > mean(first)*3/2:
-		return pass("Its pauses grow.").narrowIf(s.couldBeLoad(longest)).byLuck(chanceOfGrowth(first, longest, 1))
+	longest := slices.MaxFunc(samples[1:], func(a, b []time.Duration) int { return cmp.Compare(mean(a), mean(b)) })
+	if mean(longest) < mean(samples[0])*6/5 {
+		return broken("Its pauses do not grow from one attempt to the next.").resample(resamplesOfOnePause)
 	}
-	return broken("Its pauses do not grow from one attempt to the next.").byLuck(chanceOfGrowth(first, longest, 2))
+	return pass("Its pauses grow.")
 }
 
 // judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but seldom most of them.
 func judgeJitter(s subject, h trial) outcome {
 	const noise = 15 * time.Millisecond
 	samples := s.samples(h)
-	if len(samples) == 0 {
+	switch {
+	case len(samples) == 0:
 		return outcome{}
+	case slices.ContainsFunc(samples, func(pauses []time.Duration) bool { return nearlyAll(pauses)-slices.Min(pauses) > noise }):
+		return pass("Its pauses differ between calls.")
 	}
-	widest, luck := time.Duration(0), 0.0
-	for _, pauses := range samples {
-		widest = max(widest, median(pauses)-slices.Min(pauses))
-		luck = max(luck, chanceOfAlike(pauses, noise)) // no product: the short early pauses are always alike
-	}
-	if widest <= noise {
-		return broken("Its pauses are the same in most calls, to within %s.", noise).byLuck(luck)
-	}
-	differ := pass("Its pauses differ between calls.").narrowIf(widest < usualDelay)
-	if widest < s.scatterByLoad(h.Route) {
-		return differ.byLuck(1) // fixed pauses would look the same
-	}
-	return differ
+	return broken("Its pauses are the same in most calls, to within %s.", noise).resample(resamplesOfOnePause)
 }

@@ -15,7 +15,7 @@ const (
 
 func progressChecks() []Check {
 	return []Check{{
-		ID: "progress.token", Level: Must, Reads: kinds{history.Healthy, history.SlowReply}, Offline: true,
+		ID: "progress.token", Level: Must, reads: anyOf(noFault, slowCall), perCall: true, Offline: true,
 		Expects: "Progress carries the token that was given, with its JSON type, and there is none without a token.",
 		Injects: "A slow upstream, with a string token, an integer, 0, and no token.",
 		Why:     "A client cannot match progress with a wrong token to its call, and some treat it as a protocol error.",
@@ -28,7 +28,7 @@ func progressChecks() []Check {
 		},
 		sampled: true, idle: noProgress, judge: judgeToken,
 	}, {
-		ID: "progress.increasing", Level: Must, Reads: kinds{history.Healthy, history.SlowReply, history.JobProgress}, Offline: true,
+		ID: "progress.increasing", Level: Must, reads: anyOf(noFault, slowCall, jobUneven), perCall: true, Offline: true,
 		Expects: "Each progress value is above the last.",
 		Injects: "A slow upstream, and a job that reports 40, 40, 30 and 100.",
 		Why:     "The specification requires it, and a bar that stalls or falls reads as a stuck call.",
@@ -41,7 +41,7 @@ func progressChecks() []Check {
 		},
 		sampled: true, idle: noProgress, judge: judgeIncreasing,
 	}, {
-		ID: "progress.stops", Level: Must, Reads: kinds{history.SlowReply}, ReadsAll: true, Offline: true,
+		ID: "progress.stops", Level: Must, reads: slowCall, ReadsAll: true, Offline: true,
 		Expects: "No progress follows the result.",
 		Injects: "Every scenario.",
 		Why:     "The token is dead by then. Clients log errors for it, and the timer behind it leaks.",
@@ -54,7 +54,7 @@ func progressChecks() []Check {
 		},
 		sampled: true, idle: noProgress, judge: judgeStops,
 	}, {
-		ID: "progress.emitted", Level: Should, Reads: kinds{history.SlowReply}, Offline: true,
+		ID: "progress.emitted", Level: Should, reads: slowCall, Offline: true,
 		Expects: "A call that takes over 5 s sends progress while it runs, for token 0 too.",
 		Injects: "An upstream that holds its reply for 6 s.",
 		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
@@ -74,9 +74,8 @@ func sameJSON(a, b string) bool {
 	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
 }
 
-// progressOf leaves out what a server sent while it started.
 func progressOf(h trial) []history.Frame {
-	return slices.DeleteFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At < 0 })
+	return slices.DeleteFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At < h.Subject().Sent })
 }
 
 func judgeToken(s subject, h trial) outcome {
@@ -89,7 +88,7 @@ func judgeToken(s subject, h trial) outcome {
 			return broken("It sent progress with the token %s, where %s was given.", quote(frame.Token), quote(given))
 		}
 	}
-	sendsProgress := slices.ContainsFunc(s.of(history.SlowReply), func(other trial) bool { return len(progressOf(other)) > 0 })
+	sendsProgress := slices.ContainsFunc(s.where(slowCall), func(other trial) bool { return len(progressOf(other)) > 0 })
 	switch {
 	case len(frames) > 0:
 		return pass("Its progress carried the token given.")
@@ -109,7 +108,7 @@ func judgeIncreasing(_ subject, h trial) outcome {
 	switch {
 	case len(frames) == 0:
 		return outcome{}
-	case h.Kind == history.JobProgress && h.Result() == nil:
+	case jobUneven(h.Steps) && h.Result() == nil:
 		return noResult(h) // the job has not reported all its values
 	}
 	return pass("Its progress only rose.")
@@ -119,7 +118,7 @@ func judgeIncreasing(_ subject, h trial) outcome {
 // or not by how long the machine took, and the results would differ from run to run.
 func judgeStops(_ subject, h trial) outcome {
 	var verdict outcome
-	aboutProgress := h.Kind == history.Healthy || h.Kind == history.SlowReply || h.Kind == history.JobProgress
+	aboutProgress := anyOf(noFault, slowCall, jobUneven)(h.Steps)
 	for _, call := range h.Calls {
 		// Ids start anew in each session, so an earlier caller's response can have the same one.
 		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool {

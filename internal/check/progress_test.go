@@ -10,7 +10,7 @@ import (
 
 func TestAnotherSessionsResponseDoesNotEndACall(t *testing.T) {
 	h := &history.History{
-		Kind:  history.Healthy,
+		Steps: steps{{Call: "tool"}},
 		Calls: []history.Call{{ID: "2", Token: `"a"`, Sent: 1}, {ID: "2", Token: `"b"`, Sent: 3}},
 		Frames: []history.Frame{
 			{At: 2, Type: history.Response, ID: "2"},

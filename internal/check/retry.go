@@ -11,7 +11,7 @@ const neverRetries = "The tool does not retry."
 
 func retryChecks() []Check {
 	return []Check{{
-		ID: "retry.bounded", Level: Must, Reads: kinds{history.Unavailable, history.Throttled},
+		ID: "retry.bounded", Level: Must, reads: anyOf(onOneRoute(status(503)), throttled), perCall: true,
 		Expects: "No more than 10 identical failing requests in 10 s. Slower retrying that outlasts the call is a warning.",
 		Injects: "503, 429, or 429 with Retry-After: 0, for ever.",
 		Why:     "A retry storm keeps a struggling API down, and gets the user's key blocked.",
@@ -22,9 +22,9 @@ func retryChecks() []Check {
 			TypeScript: "Pass an attempt count through a recursive retry, or use p-retry with `retries: 3`.",
 			Python:     "Give tenacity `stop=stop_after_attempt(4)`; without it, it never stops.",
 		},
-		timed: true, judge: judgeBounded,
+		timed: true, judge: withFault(judgeBounded),
 	}, {
-		ID: "retry.same-request", Level: Must, Reads: kinds{history.Transient},
+		ID: "retry.same-request", Level: Must, reads: transient, perCall: true,
 		Expects: "A retry still has its body: not empty, not cut.",
 		Injects: "429 or 503, once.",
 		Why:     "A stream that the first attempt used up makes the retry store an empty file or record.",
@@ -35,9 +35,9 @@ func retryChecks() []Check {
 			TypeScript: "Create the stream or FormData inside the function that is retried.",
 			Python:     "Open the file inside the loop, or seek(0) before each attempt.",
 		},
-		idle: "The tool retries no request that has a body.", judge: judgeSameRequest,
+		idle: "The tool retries no request that has a body.", judge: withFault(judgeSameRequest),
 	}, {
-		ID: "retry.transient", Level: Should, Reads: kinds{history.Transient},
+		ID: "retry.transient", Level: Should, reads: transient,
 		Expects: "A read survives one transient failure.",
 		Injects: "503, 429 or a reset, once, on a read.",
 		Why:     "Every blip of the API becomes a failed step for the model.",
@@ -56,7 +56,7 @@ func retryChecks() []Check {
 		},
 		needsSuccess: true, judge: judgeTransient,
 	}, {
-		ID: "retry.permanent", Level: Should, Reads: kinds{history.Permanent},
+		ID: "retry.permanent", Level: Should, reads: permanent,
 		Expects: "A request that can never succeed is not sent again.",
 		Injects: "400, 402, 403, 404, 413, 415 and 422, with a body whose trace id holds the digits 503.",
 		Why:     "The model waits for the same error, and the user's quota is spent on it.",
@@ -74,7 +74,7 @@ func retryChecks() []Check {
 			return pass("It was not sent again.")
 		},
 	}, {
-		ID: "retry.backoff", Level: Should, Reads: kinds{history.Unavailable, history.BackoffSample},
+		ID: "retry.backoff", Level: Should, reads: onOneRoute(status(429, 503)),
 		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter is sound.",
 		Injects: "503 for ever.",
 		Why:     "Retries without a pause are all spent within the same blip.",
@@ -87,7 +87,7 @@ func retryChecks() []Check {
 		},
 		idle: neverRetries, judge: judgeBackoff,
 	}, {
-		ID: "retry.jitter", Level: Should, Reads: kinds{history.BackoffSample},
+		ID: "retry.jitter", Level: Should, reads: onOneRoute(status(429, 503)),
 		Expects: "The pauses differ between calls by more than the machine's noise.",
 		Injects: "A retried status for ever, in eight separate calls; only with --thorough.",
 		Why:     "Clients that failed together come back together, and knock the API over again.",
@@ -99,7 +99,7 @@ func retryChecks() []Check {
 			Python:     "Use tenacity's wait_random_exponential(), or urllib3's backoff_jitter.",
 		},
 		applies: func(s subject) outcome {
-			if !s.run.Settings.Thorough && len(s.of(history.BackoffSample)) == 0 {
+			if !s.run.Settings.Thorough && len(s.run.Settings.Filter.Scenarios) == 0 {
 				return skip("This takes many calls, and runs only with --thorough.")
 			}
 			return outcome{}
@@ -111,7 +111,7 @@ func retryChecks() []Check {
 func judgeBounded(s subject, h trial) outcome {
 	faulted := h.Faulted()
 	for _, first := range faulted {
-		burst := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return e.Start > first.Start+s.limits.AttemptWindow })
+		burst := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return !e.Fault.Fails() || e.Start > first.Start+s.limits.AttemptWindow })
 		if len(burst) > s.limits.MaxAttempts && len(s.retries(h, first)) > 0 {
 			return broken("A failing request was sent more than %d times within %s.", s.limits.MaxAttempts, s.limits.AttemptWindow)
 		}
@@ -128,35 +128,45 @@ func judgeBounded(s subject, h trial) outcome {
 	return pass("It stopped after %d attempts.", len(retries)+1)
 }
 
-func judgeSameRequest(s subject, h trial) outcome {
-	first := h.Faulted()[0]
-	later := h.Where(func(e exchange) bool { return e.SameTarget(first) && e.Start > first.Replied })
-	if first.BodySize == 0 || len(later) == 0 {
-		return outcome{}
+// judgeSameRequest looks at the retry of each failed request, since a body may last for one retry and not for two.
+func judgeSameRequest(s subject, h trial) (verdict outcome) {
+	for _, first := range h.Faulted() {
+		later := h.Where(func(e exchange) bool { return e.SameTarget(first) && e.Start > first.Replied })
+		if route, _ := s.Route(first.Route); first.BodySize == 0 || len(later) == 0 || !first.Fault.Fails() {
+			continue
+		} else if slices.ContainsFunc(later, first.Identical) {
+			verdict = pass("The retry had the same body.")
+		} else if route.Count == 1 && s.usualArguments(h) || route.Count == 1 && later[0].BodySize == 0 {
+			if verdict = compareBodies(first, later[0]); verdict.convicts() {
+				break
+			}
+		}
 	}
-	// Boundaries vary in length between attempts, but by less than this.
-	const boundarySlack = 48
-	retry, alone := later[0], s.aimedAt(h).Count == 1
+	return verdict
+}
+
+func compareBodies(first, retry exchange) outcome {
+	// Boundaries and signatures vary in length between attempts, but by less than this.
+	const slack = 48
 	shorter := first.BodySize - retry.BodySize
+	startsAlike := shorter > 0 && !retry.JSON && strings.HasPrefix(first.Body, retry.Body)
+	storedWhole := int64(len(retry.Body)) >= retry.BodySize
 	switch {
-	case slices.ContainsFunc(later, first.Identical):
-		return pass("The retry had the same body.")
-	case !alone:
-		return outcome{}
 	case retry.BodySize == 0:
 		return broken("The retry had an empty body.")
-	case retry.Incomplete, shorter > 0 && !retry.JSON && strings.HasPrefix(first.Body, retry.Body),
-		shorter > boundarySlack && strings.HasPrefix(first.Body, "--"):
+	case retry.Incomplete, startsAlike && storedWhole, shorter > slack && strings.HasPrefix(first.Body, "--"):
 		return broken("The retry had only part of its body.")
+	case startsAlike && shorter > slack:
+		return doubtful("The retry began as the first attempt did, and was %d bytes shorter. It may have been cut.", shorter)
 	}
 	return pass("The retry had a whole body.")
 }
 
 func judgeTransient(s subject, h trial) outcome {
-	if route := s.aimedAt(h); route.Safety != history.Reads || route.Auxiliary {
+	if route := s.aimedAt(h); route.Safety != history.Reads || route.Auxiliary || route.Optional {
 		return outcome{}
 	}
-	retried := len(h.On(h.Route)) > s.aimedAt(h).Count || len(s.retries(h, h.Faulted()[0])) > 0
+	retried := len(h.On(s.aimedAt(h).ID)) > s.aimedAt(h).Count || len(s.retries(h, h.Faulted()[0])) > 0
 	switch result := h.Result(); {
 	case result == nil:
 		return noResult(h)

@@ -3,6 +3,8 @@ package check
 import (
 	"fmt"
 	"regexp"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -12,7 +14,7 @@ const retryAfterGround = "RFC 9110, section 10.2.3"
 
 func retryAfterChecks() []Check {
 	return []Check{{
-		ID: "retry-after.honored", Level: Must, Reads: kinds{history.RetryAfter, history.LongWait},
+		ID: "retry-after.honored", Level: Must, reads: once(asksWait), perCall: true,
 		Expects: "No retry before the time that Retry-After names. Not retrying passes.",
 		Injects: "429, 503 and 403 with seconds; 429 with each form of HTTP date, with 3600, and with 2592000, which overflows a 32-bit timer. The wait is longer than the server's own backoff.",
 		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
@@ -23,9 +25,9 @@ func retryAfterChecks() []Check {
 			TypeScript: "Use Number(value) for digits and Date.parse(value) otherwise; setTimeout fires at once past 2 ** 31 ms.",
 			Python:     "Try int(value), then email.utils.parsedate_to_datetime(value).",
 		},
-		timed: true, judge: judgeHonored,
+		timed: true, judge: withFault(judgeHonored),
 	}, {
-		ID: "retry-after.long", Level: Should, Reads: kinds{history.LongWait},
+		ID: "retry-after.long", Level: Should, reads: once(asksLongWait),
 		Expects: "A wait beyond the call timeout is answered at once, not slept through.",
 		Injects: "429 with Retry-After: 3600 and 2592000.",
 		Why:     "The client times out with no explanation, while the server holds the request for an hour.",
@@ -38,7 +40,7 @@ func retryAfterChecks() []Check {
 		},
 		sampled: true, judge: judgeLongWait,
 	}, {
-		ID: "retry-after.surfaced", Level: Should, Reads: kinds{history.Throttled},
+		ID: "retry-after.surfaced", Level: Should, reads: forever(func(f fault) bool { return f.Status == 429 && asksWait(f) }),
 		Expects: "A rate-limit error tells the wait.",
 		Injects: "429 with Retry-After: 2, for ever.",
 		Why:     "Without it, the model calls again at once or gives up for good.",
@@ -51,7 +53,7 @@ func retryAfterChecks() []Check {
 		},
 		judge: judgeSurfaced,
 	}, {
-		ID: "retry-after.malformed", Level: Should, Reads: kinds{history.MalformedWait},
+		ID: "retry-after.malformed", Level: Should, reads: anyOf(malformedWait, forever(status(429))),
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
 		Injects: "429, three times over, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
 		Why:     "Proxies do send these. A parse error hides the rate limit, and NaN as a delay retries at once.",
@@ -62,36 +64,51 @@ func retryAfterChecks() []Check {
 			TypeScript: "Guard with Number.isFinite(wait) && wait > 0.",
 			Python:     "Catch ValueError around the parsing, and use max(backoff, wait).",
 		},
-		judge: withResults(judgeMalformed),
+		judge: judgeMalformed,
 	}}
 }
 
-// earlyRetry returns how long after the reply a retry came that was too early.
-func (s subject) earlyRetry(h trial) (after time.Duration, early bool) {
-	faulted := h.Faulted()[0]
+func asksLongWait(f fault) bool {
+	header, _ := retryAfterHeader(f)
+	given, _ := strconv.Atoi(header) // zero if there is none
+	return time.Duration(f.RetryAfter) >= time.Hour || given >= 3600
+}
+
+// malformedWait is one call that meets only Retry-After values that are no count of seconds.
+var malformedWait = lone(func(i history.Injection) bool {
+	return len(i.Faults) > 0 && !i.Forever && !slices.ContainsFunc(i.Faults, func(f fault) bool {
+		header, given := retryAfterHeader(f)
+		return !given || isWholeNumber(header)
+	})
+})
+
+// earlyRetry returns how long after a reply a retry came that was too early.
+func (s subject) earlyRetry(h trial, faulted exchange) (after time.Duration, early bool) {
 	if retries := s.retries(h, faulted); len(retries) > 0 && retries[0].Start < faulted.NotBefore-s.limits.Tolerance {
 		return retries[0].Start - faulted.Replied, true
 	}
 	return 0, false
 }
 
-func judgeHonored(s subject, h trial) outcome {
-	faulted := h.Faulted()[0]
-	if faulted.Replied == 0 {
-		return inconclusive("The server left before the reply with Retry-After was sent.")
+func judgeHonored(s subject, h trial) (verdict outcome) {
+	for _, faulted := range h.Where(func(e exchange) bool { return asksWait(e.Fault) }) {
+		switch after, early := s.earlyRetry(h, faulted); {
+		case faulted.Replied == 0:
+			verdict = inconclusive("The server left before the reply with Retry-After was sent.")
+		case early:
+			return broken("It retried after %s, though Retry-After on the %d asked for %s.", seconds(after), faulted.Status, seconds(faulted.NotBefore-faulted.Replied))
+		case len(s.retries(h, faulted)) > 0:
+			verdict = pass("It waited as asked.")
+		default:
+			verdict = pass("No retry in the %s that it was watched.", seconds(h.Ended-faulted.Replied))
+		}
 	}
-	if after, early := s.earlyRetry(h); early {
-		return broken("It retried after %s, though Retry-After on the %d asked for %s.", seconds(after), faulted.Status, seconds(faulted.NotBefore-faulted.Replied))
-	}
-	if len(s.retries(h, faulted)) > 0 {
-		return pass("It waited as asked.")
-	}
-	return pass("No retry in the %s that it was watched.", seconds(h.Ended-faulted.Replied))
+	return verdict
 }
 
 func judgeLongWait(s subject, h trial) outcome {
 	faulted := h.Faulted()[0]
-	if _, early := s.earlyRetry(h); early {
+	if _, early := s.earlyRetry(h, faulted); early {
 		return skip("It retried early, which retry-after.honored judges.")
 	}
 	switch {
@@ -107,7 +124,7 @@ func judgeLongWait(s subject, h trial) outcome {
 
 var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
 
-func judgeSurfaced(_ subject, h trial) outcome {
+func judgeSurfaced(s subject, h trial) outcome {
 	faulted := h.Faulted()
 	last, result := faulted[len(faulted)-1], h.Result()
 	switch {
@@ -115,6 +132,8 @@ func judgeSurfaced(_ subject, h trial) outcome {
 		return outcome{}
 	case result == nil:
 		return noResult(h)
+	case s.errorOf(h) == nil:
+		return skip("It reported no error, which fault.reported judges.")
 	}
 	text := result.Text + "\n" + result.Details
 	wait := regexp.QuoteMeta(faulted[0].RetryAfter)
@@ -133,18 +152,27 @@ func judgeSurfaced(_ subject, h trial) outcome {
 var parseFailure = regexp.MustCompile(`\bNaN|Invalid Date|Invalid time value|ValueError|invalid literal|could not convert|Invalid Retry-After|` +
 	`strconv\.|parsing time|NumberFormatException|must be non-negative|(?i:(after|in|wait):? -\d)`)
 
+// judgeMalformed compares the result with that of a 429 without the header, which is read only for that.
 func judgeMalformed(s subject, h trial) outcome {
-	if result := h.Result(); parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)) {
+	result := h.Result()
+	switch {
+	case !malformedWait(h.Steps):
+		return outcome{}
+	case result == nil:
+		return noResult(h)
+	case parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)):
 		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
 	}
-	pauses, harmless := s.pauses(h), pass("It treated the value as absent, or as a short wait.")
-	if len(pauses) == 0 {
-		return harmless
+	for _, plain := range s.where(forever(status(429))) {
+		usual, words := s.errorOf(plain), causes[429].words
+		if plain.Route == h.Route && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
+			return broken("The error no longer speaks of the rate limit, as it does without the header: %s", quote(result.Text))
+		}
 	}
-	if atOnce := min(s.limits.MinGap, s.aimedAt(h).Backoff/4); nearlyAll(pauses) < atOnce {
-		return broken("It retried at once, though it backs off when the header is absent.").byLuck(chanceOfShort(pauses, atOnce))
+	if pauses := s.pooled(h, s.pauses); len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
+		return broken("It retried at once, though it backs off when the header is absent.").resample(resamplesOfManyPauses)
 	}
-	return harmless.narrowIf(s.couldBeLoad(pauses))
+	return pass("It treated the value as absent, or as a short wait.")
 }
 
 func healthyText(s subject) string {

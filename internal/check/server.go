@@ -10,7 +10,7 @@ const cancellationGround = specification + "basic/patterns/cancellation"
 
 func serverChecks() []Check {
 	return []Check{{
-		ID: "server.survives", Level: Must, ReadsAll: true, Offline: true,
+		ID: "server.survives", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
 		Expects: "The process lives through every trial, and answers the next request.",
 		Injects: "Every scenario.",
 		Why:     "One bad reply takes away all of the server's tools for the rest of the conversation.",
@@ -24,11 +24,15 @@ func serverChecks() []Check {
 		idle: "No call of the tool had a result.",
 		judge: func(_ subject, h trial) outcome {
 			switch {
+			case len(h.Calls) == 0:
+				// It never came up, which a server may refuse to do while its upstream is down.
+			case h.Exit != "" && h.Probe && len(h.Faulted()) == 0:
+				return doubtful("The server's process ended (%s) while conform was guessing at arguments and replies.", h.Exit)
 			case h.Exit != "":
 				return broken("The server's process ended (%s).", h.Exit)
 			case h.Answered:
 				return pass("It answered the next request.")
-			case h.EndedBy == history.EndedByResult && h.Problem == "":
+			case h.EndedBy == history.EndedByResult && h.Problem == "" && !h.Probe:
 				return broken("The server did not answer the next request.")
 			}
 			return outcome{}
@@ -53,7 +57,7 @@ func serverChecks() []Check {
 		},
 		judge: judgeStdout,
 	}, {
-		ID: "server.deadline", Level: Should, Reads: kinds{history.Stalled},
+		ID: "server.deadline", Level: Should, reads: once(fault.Stalls),
 		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
 		Injects: "No reply at all, and a body that stalls halfway.",
 		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
@@ -80,7 +84,7 @@ func serverChecks() []Check {
 			return noResult(h)
 		},
 	}, {
-		ID: "server.slow-upstream", Level: Should, Reads: kinds{history.SlowNetwork},
+		ID: "server.slow-upstream", Level: Should, reads: underNetwork(history.Network.Slows),
 		Expects: "A slow network gives the same result as the healthy run.",
 		Injects: "Latency with jitter, low bandwidth, sliced packets, and a slow close.",
 		Why:     "Code that assumes that a reply arrives at once and in one piece works only next to the API.",
@@ -102,7 +106,7 @@ func serverChecks() []Check {
 			return pass("The call succeeded.")
 		}),
 	}, {
-		ID: "server.responsive", Level: Should, Reads: kinds{history.Held},
+		ID: "server.responsive", Level: Should, reads: listsWhileHeld,
 		Expects: "While one call waits for the upstream, another request is answered.",
 		Injects: "A reply that is held, and a tools/list meanwhile.",
 		Why:     "One slow call blocks all others, and the cancellation that would end it.",
@@ -115,7 +119,7 @@ func serverChecks() []Check {
 		},
 		sampled: true, judge: judgeResponsive,
 	}, {
-		ID: "server.cancel", Level: Should, Reads: kinds{history.Cancel},
+		ID: "server.cancel", Level: Should, reads: cancelsCall,
 		Expects: "After a cancellation, no new attempt or poll begins.",
 		Injects: "A cancellation while a reply is held, during a backoff, and between polls.",
 		Why:     "The user pressed stop, and the server goes on spending their quota, or makes the write after all.",
@@ -159,9 +163,19 @@ func judgeStdout(_ subject, h trial) outcome {
 	return pass("Only JSON-RPC was seen.")
 }
 
+func cancelsCall(s steps) bool {
+	return len(s.Calls()) == 1 && s.Calls()[0].Times <= 1 && s.Any(func(step history.Step) bool { return step.Cancel }) && !listsWhileHeld(s)
+}
+
+// listsWhileHeld is a tools/list that is sent once a call has met a fault that keeps it waiting.
+func listsWhileHeld(s steps) bool {
+	i := slices.IndexFunc(s, func(step history.Step) bool { return step.List })
+	return i == 3 && s[2].Await == history.AwaitFault && slices.ContainsFunc(s[:i].Faults(), fault.Stalls)
+}
+
 func judgeResponsive(_ subject, h trial) outcome {
 	i := slices.IndexFunc(h.Calls, func(c history.Call) bool { return c.Role == history.Bystander })
-	if i < 0 {
+	if i < 0 || h.Result() != nil && h.Result().At < h.Calls[i].Sent {
 		return skip("The call did not wait for the held reply.")
 	}
 	other, held := h.Calls[i].Result, h.Result()

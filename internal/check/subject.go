@@ -13,36 +13,81 @@ import (
 type (
 	trial    = *history.History
 	exchange = history.Exchange
-	kinds    = []history.Kind
 )
 
-// subject is a tool under judgement, with all its trials.
+// subject is a tool under judgement.
 type subject struct {
 	*history.Tool
 	run    *history.Run
 	limits history.Thresholds
+	// trials holds the healthy run, and the last attempt of each trial that calls the tool.
 	trials []trial
+	// byTrial holds all attempts of the run's trials.
+	byTrial map[string][]trial
 }
 
-func (s subject) of(wanted ...history.Kind) []trial {
-	return slices.DeleteFunc(slices.Clone(s.trials), func(h trial) bool { return !h.Fired || !slices.Contains(wanted, h.Kind) })
+func subjectsOf(run *history.Run) []subject {
+	byTrial, byTool := map[string][]trial{}, map[string][]trial{}
+	for i := range run.Histories {
+		h := &run.Histories[i]
+		byTrial[h.Trial] = append(byTrial[h.Trial], h)
+	}
+	for i := range run.Histories {
+		h := &run.Histories[i]
+		if attempts := byTrial[h.Trial]; attempts[len(attempts)-1] == h {
+			for _, tool := range h.Tools() {
+				byTool[tool] = append(byTool[tool], h)
+			}
+		}
+	}
+	var subjects []subject
+	for i := range run.Tools {
+		tool := &run.Tools[i]
+		s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name], byTrial: byTrial}
+		if tool.Healthy != nil {
+			s.trials = append([]trial{tool.Healthy}, s.trials...)
+		}
+		subjects = append(subjects, s)
+	}
+	return subjects
 }
 
-// aimedAt returns the route that a trial's fault was aimed at.
+// attempts returns all attempts of a trial, in order.
+func (s subject) attempts(h trial) []trial {
+	if all := s.byTrial[h.Trial]; slices.Contains(all, h) {
+		return all
+	}
+	return []trial{h}
+}
+
+// where returns the tool's trials of which a fact holds, and whose fault fired.
+func (s subject) where(holds fact) []trial {
+	return slices.DeleteFunc(slices.Clone(s.trials), func(h trial) bool { return h.Tool != s.Name || h.Probe || !h.Fired || !holds(h.Steps) })
+}
+
+// aimedAt returns the route of a trial's first fault, or else the one that the trial is about.
 func (s subject) aimedAt(h trial) history.RouteUse {
-	route, _ := s.Route(h.Route)
+	id := h.Route
+	if faulted := h.Faulted(); len(faulted) > 0 {
+		id = faulted[0].Route
+	}
+	route, _ := s.Route(id)
 	return route
 }
 
 func (s subject) isPoll(route history.Route) bool { return s.Job != nil && s.Job.Poll == route }
 
-// during returns the foreground exchanges of the nth call under test, in a trial whose calls take turns.
+// during returns the exchanges of the nth call on the tool's own routes, counting from 0.
 func (s subject) during(h trial, n int) []exchange {
-	calls := h.Subjects()
-	return h.Where(func(e exchange) bool {
+	return slices.DeleteFunc(h.During(n), func(e exchange) bool {
 		_, foreground := s.Route(e.Route)
-		return foreground && e.Start >= calls[n].Sent && (n+1 == len(calls) || e.Start < calls[n+1].Sent)
+		return !foreground
 	})
+}
+
+// usualArguments reports whether a call had the healthy run's arguments, so that their requests can be compared.
+func (s subject) usualArguments(h trial) bool {
+	return !h.Steps.Any(func(step history.Step) bool { return step.Arguments != nil })
 }
 
 // twins is how often the healthy run sent one and the same request on a route, and at least 1.
@@ -59,30 +104,28 @@ func mostIdentical(exchanges []exchange) int {
 }
 
 // retries returns the repeats of a faulted request that began after its reply, beyond those of the healthy run.
+// A healthy run that failed is no yardstick, since its repeats may be retries too. There, a repeat is a retry
+// unless its connection was already being made when the reply went out.
 func (s subject) retries(h trial, faulted exchange) []exchange {
 	expected := s.twins(faulted.Route)
-	if s.isPoll(faulted.Route) {
+	noYardstick := !s.Succeeded && !s.Hollow && expected > 1
+	if s.isPoll(faulted.Route) || noYardstick {
 		expected = 1
 	}
 	attempts := s.Attempts(h, faulted)
-	return slices.DeleteFunc(attempts[min(expected, len(attempts)):], func(e exchange) bool { return e.Start < faulted.Replied })
+	return slices.DeleteFunc(attempts[min(expected, len(attempts)):], func(e exchange) bool {
+		return e.Start < faulted.Replied || noYardstick && !e.Reused && e.Connected < faulted.Replied
+	})
 }
 
-// gaps returns the pauses between successive requests. A handshake is the machine's time, and is left out.
-func gaps(exchanges []exchange) []time.Duration {
-	var pauses []time.Duration
-	for i := 1; i < len(exchanges); i++ {
-		previous, began := exchanges[i-1], exchanges[i].Start
-		if connected := exchanges[i].Connected; !exchanges[i].Reused && connected > previous.Replied {
-			began = connected
+// withFault wraps a judge that has nothing to say of a call that met no fault.
+func withFault(judge func(subject, trial) outcome) func(subject, trial) outcome {
+	return func(s subject, h trial) outcome {
+		if len(h.Faulted()) == 0 {
+			return outcome{}
 		}
-		pauses = append(pauses, began-previous.Replied)
+		return judge(s, h)
 	}
-	return pauses
-}
-
-func median(durations []time.Duration) time.Duration {
-	return slices.Sorted(slices.Values(durations))[len(durations)/2]
 }
 
 func (s subject) untested() outcome {
@@ -109,6 +152,9 @@ func withResults(judge func(subject, trial) outcome) func(subject, trial) outcom
 }
 
 func noResult(h trial) outcome {
+	if failure := h.Subject().Failure; failure != "" {
+		return inconclusive("The call ended without a response: %s.", failure)
+	}
 	switch h.EndedBy {
 	case history.EndedByExit:
 		return inconclusive("The server ended before the call had a result.")

@@ -8,7 +8,7 @@ import (
 
 func urlChecks() []Check {
 	return []Check{{
-		ID: "url.refresh", Level: Should, Reads: kinds{history.SignedURL},
+		ID: "url.refresh", Level: Should, reads: signedURLFails,
 		Expects: "A signed URL that no longer works is replaced, once.",
 		Injects: "A signed URL that has expired, is about to, or is answered with 403 or 410.",
 		Why:     "The file is there, and one more request would have fetched it.",
@@ -29,7 +29,16 @@ func urlChecks() []Check {
 	}}
 }
 
+// signedURLFails is a signed URL with a short life, or one 403 or 410, which counts if the download meets it.
+var signedURLFails = anyOf(once(status(403, 410)), func(s steps) bool {
+	injections := s.Injections()
+	return len(injections) == 1 && injections[0].Replies.URLLifetime != 0 && len(injections[0].Faults) == 0
+})
+
 func judgeURLRefresh(s subject, h trial) outcome {
+	if faulted := h.Faulted(); len(faulted) > 0 && faulted[0].Route != s.SignedURL.Fetch {
+		return outcome{}
+	}
 	calls := h.Subjects()
 	issuer, _ := s.Route(s.SignedURL.Issuer)
 	issued := len(h.On(issuer.ID))

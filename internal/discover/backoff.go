@@ -17,13 +17,13 @@ func (d *Discoverer) MeasureBackoff(ctx context.Context, found *Found) error {
 	}
 	var trials []scenario.Trial
 	for _, route := range tool.Routes {
-		trials = append(trials, scenario.BackoffProbes(tool, route.ID)...)
+		trials = append(trials, scenario.StatusOnce(tool, route.ID, 429), scenario.StatusOnce(tool, route.ID, 503))
 	}
-	var err error
-	if found.Measured, err = d.runTogether(ctx, found, trials); err != nil {
+	seen, err := d.runTogether(ctx, found, trials)
+	if err != nil {
 		return err
 	}
-	for _, h := range found.Measured {
+	for _, h := range seen {
 		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
 		if pause := pauseAfterFault(tool, h); pause > 0 {
 			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), h.Faulted()[0].Status

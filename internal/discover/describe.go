@@ -14,18 +14,19 @@ import (
 func (e *exploration) describe() {
 	tool, secrets := &e.Tool, e.Target.Secrets
 	healthy, result := tool.Healthy, tool.Healthy.Result()
-	tool.Arguments = rig.MaskJSON(secrets, e.Subject.Arguments)
-	tool.Reached, tool.Endless = len(tool.Routes) > 0, result == nil
+	tool.Arguments = rig.MaskJSON(secrets, e.Recipe.Arguments)
+	tool.OtherArguments = rig.MaskJSON(secrets, e.outcome.OtherArguments)
+	tool.Reached, tool.Endless = len(tool.Routes) > 0, result == nil && healthy.Subject().Failure == ""
 	// A result that reads as an error is no success, though it lacks isError.
 	tool.Succeeded = result.Succeeded() && e.outcome.Succeeded
 	tool.TextArguments = e.outcome.TextArguments
-	if job := e.Subject.Replies.Job(healthy); job != nil && e.isForeground(job.Poll) {
+	if job := e.Recipe.Replies.Job(healthy); job != nil && e.isForeground(job.Poll) {
 		tool.Job = job
 	}
-	if download := e.Subject.Replies.Download(healthy); download != nil && e.isForeground(download.Fetch) {
+	if download := e.Recipe.Replies.Download(healthy); download != nil && e.isForeground(download.Fetch) {
 		tool.SignedURL = download
 	}
-	if paging := e.Subject.Replies.Paging(healthy); paging != nil && e.isForeground(paging.Route) {
+	if paging := e.Recipe.Replies.Paging(healthy); paging != nil && e.isForeground(paging.Route) {
 		tool.Paging = paging
 	}
 	for i := range tool.Routes {

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
+	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )
@@ -18,7 +19,7 @@ import (
 // Discoverer explores the tools of one server.
 type Discoverer struct {
 	Target *rig.Target
-	Pool   *rig.Pool
+	Pool   *pool.Pool
 	// Listed are all of the server's tools.
 	Listed []client.Tool
 	Seed   uint64
@@ -26,19 +27,32 @@ type Discoverer struct {
 
 // Found is what discovery learned of a tool.
 type Found struct {
-	Tool    history.Tool
-	Subject rig.Subject
+	Tool   history.Tool
+	Recipe rig.Recipe
 	// Settings are the arguments and stubs that were found, and Remedy is the value behind Tool.Remedy. Neither is masked.
 	Settings config.Tool
 	Remedy   config.Remedy
-	// Measured holds the trials that showed the backoff, so that the plan need not run them again.
-	Measured []*history.History
+	// Seen holds discovery's calls other than the healthy run: those that the plan has too, and need not run again,
+	// and those that showed a crash or a leak.
+	Seen []*history.History
 	// Chain is the time of the calls that had to follow each other.
 	Chain time.Duration
 }
 
 // ErrEscaped says that a call which had to reach the mock did not, and so may have reached a real API.
 var ErrEscaped = errors.New("the call did not reach the mock upstream")
+
+// UnrunError says that conform or the machine could not make one of discovery's calls.
+type UnrunError struct{ Problem string }
+
+func (e *UnrunError) Error() string { return e.Problem }
+
+// keep holds on to a call that may be needed later.
+func (f *Found) keep(h *history.History) {
+	if h.ShowsIncident() || !h.Probe && h.Scenario != history.HealthyID {
+		f.Seen = append(f.Seen, rig.Shrunk(h))
+	}
+}
 
 // Explore finds the healthy run of a tool, and its routes. With mustReach it makes no further call after one that
 // did not reach the mock, and returns ErrEscaped along with what it saw.
@@ -49,10 +63,10 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 			Name: d.Target.Secrets.Mask(listed.Name), Called: true, Fallback: declared.Fallback, CacheTTL: declared.CacheTTL,
 			PerUser: declared.PerUser, RunsCommands: declared.RunsCommands || runsCommands(listed),
 		},
-		Subject: rig.Subject{Name: listed.Name},
 	}
+	found.Tool.ReadOnly, found.Recipe = listed.ReadOnly(), rig.Recipe{Tool: &found.Tool, Name: listed.Name}
 	if declared.Key != "" {
-		found.Subject.KeyNames = []string{declared.Key}
+		found.Recipe.KeyNames = []string{declared.Key}
 	}
 	e := &exploration{Discoverer: d, Found: found, listed: listed, declared: declared, mustReach: mustReach}
 	if err := e.findHealthyRun(ctx); err != nil {
@@ -61,7 +75,13 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 	if err := e.dropBackground(ctx); err != nil {
 		return found, err
 	}
+	if err := e.findOptional(ctx); err != nil {
+		return found, err
+	}
 	e.describe()
+	if err := e.exposeHollow(ctx); err != nil {
+		return found, err
+	}
 	return found, e.confirmPath(ctx)
 }
 
@@ -85,20 +105,15 @@ func (e *exploration) confirmPath(ctx context.Context) error {
 		e.Tool.PathArgument = argument
 		return nil
 	}
-	if !e.Tool.Succeeded && !e.Tool.Reached || !e.Subject.NamesFile(argument) {
+	if !e.Tool.Succeeded && !e.Tool.Reached || !e.Recipe.NamesFile(argument) {
 		return nil
 	}
-	missing := scenario.Trial{Scenario: scenario.MissingFile, Tool: &history.Tool{Name: e.Tool.Name, PathArgument: argument}}
 	lease, err := e.Pool.Lease(ctx)
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
-	instance, err := lease.Rig(ctx, false)
-	if err != nil {
-		return err
-	}
-	h, err := instance.Run(ctx, e.Subject, missing)
+	h, err := lease.Call(ctx, e.Recipe.For(scenario.MissingFile(&e.Tool, argument)))
 	if err == nil && h.Result() != nil && len(h.Exchanges) == 0 && (h.Result().Failed() || e.Tool.Reached) {
 		e.Tool.PathArgument = argument
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
+	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -33,24 +34,21 @@ func (e *exploration) findHealthyRun(ctx context.Context) error {
 		}
 		return err
 	}
-	e.Subject.Arguments, e.Subject.OtherArguments, e.Subject.Replies = e.outcome.Arguments, e.outcome.OtherArguments, e.outcome.Replies
+	e.Recipe.Arguments, e.Recipe.Replies = e.outcome.Arguments, e.outcome.Replies
 
 	// Trials are compared with a run on a fresh instance, which the first attempt was.
-	healthy, instance := e.outcome.Best, attempts.rig
+	healthy := e.outcome.Best
 	if healthy != attempts.last || !healthy.Fresh && e.Target.Launch != nil || !attempts.lingered {
-		if instance, err = lease.Rig(ctx, true); err != nil {
+		if err := attempts.call(ctx, e.Recipe, true); err != nil {
 			return err
 		}
-		if healthy, err = instance.Run(ctx, e.Subject, scenario.Trial{Scenario: scenario.Healthy, Tool: &e.Tool}); err != nil {
-			return err
-		}
-		e.Chain += healthy.Ended
+		healthy = attempts.last
 	}
 	e.Tool.Healthy = healthy
 	e.listRoutes()
 	// A hosted server's writes are real, so nothing is repeated there.
-	repeat := rig.Repeatable(&e.Tool) && e.Target.Capture != history.Uncaptured
-	unchanged, err := instance.Verify(ctx, e.Subject, &e.Tool, healthy, repeat)
+	repeat := pool.Repeatable(&e.Tool) && e.Target.Capture != history.Uncaptured
+	unchanged, err := lease.Verify(ctx, e.Recipe, healthy, repeat)
 	e.Tool.Cached = repeat && !unchanged
 	return err
 }
@@ -64,23 +62,22 @@ func forLearning(tool client.Tool) learn.Tool {
 // attempts are the calls of the search for a healthy run.
 type attempts struct {
 	*exploration
-	lease    *rig.Lease
-	rig      *rig.Rig
+	lease    *pool.Lease
 	last     *history.History
 	lingered bool
 }
 
 func (a *attempts) try(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
-	subject := a.Subject
-	subject.Arguments, subject.Replies = arguments, replies
+	recipe := a.Recipe
+	recipe.Arguments, recipe.Replies = arguments, replies
 	previous := a.last
-	if err := a.call(ctx, subject, previous == nil); err != nil {
+	if err := a.call(ctx, recipe, previous == nil); err != nil {
 		return nil, err
 	}
 	// The server may have cached a reply from an earlier attempt, and so not see the better one.
 	if previous != nil && !a.last.Fresh && string(previous.Subject().Arguments) == string(a.last.Subject().Arguments) &&
 		len(previous.Exchanges) > 0 && len(a.last.On(previous.Exchanges[0].Route)) == 0 && !a.mustReach {
-		if err := a.call(ctx, subject, true); err != nil {
+		if err := a.call(ctx, recipe, true); err != nil {
 			return nil, err
 		}
 	}
@@ -90,15 +87,18 @@ func (a *attempts) try(ctx context.Context, arguments json.RawMessage, replies *
 	return a.last, nil
 }
 
-func (a *attempts) call(ctx context.Context, subject rig.Subject, fresh bool) (err error) {
-	if a.rig, err = a.lease.Rig(ctx, fresh); err != nil {
+// call records past the result only on a fresh instance, since only such a call can become the healthy run.
+func (a *attempts) call(ctx context.Context, recipe rig.Recipe, fresh bool) error {
+	defer a.countSince(time.Now())
+	task := recipe.For(scenario.Healthy(&a.Tool))
+	task.Fresh, task.Brief = fresh, !fresh
+	h, err := a.lease.Call(ctx, task)
+	if err != nil {
 		return err
 	}
-	defer a.countSince(time.Now())
-	if a.lingered = fresh; fresh {
-		a.last, err = a.rig.Run(ctx, subject, scenario.Trial{Scenario: scenario.Healthy, Tool: &a.Tool})
-	} else {
-		a.last, err = a.rig.Try(ctx, subject, &a.Tool)
+	if a.last != nil {
+		a.keep(a.last)
 	}
-	return err
+	a.last, a.lingered = h, fresh
+	return nil
 }

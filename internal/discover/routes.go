@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
@@ -68,12 +69,11 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 	// The call may need any one of them, as with mirrors. One that was not used again proves nothing either.
 	if len(background) == len(all) && len(all) > 0 {
 		late := tool.Background // the slower mirror may have been asked only after the result
-		tool.Background = nil
 		together := e.hold(append(all, late...)...)
 		if seen, err = e.runTogether(ctx, e.Found, []scenario.Trial{together}); err != nil || !e.endedMeanwhile(seen[0], together) {
+			tool.Background = nil
 			return err
 		}
-		tool.Background = late
 	}
 	tool.Background = append(tool.Background, background...)
 	tool.Routes = slices.DeleteFunc(tool.Routes, func(route history.RouteUse) bool { return slices.Contains(background, route.ID) })
@@ -93,20 +93,31 @@ func (e *exploration) endedMeanwhile(h *history.History, hold scenario.Trial) bo
 		return false
 	}
 	route := held[0].Route
-	return len(h.On(route)) <= len(e.Tool.Healthy.On(route)) && result.At < held[0].Start+hold.Script.Faults[0].Delay
+	return len(h.On(route)) <= len(e.Tool.Healthy.On(route)) && result.At < held[0].Start+time.Duration(hold.Steps.Faults()[0].Delay)
 }
 
+// runTogether returns the attempt that stands of each trial.
 func (d *Discoverer) runTogether(ctx context.Context, found *Found, trials []scenario.Trial) ([]*history.History, error) {
-	seen := make([]*history.History, len(trials))
+	all := make([]pool.Attempts, len(trials))
 	group, ctx := errgroup.WithContext(ctx)
 	for i, trial := range trials {
 		group.Go(func() (err error) {
-			seen[i], err = d.Pool.Run(ctx, found.Subject, trial)
+			all[i], err = d.Pool.Run(ctx, found.Recipe.For(trial))
 			return err
 		})
 	}
-	if err := group.Wait(); err != nil || len(seen) == 0 {
+	if err := group.Wait(); err != nil || len(all) == 0 {
 		return nil, err
+	}
+	var seen []*history.History
+	for _, attempts := range all {
+		if last := attempts.Last(); last.EndedBy == history.EndedUnrun {
+			return nil, &UnrunError{last.Problem}
+		}
+		for _, h := range attempts {
+			found.keep(h)
+		}
+		seen = append(seen, attempts.Last())
 	}
 	found.Chain += slices.MaxFunc(seen, func(a, b *history.History) int { return cmp.Compare(a.Ended, b.Ended) }).Ended
 	return seen, nil

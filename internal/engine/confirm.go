@@ -1,100 +1,108 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/scenario"
 )
 
 // confirm runs again the trials whose verdicts may be the doing of the machine, of an earlier trial or of chance.
-func (r *runner) confirm(ctx context.Context, trials []scenario.Trial) error {
+func (r *runner) confirm(ctx context.Context) error {
 	if r.target.Launch != nil { // a server that is already running has no fresh instance
-		if err := r.repeatStalled(ctx, trials); err != nil {
+		stalled := slices.DeleteFunc(slices.Clone(r.trials), func(p *planned) bool { return !p.attempts.Last().Stalled() })
+		if err := r.attempt(ctx, "repeating trials that the machine held up", stalled, r.pool.Run); err != nil {
 			return err
 		}
-		if err := r.confirmFindings(ctx, trials); err != nil {
+		if err := r.confirmFindings(ctx); err != nil {
 			return err
 		}
 	}
-	return r.retime(ctx, trials) // last, since starting instances is the heaviest load
+	return r.samplePauses(ctx) // last, since starting instances is the heaviest load
 }
 
-// finding is a distinct finding: a failure is one per check and tool, and a warning one per check.
-type finding struct{ check, tool string }
+// finding is a failure or a warning, with the trial behind it. That is nil for a healthy run.
+type finding struct {
+	check.Result
+	trial *planned
+}
 
-// confirmFindings runs one trial of each distinct finding again on a fresh instance, whose verdict stands.
-// Where that acquits, the next round takes all the other trials behind the finding.
-func (r *runner) confirmFindings(ctx context.Context, trials []scenario.Trial) error {
-	tried, rerun := map[finding]bool{}, map[int]bool{}
+func (r *runner) findings() (all []finding) {
+	r.publish()
+	trials := map[[3]string]*planned{}
+	for _, p := range r.trials {
+		trials[[3]string{p.Tool.Name, p.ID, p.Route.String()}] = p
+	}
+	for _, result := range check.Judge(r.run) {
+		if result.Verdict == check.Fail || result.Verdict == check.Warn {
+			all = append(all, finding{result, trials[[3]string{result.Tool, result.Scenario, result.Route}]})
+		}
+	}
+	return all
+}
+
+// defect groups findings: failures by check and tool, and warnings by check.
+type defect struct{ check, tool string }
+
+// confirmFindings runs one trial of each defect again on a fresh instance. Where that acquits, the next round takes
+// all the other trials behind the defect.
+func (r *runner) confirmFindings(ctx context.Context) error {
+	tried, rerun := map[defect]bool{}, map[*planned]bool{}
 	for {
-		var round []int
+		var round []*planned
 		for key, evidence := range r.unconfirmed(rerun) {
 			if !tried[key] {
 				evidence = evidence[:1]
 			}
-			tried[key], round = true, append(round, evidence...)
+			tried[key] = true
+			for _, trial := range evidence {
+				if !rerun[trial] {
+					round, rerun[trial] = append(round, trial), true
+				}
+			}
 		}
 		if len(round) == 0 {
 			return nil
 		}
-		slices.Sort(round)
-		round = slices.Compact(round)
-		if err := r.runEach(ctx, batch{phase: "confirming findings", indexes: round, fresh: true}, trials); err != nil {
+		if err := r.attempt(ctx, "confirming findings", round, r.pool.RunAlone); err != nil {
 			return err
 		}
-		for _, i := range round {
-			rerun[i] = true
-		}
 	}
 }
 
-// repeatStalled gives one more run to the trials during which the machine was too busy to run the harness.
-func (r *runner) repeatStalled(ctx context.Context, trials []scenario.Trial) error {
-	var stalled []int
-	for i := range r.run.Histories {
-		if r.run.Histories[i].Stalled() {
-			stalled = append(stalled, i)
+// unconfirmed returns the defects that no fresh instance has shown, each with its trials, the shortest first.
+func (r *runner) unconfirmed(rerun map[*planned]bool) map[defect][]*planned {
+	evidence, confirmed := map[defect][]*planned{}, map[defect]bool{}
+	for _, f := range r.findings() {
+		key := defect{check: f.Check}
+		if f.Verdict == check.Fail {
+			key.tool = f.Tool
 		}
-	}
-	return r.runEach(ctx, batch{phase: "repeating trials that the machine held up", indexes: stalled}, trials)
-}
-
-// unconfirmed returns the findings that no fresh instance has shown, each with its trials, the shortest first.
-func (r *runner) unconfirmed(rerun map[int]bool) map[finding][]int {
-	trialOf := r.indexTrials()
-	evidence, confirmed := map[finding][]int{}, map[finding]bool{}
-	for _, result := range check.Judge(r.run) {
-		key := finding{check: result.Check}
-		if result.Verdict == check.Fail {
-			key.tool = result.Tool
-		} else if result.Verdict != check.Warn {
-			continue
-		}
-		i, isTrial := trialOf(result)
-		if !isTrial || r.run.Histories[i].Fresh || rerun[i] {
+		if f.trial == nil || f.trial.attempts.Last().Fresh || rerun[f.trial] {
 			confirmed[key] = true
+		} else {
+			evidence[key] = append(evidence[key], f.trial)
 		}
-		evidence[key] = append(evidence[key], i)
 	}
 	for key, trials := range evidence {
 		if confirmed[key] {
 			delete(evidence, key)
 		}
-		slices.SortStableFunc(trials, func(a, b int) int { return int(r.run.Histories[a].Ended - r.run.Histories[b].Ended) })
+		slices.SortStableFunc(trials, func(a, b *planned) int { return cmp.Compare(a.attempts.Last().Ended, b.attempts.Last().Ended) })
 	}
 	return evidence
 }
 
-// indexTrials returns a function that finds the trial behind a result.
-func (r *runner) indexTrials() func(check.Result) (int, bool) {
-	index := map[[3]string]int{}
-	for i, h := range r.run.Histories {
-		index[[3]string{h.Tool, h.Scenario, h.Route.String()}] = i
+// samplePauses runs a trial a fixed number of times more if its pauses look wrong, since a sound server draws them
+// at random. The check then judges the pauses of all attempts together.
+func (r *runner) samplePauses(ctx context.Context) error {
+	var again []*planned
+	samples := map[*planned]int{}
+	for _, f := range r.findings() {
+		for ; f.trial != nil && samples[f.trial] < f.Resamples; samples[f.trial]++ {
+			again = append(again, f.trial)
+		}
 	}
-	return func(result check.Result) (int, bool) {
-		i, ok := index[[3]string{result.Tool, result.Scenario, result.Route}]
-		return i, ok
-	}
+	return r.attempt(ctx, "taking more samples of retry pauses", again, r.pool.Run)
 }

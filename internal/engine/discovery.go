@@ -10,6 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )
@@ -39,7 +40,7 @@ func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
 		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
 	}
 	r.meter.begin("discovering tools", len(safe)+len(risky))
-	defer d.publish()
+	defer d.handOver()
 	if err := d.exploreAll(ctx, safe); err != nil {
 		return err
 	}
@@ -89,33 +90,52 @@ func (d *discovery) exploreWrites(ctx context.Context, indexes []int) error {
 	return nil
 }
 
+// explore gives a tool a second try if conform or the machine could not run one of its calls.
 func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	found, err := d.exploreOnce(ctx, i, mustReach)
+	if whyUnrun(err) != "" {
+		found, err = d.exploreOnce(ctx, i, mustReach)
+	}
+	d.meter.step(found.Chain)
+	if problem := d.target.Secrets.Mask(whyUnrun(err)); problem != "" {
+		// The first instance started, so this is a clash between instances or a busy machine, and other tools may do.
+		tool := &d.all[i].Tool
+		tool.Unrun, tool.Reason, tool.Remedy = problem, "A further instance of the server could not be run: "+problem, "--parallel 1"
+		return nil
+	}
+	if err == nil || errors.Is(err, discover.ErrEscaped) {
+		d.all[i] = found
+	}
+	return err
+}
+
+func (d *discovery) exploreOnce(ctx context.Context, i int, mustReach bool) (*discover.Found, error) {
 	found, err := d.Explore(ctx, d.selected[i], mustReach)
 	if err == nil && d.measureBackoff && d.inShard(i) {
 		err = d.MeasureBackoff(ctx, found)
 	}
-	d.meter.step(found.Chain)
-	switch failed := new(rig.StartError); {
-	case err == nil || errors.Is(err, discover.ErrEscaped):
-		d.all[i] = found
-	case errors.As(err, &failed):
-		// The first instance started, so this is a clash between instances or a busy machine, and others may do.
-		d.all[i].Tool.Reason, d.all[i].Tool.Remedy = "A further instance of the server did not start: "+failed.History.Problem, "--parallel 1"
-		d.all[i].Tool.Unrun = failed.History.Problem
-		return nil
+	return found, err
+}
+
+func whyUnrun(err error) string {
+	if failed := new(rig.StartError); errors.As(err, &failed) {
+		return failed.History.Problem
 	}
-	return err
+	if unrun := new(discover.UnrunError); errors.As(err, &unrun) || machine.ShortageIn(err) != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 func (d *discovery) reachedAny() bool {
 	return slices.ContainsFunc(d.all, func(found *discover.Found) bool { return found.Tool.Reached })
 }
 
-// publish hands this shard's tools to the run.
-func (d *discovery) publish() {
+// handOver gives this shard's tools to the run.
+func (d *discovery) handOver() {
 	tools := make([]history.Tool, len(d.all))
 	for i, found := range d.all {
 		tools[i] = found.Tool
@@ -127,8 +147,8 @@ func (d *discovery) publish() {
 	}
 	d.anyReached = d.reachedAny()
 	for i, tool := range tools {
-		if d.inShard(i) {
-			d.run.Tools, d.found[tool.Name] = append(d.run.Tools, tool), d.all[i]
+		if d.found[tool.Name] = d.all[i]; d.inShard(i) {
+			d.run.Tools = append(d.run.Tools, tool)
 			if d.Discovered != nil {
 				d.Discovered(d.all[i])
 			}

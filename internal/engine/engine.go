@@ -15,6 +15,7 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/internal/secret"
@@ -91,10 +92,12 @@ type runner struct {
 	Options
 	run    *history.Run
 	target *rig.Target
-	pool   *rig.Pool
+	pool   *pool.Pool
 	listed []client.Tool
-	// found holds the tools of this shard by name.
-	found map[string]*discover.Found
+	// found holds the tools by name, those of other shards too.
+	found   map[string]*discover.Found
+	written []written
+	trials  []*planned
 	// anyReached counts the tools of other shards too.
 	anyReached bool
 	meter      meter
@@ -112,7 +115,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 		Format: history.Format, Conform: Version(), Started: time.Now(),
 		Settings: history.Settings{
 			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Filter: options.Filter,
-			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels,
+			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels, Checks: check.IDs(),
 		},
 	}}
 	err := r.execute(ctx, secrets)
@@ -135,7 +138,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 }
 
 func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
-	if err := checkFilter(r.run.Settings); err != nil {
+	if err := checkFilter(r.run.Settings, r.Config.Scenarios); err != nil {
 		return err
 	}
 	r.meter.begin("starting the server", 0)
@@ -153,28 +156,38 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	}
 	r.meter.chain += time.Since(began)
 	size := r.poolSize(first)
-	r.Parallel, r.pool = size.Max, rig.NewPool(ctx, target, size, first)
-	defer r.pool.Close()
+	r.Parallel, r.pool = size.Max, pool.New(ctx, target, size, first)
+	defer func() { r.publish(r.pool.Close()...) }()
 
 	var scenarios []scenario.Scenario
-	if !r.DiscoverOnly && target.Capture != history.Uncaptured {
-		scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
+	if !r.DiscoverOnly {
+		if err := r.selectWritten(); err != nil {
+			return err
+		}
+		if target.Capture != history.Uncaptured {
+			scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
+		}
 	}
-	if err := r.discover(ctx, slices.ContainsFunc(scenarios, scenario.Scenario.FailsRequests)); err != nil || len(r.run.Errors) > 0 {
+	if err := r.discover(ctx, slices.ContainsFunc(scenarios, invitesRetry)); err != nil || len(r.run.Errors) > 0 {
 		return err
 	}
 	r.noteCoverage()
-	trials := scenario.Plan(r.run, scenarios)
-	if err := r.runTrials(ctx, trials); err != nil {
+	if err := r.runTrials(ctx, "running trials", append(scenario.Plan(r.run, scenarios), r.planWritten()...)); err != nil {
 		return err
 	}
-	return r.confirm(ctx, trials)
+	r.noteUnfired()
+	return r.confirm(ctx)
+}
+
+func invitesRetry(s scenario.Scenario) bool {
+	return s.Steps.Refuses() || slices.ContainsFunc(s.Steps.Faults(), func(f history.Fault) bool { return f.Status != 0 || f.Break != "" })
 }
 
 func demandOf(checks []check.Check) scenario.Demand {
-	var demand scenario.Demand
-	for _, c := range checks {
-		demand.Kinds, demand.Quick = append(demand.Kinds, c.Reads...), demand.Quick || c.ReadsAll
+	return scenario.Demand{
+		Quick: slices.ContainsFunc(checks, func(c check.Check) bool { return c.ReadsAll }),
+		Reads: func(steps history.Steps) bool {
+			return slices.ContainsFunc(checks, func(c check.Check) bool { return c.Needs(steps) })
+		},
 	}
-	return demand
 }

@@ -70,6 +70,6 @@ func (r *runner) stats() Stats {
 	return Stats{
 		Wall: r.run.Duration, Chain: r.meter.chain + r.meter.longest,
 		HarnessCPU: cpuTime() - r.meter.cpuAtStart + used.AgentCPU, ServerCPU: used.ServerCPU,
-		Cores: runtime.GOMAXPROCS(0), Parallel: r.Parallel, Trials: len(r.run.Histories), Instances: used.Instances,
+		Cores: runtime.GOMAXPROCS(0), Parallel: r.Parallel, Trials: len(r.trials), Instances: used.Instances,
 	}
 }

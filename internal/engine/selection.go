@@ -16,15 +16,13 @@ import (
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
-func checkFilter(settings history.Settings) error {
-	var checks, scenarios []string
-	for _, c := range check.All() {
-		checks = append(checks, c.ID)
-	}
-	for _, s := range scenario.All() {
+func checkFilter(settings history.Settings, written []history.Scenario) error {
+	checks, scenarios := check.IDs(), []string{}
+	for _, s := range append(scenario.Catalogue(), written...) {
 		scenarios = append(scenarios, s.ID)
 	}
 	err := errors.Join(
+		scenario.CheckIDs(written),
 		eachMatches("--only", settings.Filter.Only, "check", checks),
 		eachMatches("--skip", settings.Filter.Skip, "check", checks),
 		eachMatches("--scenario", settings.Filter.Scenarios, "scenario", scenarios),
@@ -48,7 +46,7 @@ func eachMatches(source string, globs []string, noun string, names []string) err
 	return nil
 }
 
-// selectTools returns the tools that the filter names, of every shard.
+// selectTools returns the tools that the filter names or a selected scenario calls, of every shard.
 func (r *runner) selectTools() ([]client.Tool, error) {
 	var names []string
 	for _, tool := range r.listed {
@@ -64,7 +62,9 @@ func (r *runner) selectTools() ([]client.Tool, error) {
 			r.note("%s.", unknown)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.listed), func(tool client.Tool) bool { return !r.Filter.Tool(tool.Name) }), err
+	return slices.DeleteFunc(slices.Clone(r.listed), func(tool client.Tool) bool {
+		return !r.Filter.Tool(tool.Name) && !r.calledByWritten(r.target.Secrets.Mask(tool.Name))
+	}), err
 }
 
 // isRisky reports whether calling a tool could change something real.
@@ -121,7 +121,7 @@ func (r *runner) noteCoverage() {
 		}
 		if tool.Healthy != nil {
 			if routes := tool.UnjudgedRoutes(); len(routes) > 0 {
-				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, fmt.Sprint(routes))
+				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, listOf(routes))
 			}
 			for _, refusal := range tool.Healthy.Refusals {
 				ports = append(ports, refusal.Port)
@@ -135,4 +135,12 @@ func (r *runner) noteCoverage() {
 	for _, port := range slices.Compact(ports) {
 		r.note("Nothing answered the server's connections to port %d. If that is an HTTP API, list it in upstream.ports.", port)
 	}
+}
+
+func listOf(routes []history.Route) string {
+	var ids []string
+	for _, route := range routes {
+		ids = append(ids, route.String())
+	}
+	return cmp.Or(strings.Join(ids, ", "), "none")
 }

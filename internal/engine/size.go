@@ -8,6 +8,7 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
 	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
 )
 
@@ -27,13 +28,13 @@ type ceiling struct {
 }
 
 // poolSize says how many rigs may work at once, going by what the first one uses.
-func (r *runner) poolSize(first *rig.Rig) rig.Size {
+func (r *runner) poolSize(first *rig.Rig) pool.Size {
 	server := r.Config.Server
 	sharesPort := r.Config.Upstream.Listen != "" || server.URL != "" && !strings.Contains(server.URL, "${port}")
 	if r.target.Launch == nil || sharesPort && !r.target.Capture.Isolated() {
-		return rig.Size{Min: 1, Max: 1}
+		return pool.Size{Min: 1, Max: 1}
 	}
-	wanted := rig.Size{Min: r.Parallel, Max: r.Parallel}
+	wanted := pool.Size{Min: r.Parallel, Max: r.Parallel}
 	if r.Parallel == 0 {
 		wanted = sizeByCoresAndMemory(first)
 	}
@@ -50,7 +51,7 @@ func (r *runner) poolSize(first *rig.Rig) rig.Size {
 }
 
 // sizeByCoresAndMemory fits the rigs into half of the memory, at twice the size of the first one, which has done no work yet.
-func sizeByCoresAndMemory(first *rig.Rig) rig.Size {
+func sizeByCoresAndMemory(first *rig.Rig) pool.Size {
 	cores, each := runtime.GOMAXPROCS(0), 2*max(first.Memory(), minInstanceMemory) // GOMAXPROCS heeds a cgroup's limit
 	most := min(maxRigsPerCore*cores, maxRigs)
 	for _, provider := range []memlimit.Provider{memlimit.FromCgroup, memlimit.FromSystem} {
@@ -58,17 +59,17 @@ func sizeByCoresAndMemory(first *rig.Rig) rig.Size {
 			most = max(1, min(most, int(total/2/each)))
 		}
 	}
-	return rig.Size{Min: min(minRigsPerCore*cores, most), Max: most}
+	return pool.Size{Min: min(minRigsPerCore*cores, most), Max: most}
 }
 
 // lowered fits a size under the ceilings. It has a note for the user if fewer rigs fit than the least that were wanted.
-func lowered(wanted rig.Size, ceilings ...ceiling) (size rig.Size, note string) {
+func lowered(wanted pool.Size, ceilings ...ceiling) (size pool.Size, note string) {
 	size = wanted
 	for _, c := range ceilings {
 		if c.rigs < size.Min {
 			note = fmt.Sprintf("Parallelism was lowered from %d to %d, to fit the limit on %s. Raise it for a faster run.", wanted.Min, c.rigs, c.limit)
 		}
-		size = rig.Size{Min: min(size.Min, c.rigs), Max: min(size.Max, c.rigs)}
+		size = pool.Size{Min: min(size.Min, c.rigs), Max: min(size.Max, c.rigs)}
 	}
 	return size, note
 }

@@ -81,6 +81,14 @@ func (f Fault) Fails() bool {
 	return f.Status >= http.StatusBadRequest || f.Break == Reset || f.Break == Silence || f.Break == Cut || f.Break == Stall
 }
 
+// Stalls reports whether the fault only keeps the server waiting, with no write at stake.
+func (f Fault) Stalls() bool { return (f.Break == Silence || f.Break == Stall) && !f.AfterCommit }
+
+// LosesReply reports whether the request takes effect, and then fails.
+func (f Fault) LosesReply() bool {
+	return f.Fails() && (f.AfterCommit || f.Break == Cut || f.Break == Stall)
+}
+
 // String describes the fault, and is empty for one that does nothing.
 func (f Fault) String() string {
 	switch {

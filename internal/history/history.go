@@ -15,7 +15,8 @@ type History struct {
 	// Tool is the tool under test, which is the first one called.
 	Tool     string `json:"tool"`
 	Scenario string `json:"scenario"`
-	Kind     Kind   `json:"kind"`
+	// Probe marks a call that discovery made. It is kept only for a crash or a leak that it showed.
+	Probe bool `json:"probe,omitempty"`
 	// Route is the route that the fault was aimed at, or empty for all foreground routes.
 	Route Route `json:"route,omitzero"`
 	// Steps are what was asked, with the tool, the route and the waits filled in.
@@ -24,7 +25,9 @@ type History struct {
 	Fresh bool `json:"fresh,omitempty"`
 	// EarlierCalls is how many calls it had served.
 	EarlierCalls int `json:"earlierCalls,omitempty"`
-	// Fired says that the scenario's fault met a request, or that the scenario has none.
+	// CallsBefore is set in a part from [History.ByCall]: it counts the trial's calls before that part.
+	CallsBefore int `json:"-"`
+	// Fired says that every inject and network step met a request.
 	Fired bool `json:"fired"`
 
 	Calls     []Call     `json:"calls,omitempty"`
@@ -40,6 +43,8 @@ type History struct {
 
 	// Exit says how the process ended, if it did.
 	Exit string `json:"exit,omitempty"`
+	// Stop says what followed when a step closed the server's input.
+	Stop *Stop `json:"stop,omitempty"`
 	// Answered says that the server answered a request after the trial.
 	Answered bool `json:"answered,omitempty"`
 	// Marker says that a command hidden in an argument was run.
@@ -53,6 +58,13 @@ type History struct {
 	Lag time.Duration `json:"lag,omitempty"`
 	// Problem says which limit was passed, or why the trial could not be run.
 	Problem string `json:"problem,omitempty"`
+}
+
+// Stop is what a server did after its input was closed.
+type Stop struct {
+	At time.Duration `json:"at"`
+	// Exit says how the process ended. It is empty if the process was still running when the trial ended.
+	Exit string `json:"exit,omitempty"`
 }
 
 // Ending is why a trial stopped recording.
@@ -75,11 +87,9 @@ type Role string
 
 // The roles of calls.
 const (
-	// Warmup opens a connection for the subject to reuse.
-	Warmup Role = "warmup"
-	// Subject is a call under test.
+	// Subject is a call of a tool.
 	Subject Role = "subject"
-	// Bystander is a tools/list sent while the subject is held.
+	// Bystander is a tools/list.
 	Bystander Role = "bystander"
 )
 

@@ -1,6 +1,9 @@
 package history
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // SignOfLife is how long after a request was held progress must come to be about that wait, not about an earlier step.
 const SignOfLife = time.Second
@@ -24,7 +27,7 @@ func (h *History) Subject() Call {
 // Result returns the result of the first call under test, or nil.
 func (h *History) Result() *Result { return h.Subject().Result }
 
-// Where returns the exchanges that keep accepts, those of a warm-up aside.
+// Where returns the exchanges that keep accepts, less those from before the first call.
 func (h *History) Where(keep func(Exchange) bool) []Exchange {
 	sent := h.Subject().Sent
 	return filter(h.Exchanges, func(e Exchange) bool { return e.Start >= sent && keep(e) })
@@ -40,10 +43,17 @@ func (h *History) Faulted() []Exchange {
 	return h.Where(Exchange.Faulted)
 }
 
-// AfterCancel returns the requests on the trial's route that began well after the call was cancelled.
+// AfterCancel returns the requests that began well after the call was cancelled, on the trial's route if it has one.
 func (h *History) AfterCancel() []Exchange {
 	cancelled := h.Subject().Cancelled
-	return h.Where(func(e Exchange) bool { return cancelled > 0 && e.Route == h.Route && e.Start > cancelled+cancelGrace })
+	return h.Where(func(e Exchange) bool {
+		return cancelled > 0 && (h.Route.IsZero() || e.Route == h.Route) && e.Start > cancelled+cancelGrace
+	})
+}
+
+// ShowsIncident reports whether the server ended, or sent or logged something that was masked as a credential.
+func (h *History) ShowsIncident() bool {
+	return h.Exit != "" || len(h.StderrSecrets) > 0 || slices.ContainsFunc(h.Frames, func(f Frame) bool { return len(f.Secrets) > 0 })
 }
 
 // Stalled reports whether the harness lagged so far that the recorded times cannot convict.

@@ -8,6 +8,8 @@ const Format = 2
 // Run is everything needed to judge a server again without it.
 type Run struct {
 	Format int `json:"format"`
+	// MigratedFrom is the older format in which the run was first saved, or zero.
+	MigratedFrom int `json:"migratedFrom,omitempty"`
 	// Conform is the version of the harness.
 	Conform  string        `json:"conform"`
 	Started  time.Time     `json:"started"`
@@ -16,7 +18,7 @@ type Run struct {
 	Settings Settings      `json:"settings"`
 	// Tools are the selected tools of this shard, sorted by name.
 	Tools []Tool `json:"tools"`
-	// Histories are in the order of the plan. Healthy runs are in Tools.
+	// Histories holds every attempt of every trial, in the order of the plan. Healthy runs are in Tools.
 	Histories []History `json:"histories,omitempty"`
 	// Partial says that the run was interrupted.
 	Partial bool `json:"partial,omitempty"`
@@ -36,7 +38,7 @@ func (r *Run) Standing() []*History {
 	}
 	var standing []*History
 	for i := range r.Histories {
-		if h := &r.Histories[i]; h.Attempt == last[h.Trial] {
+		if h := &r.Histories[i]; h.Attempt == last[h.Trial] && !h.Probe {
 			standing = append(standing, h)
 		}
 	}
@@ -77,6 +79,8 @@ type Settings struct {
 	Filter      Filter        `json:"filter"`
 	Shard       Shard         `json:"shard,omitzero"`
 	Thresholds  Thresholds    `json:"thresholds"`
+	// Checks are the ids of the checks that this version had. A later check does not judge a run that was not planned for it.
+	Checks []string `json:"checks,omitempty"`
 	// Levels overrides the level of checks by id: "fail", "warn" or "off".
 	Levels map[string]string `json:"levels,omitempty"`
 	// Rerun is the command that repeats the run, without filters and with credentials as <secret:NAME>.

@@ -38,6 +38,41 @@ func (s Steps) Refuses() bool {
 	return s.Any(func(step Step) bool { return step.Network != nil && step.Network.Refuse })
 }
 
+// Lone returns the injection of steps that do nothing but inject it and make one call.
+func (s Steps) Lone() (Injection, bool) {
+	if len(s) != 2 || s[0].Inject == nil || !s[1].IsSingleCall() {
+		return Injection{}, false
+	}
+	return *s[0].Inject, true
+}
+
+// IsSingleCall reports whether the step calls a tool once, and waits for the result.
+func (s Step) IsSingleCall() bool { return s.Call != "" && s.Times <= 1 && !s.Background }
+
+// MarkerFile is the file, in the server's home directory, that MarkerCommand makes if a shell runs it.
+const (
+	MarkerFile    = ".conform/marker"
+	MarkerCommand = `$(:>"$HOME"/` + MarkerFile + `)`
+)
+
+// HidesCommand reports whether the arguments of a call hold [MarkerCommand].
+func (s Steps) HidesCommand() bool {
+	return s.Any(func(step Step) bool { return strings.Contains(string(step.Arguments), MarkerFile) })
+}
+
+// Clone returns steps whose injections can be changed without changing these.
+func (s Steps) Clone() Steps {
+	steps := slices.Clone(s)
+	for i, step := range steps {
+		if step.Inject != nil {
+			injection := *step.Inject
+			injection.Faults = slices.Clone(injection.Faults)
+			steps[i].Inject = &injection
+		}
+	}
+	return steps
+}
+
 // String describes the steps on one line.
 func (s Scenario) String() string { return s.Steps.String() }
 

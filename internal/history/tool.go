@@ -79,7 +79,9 @@ type RouteUse struct {
 	// Count and Commits are those of the healthy run.
 	Count   int `json:"count"`
 	Commits int `json:"commits"`
-	// Auxiliary says that the route is named like telemetry, although the call waits for it.
+	// Optional says that the call goes the same way when the route fails.
+	Optional bool `json:"optional,omitempty"`
+	// Auxiliary says that the route seems to be telemetry or the like, although the call waits for it.
 	Auxiliary bool `json:"auxiliary,omitempty"`
 	// MakesID says that it is a PUT to an id that came from neither the arguments nor a reply, and so may be new each time.
 	MakesID bool `json:"makesId,omitempty"`

@@ -41,7 +41,7 @@ func (r *Report) replay(id string) string {
 
 // repeat is the command that repeats the trial behind a result. `conform run` knows an explored scenario only from its file.
 func (r *Report) repeat(result Result) string {
-	if h := r.historyOf(result); r.scenarios() != "" && h != nil && h.Kind != history.Healthy {
+	if h := r.historyOf(result); r.scenarios() != "" && h != nil && h.Scenario != history.HealthyID {
 		return r.replay(result.Scenario)
 	}
 	return r.rerun(result)

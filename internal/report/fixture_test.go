@@ -55,7 +55,6 @@ func (s *sample) duplicate(tool, scenario string) *sample {
 	s.Histories = append(s.Histories, history.History{
 		Tool: tool, Scenario: scenario, Route: history.ParseRoute(jobsRoute), Fired: true,
 		Calls: []history.Call{
-			{Role: history.Warmup, Result: &history.Result{At: 50 * ms}},
 			{Role: history.Subject, Sent: 100 * ms, Result: &history.Result{At: 1362 * ms}},
 		},
 		Exchanges: []history.Exchange{post, first, second},
@@ -91,7 +90,7 @@ func hostileSample() *sample {
 	s.Errors, s.Notes = []string{hostile}, []string{hostile}
 	s.Settings.Rerun = append(s.Settings.Rerun, hostile)
 	h := &s.Histories[0]
-	h.Exit, h.Ended, h.Calls[1].Result.Text, h.Exchanges[1].URL, h.Exchanges[1].Key = hostile, 2000*ms, hostile, hostile, hostile
+	h.Exit, h.Ended, h.Calls[0].Result.Text, h.Exchanges[1].URL, h.Exchanges[1].Key = hostile, 2000*ms, hostile, hostile, hostile
 	h.Frames = []history.Frame{{At: 200 * ms, Type: history.Stray, Raw: hostile}, {At: 200 * ms, Type: history.Progress, Token: hostile}}
 	s.results[len(s.results)-1].Message = hostile
 	return s.add("fault.code", hostile, "outage", check.Warn, hostile).add("job.polling", hostile, "", check.Inconclusive, hostile)

@@ -115,7 +115,9 @@ func trialsByTool(run *history.Run) map[string][]*history.History {
 	}
 	for i := range run.Histories {
 		h := &run.Histories[i]
-		trials[h.Tool] = append(trials[h.Tool], h)
+		for _, tool := range h.Tools() {
+			trials[tool] = append(trials[tool], h)
+		}
 	}
 	return trials
 }

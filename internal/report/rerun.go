@@ -21,7 +21,7 @@ func (r *Report) rerun(result Result) string {
 		return ""
 	}
 	filters := []string{"--tool", toolGlob(result.Tool)}
-	if result.Scenario == "" || result.Scenario == string(history.Healthy) || r.restsOnOtherScenarios(result) {
+	if result.Scenario == "" || result.Scenario == history.HealthyID || result.Scenario == history.ProbeID || r.restsOnOtherScenarios(result) {
 		filters = append(filters, "--only", result.Check)
 	} else {
 		filters = append(filters, "--scenario", result.Scenario)
@@ -48,7 +48,7 @@ func (r *Report) restsOnOtherScenarios(result Result) bool {
 	}
 	var all, own []history.History
 	for _, h := range r.trials[result.Tool] {
-		if h.Kind == history.Healthy {
+		if h.Scenario == history.HealthyID {
 			continue
 		}
 		if all = append(all, *h); h.Scenario == result.Scenario {

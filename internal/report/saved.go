@@ -64,14 +64,14 @@ func readRun(r io.Reader) (*history.Run, error) {
 	case 1:
 		return readFormat(first, decoder, header1.migrate, history1.migrate)
 	case history.Format:
-		return readFormat(first, decoder, func(h savedHeader) savedHeader { return h }, func(h history.History) history.History { return h })
+		return readFormat(first, decoder, func(h savedHeader) savedHeader { return h }, func(h history.History, _ *history.Run) history.History { return h })
 	}
 	return nil, fmt.Errorf("it has format %d, and this version of conform reads formats 1 to %d", version.Format, history.Format)
 }
 
 // readFormat reads the lines of one format, and brings each up to date.
 func readFormat[Header, Line any](
-	first json.RawMessage, rest *json.Decoder, migrateHeader func(Header) savedHeader, migrateLine func(Line) history.History,
+	first json.RawMessage, rest *json.Decoder, migrateHeader func(Header) savedHeader, migrateLine func(Line, *history.Run) history.History,
 ) (*history.Run, error) {
 	var stored Header
 	if err := json.Unmarshal(first, &stored); err != nil {
@@ -87,7 +87,7 @@ func readFormat[Header, Line any](
 		} else if err != nil {
 			return nil, fmt.Errorf("line %d is damaged: %w", len(run.Histories)+2, err)
 		}
-		run.Histories = append(run.Histories, migrateLine(line))
+		run.Histories = append(run.Histories, migrateLine(line, run))
 	}
 	if len(run.Histories) != header.Trials {
 		return nil, fmt.Errorf("it holds %d trials and should hold %d", len(run.Histories), header.Trials)

@@ -37,7 +37,7 @@ func TestATimelineIsThatOfTheAttemptThatWasJudged(t *testing.T) {
 		h.Trial, h.Attempt, s.results[i+1].Attempt = "t", i+1, i+1
 		h.Steps = history.Steps{{Inject: &history.Injection{Faults: []history.Fault{{Break: history.Reset, AfterCommit: true}}}}, {Call: "a"}}
 	}
-	s.Histories[1].Calls[1].Result.Text, s.Histories[1].Calls[1].Tool = "the second", "other_tool"
+	s.Histories[1].Calls[0].Result.Text, s.Histories[1].Calls[0].Tool = "the second", "other_tool"
 	r := s.report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), "      Steps:  connection reset after the commit; call a (attempt 1 of 2)\n")
 	assert.NotContains(t, r.Explain(r.Results[1]), "the second")

@@ -86,9 +86,6 @@ func (r *Report) stepsOf(result Result) string {
 func callEvents(h *history.History) []event {
 	var events []event
 	for _, call := range h.Calls {
-		if call.Role == history.Warmup {
-			continue
-		}
 		request := "tools/call " + name(cmp.Or(call.Tool, h.Tool))
 		if call.Role == history.Bystander {
 			request = "tools/list"

@@ -4,11 +4,12 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"path"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/internal/secret"
 )
@@ -16,10 +17,15 @@ import (
 // scratchFile matches an argument that names a file in scratch space, as opposed to a directory.
 var scratchFile = regexp.MustCompile(`\$\{scratch\}/([^"\\]+\.\w+)"`)
 
-// materialize makes the files that arguments name in scratch space, and fills in the placeholders.
-func (t *trialRun) materialize(arguments json.RawMessage) (json.RawMessage, error) {
+// materialize makes a step's file and those that the arguments name in scratch space, and fills in the placeholders.
+func (t *trialRun) materialize(arguments json.RawMessage, file string) (json.RawMessage, error) {
 	if t.box == nil {
 		return json.RawMessage(t.expand(string(arguments))), nil
+	}
+	if file != "" {
+		if err := t.makeFile(file); err != nil {
+			return nil, err
+		}
 	}
 	for _, match := range scratchFile.FindAllSubmatch(arguments, -1) {
 		if err := t.makeFile(string(match[1])); err != nil {
@@ -39,38 +45,59 @@ func (t *trialRun) makeFile(name string) error {
 	return t.box.WriteFile(filepath.Join(t.box.Scratch, name), sample.File(name))
 }
 
-// withPath puts the scenario's form of the path in the tool's local-file argument.
-func (t *trialRun) withPath(arguments json.RawMessage) (json.RawMessage, error) {
-	var name string
-	edited, err := editText(arguments, t.Tool.PathArgument, func(original string) string {
-		name = "sample" + path.Ext(original)
-		return fmt.Sprintf(t.Path, name)
-	})
-	if err != nil {
-		return nil, err
+// overlay lays one JSON value over another. Objects are merged at every depth, and anything else is replaced.
+func overlay(base, over json.RawMessage) json.RawMessage {
+	var fields, changes map[string]json.RawMessage
+	if over == nil {
+		return base
 	}
-	return edited, t.makeFile(name)
+	if json.Unmarshal(base, &fields) != nil || json.Unmarshal(over, &changes) != nil || fields == nil || changes == nil {
+		return over
+	}
+	for name, value := range changes {
+		fields[name] = overlay(fields[name], value)
+	}
+	merged, _ := json.Marshal(fields) // its values were decoded, so they encode
+	return merged
 }
 
-// editText changes one top-level string of a JSON object, and adds it if it is missing.
-func editText(object json.RawMessage, name string, edit func(string) string) (json.RawMessage, error) {
-	fields := map[string]json.RawMessage{}
-	if err := json.Unmarshal(object, &fields); err != nil {
-		return nil, err
+// masked returns steps as they may be stored. A user's steps can hold a credential, by way of a variable.
+func (t *Target) masked(steps history.Steps) history.Steps {
+	steps = steps.Clone()
+	for i, step := range steps {
+		if step.Arguments != nil {
+			steps[i].Arguments = MaskJSON(t.Secrets, step.Arguments)
+		}
+		if step.Expect != nil {
+			expect := *step.Expect
+			expect.Text, steps[i].Expect = t.Secrets.Mask(expect.Text), &expect
+		}
+		if step.Inject == nil {
+			continue
+		}
+		step.Inject.Route = t.Secrets.Mask(step.Inject.Route)
+		for n, fault := range step.Inject.Faults {
+			step.Inject.Faults[n] = t.maskedFault(fault)
+		}
 	}
-	var text string
-	_ = json.Unmarshal(fields[name], &text) // what is no string starts empty
-	var err error
-	if fields[name], err = json.Marshal(edit(text)); err != nil {
-		return nil, err
+	return steps
+}
+
+func (t *Target) maskedFault(fault history.Fault) history.Fault {
+	if fault.Body != nil {
+		fault.Body = MaskJSON(t.Secrets, fault.Body)
 	}
-	return json.Marshal(fields)
+	fault.Headers = maps.Clone(fault.Headers)
+	for name, value := range fault.Headers {
+		fault.Headers[name] = t.Secrets.Mask(value)
+	}
+	return fault
 }
 
 // NamesFile reports whether a top-level argument is the path of a file in scratch space.
-func (s Subject) NamesFile(argument string) bool {
+func (r Recipe) NamesFile(argument string) bool {
 	var fields map[string]json.RawMessage
-	return json.Unmarshal(s.Arguments, &fields) == nil && scratchFile.Match(fields[argument])
+	return json.Unmarshal(r.Arguments, &fields) == nil && scratchFile.Match(fields[argument])
 }
 
 // MaskJSON masks credentials in JSON. If that breaks it, as a credential that is a number would, it becomes a string.

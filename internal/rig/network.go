@@ -10,6 +10,7 @@ import (
 	"github.com/miekg/dns"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -47,10 +48,11 @@ func (r *Rig) openUpstream() (err error) {
 	r.onClose(resolver.Close)
 	go answerNames(resolver)
 
+	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()
-		r.baseURL = r.upstreamURL
+		r.upstream.BaseURL = r.upstreamURL
 	}
 	return nil
 }

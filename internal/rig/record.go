@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -42,16 +41,7 @@ func (r *Rig) limitPassed() string {
 
 // exchanges returns those on routes that the config does not ignore.
 func (r *Rig) exchanges() []mockupstream.Exchange {
-	return slices.DeleteFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return r.target.ignores(e.Request.Route) })
-}
-
-func (t *Target) ignores(route string) bool {
-	return slices.ContainsFunc(t.Config.Upstream.Ignore, func(pattern string) bool { return reply.MatchRoute(pattern, history.ParseRoute(route)) })
-}
-
-func (t *Target) issuesTokens(request *mockupstream.Request) bool {
-	endpoint := t.Config.Upstream.TokenEndpoint
-	return reply.IsTokenRequest(request) || endpoint != "" && reply.MatchRoute(endpoint, history.ParseRoute(request.Route))
+	return slices.DeleteFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return r.upstream.Ignores(history.ParseRoute(e.Request.Route)) })
 }
 
 // frames leaves out progress that belongs to an earlier trial, and retires an instance that is still sending it.
@@ -69,7 +59,7 @@ func (r *Rig) frames(seen []client.Frame, origin time.Time) []history.Frame {
 }
 
 // outline is the part of an exchange that is cheap enough to look at while a trial runs. Its URL is not masked.
-func outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
+func (r *Rig) outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
 	since := func(t time.Time) time.Duration {
 		if t.IsZero() {
 			return 0
@@ -80,46 +70,45 @@ func outline(e mockupstream.Exchange, origin time.Time) history.Exchange {
 	if len(e.Request.Query) > 0 {
 		url += "?" + e.Request.Query.Encode()
 	}
+	fault, step := r.upstream.FaultOf(e)
 	return history.Exchange{
 		Route: history.ParseRoute(e.Request.Route), Method: e.Request.Method, URL: url,
 		Start: since(e.Start), Replied: since(e.Replied), Connected: since(e.Connected), Reused: e.Reused,
 		BodySize: e.BodySize, Digest: e.Digest, Incomplete: e.Incomplete, Committed: e.Committed,
-		Fault: faultOf(e.Fault), Status: e.Reply.Status, NotBefore: since(e.NotBefore),
+		Fault: fault, Step: step, Status: e.Reply.Status, NotBefore: since(e.NotBefore),
 	}
 }
 
 func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchange {
 	secrets := r.target.Secrets
-	exchange := outline(e, origin)
+	exchange := r.outline(e, origin)
+	exchange.Fault = r.target.maskedFault(exchange.Fault)
 	exchange.URL, exchange.Keys = secrets.Keep(exchange.URL, keptOfURL), keysOf(e.Guards, secrets)
 	exchange.Body, exchange.Reply = secrets.Keep(string(e.Request.Body), keptOfBody), secrets.Keep(string(e.Reply.Body), keptOfBody)
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
 	// Headers are never stored: only the names of the credentials in them are.
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
-	exchange.TokenRequest, exchange.JSON = r.target.issuesTokens(&e.Request), json.Valid(e.Request.Body)
+	exchange.TokenRequest, exchange.JSON = r.upstream.IssuesToken(&e.Request), json.Valid(e.Request.Body)
 	return exchange
 }
 
 // keptOfTrialBody is what a stored trial keeps of a body or a reply. Discovery needs more, to learn from.
 const keptOfTrialBody = 256
 
-// Shrink drops what no check or report reads, since a run holds thousands of Histories.
-func Shrink(h *history.History) {
-	if h.Kind == history.TwoCalls {
-		return // a key may have come from anywhere in a reply
+// Shrunk returns a copy without what no check or report reads, since a run holds thousands of Histories.
+func Shrunk(whole *history.History) *history.History {
+	h := *whole
+	h.Exchanges = slices.Clone(h.Exchanges)
+	if len(h.Calls) > 1 && slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.Key != "" }) {
+		return &h // a key may have come from anywhere in a reply
 	}
 	for i := range h.Exchanges {
-		exchange := &h.Exchanges[i]
-		exchange.Body, exchange.Reply = secret.Cut(exchange.Body, keptOfTrialBody), secret.Cut(exchange.Reply, keptOfTrialBody)
-	}
-}
-
-func faultOf(f mockupstream.Fault) history.Fault {
-	fault := history.Fault{Status: f.Status, Delay: history.Duration(f.Delay), AfterCommit: f.AfterCommit}
-	for _, b := range history.Breaks {
-		if (history.Fault{Break: b}).String() == string(f.Break) {
-			fault.Break = b
+		e := &h.Exchanges[i]
+		e.Reply = secret.Cut(e.Reply, keptOfTrialBody)
+		// Bodies of one request that differ in length are compared, to see whether a retry was cut short.
+		if !slices.ContainsFunc(whole.Exchanges, func(other history.Exchange) bool { return other.SameTarget(*e) && other.BodySize != e.BodySize }) {
+			e.Body = secret.Cut(e.Body, keptOfTrialBody)
 		}
 	}
-	return fault
+	return &h
 }

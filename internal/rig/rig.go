@@ -7,29 +7,31 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
 
 // Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time.
 type Rig struct {
-	target  *Target
-	box     *box.Box
-	mock    *mockupstream.Server
-	proxy   *toxics.Proxy
-	tap     *client.Tap
-	process *box.Process
-	session *client.Session
+	target   *Target
+	box      *box.Box
+	mock     *mockupstream.Server
+	proxy    *toxics.Proxy
+	upstream *upstream.Upstream
+	tap      *client.Tap
+	process  *box.Process
+	session  *client.Session
 	// logged is closed when stderr has ended.
 	logged        chan struct{}
 	refusals      refusalLog
 	strainAtStart strain
 	closers       []func() error
 
-	upstreamURL, baseURL, resolverAddr string
-	port                               int
+	upstreamURL, resolverAddr string
+	port                      int
 
-	born, idleSince time.Time
+	born time.Time
 	// calls counts the calls so far, and oldTokens holds the progress tokens of earlier trials.
 	calls     int
 	oldTokens map[string]bool

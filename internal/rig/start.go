@@ -14,8 +14,6 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
 	"github.com/mcpconform/conform/internal/machine"
-	"github.com/mcpconform/conform/internal/reply"
-	"github.com/mcpconform/conform/mockupstream"
 )
 
 // StartError says that the server was run, but opened no session or listed no tools.
@@ -51,7 +49,16 @@ func (e *StartError) Error() string {
 	return text.String()
 }
 
-func (t *Target) start(ctx context.Context, revision string, patience time.Duration) (_ *Rig, err error) {
+// Open returns a rig whose server is not running yet, for a trial that starts it.
+func (t *Target) Open(ctx context.Context) (*Rig, error) {
+	return t.open(ctx, func(*Rig) error { return nil })
+}
+
+func (t *Target) start(ctx context.Context, revision string, patience time.Duration) (*Rig, error) {
+	return t.open(ctx, func(r *Rig) error { return r.launch(ctx, revision, patience) })
+}
+
+func (t *Target) open(ctx context.Context, then func(*Rig) error) (_ *Rig, err error) {
 	r := &Rig{target: t, tap: client.NewTap(t.Secrets), born: time.Now(), oldTokens: map[string]bool{}}
 	defer func() {
 		if err != nil {
@@ -68,22 +75,28 @@ func (t *Target) start(ctx context.Context, revision string, patience time.Durat
 	if err := errors.Join(r.openUpstream(), r.choosePort()); err != nil {
 		return nil, err
 	}
-	r.mock.Reset(mockupstream.Behaviour{Healthy: t.Startup.Responder(reply.Options{BaseURL: r.baseURL}), CloseConnections: true})
+	if err := r.upstream.Begin(t.Startup); err != nil {
+		return nil, err
+	}
+	return r, then(r)
+}
+
+// launch starts the server, unless it is already running, and opens a session with it.
+func (r *Rig) launch(ctx context.Context, revision string, patience time.Duration) error {
 	if r.box != nil {
 		if err := r.startProcess(); err != nil {
-			return nil, err
+			return err
 		}
 		if r.overHTTP() {
-			if err := r.starting(ctx, t.startPatience(), r.awaitListener); err != nil {
-				return nil, err
+			if err := r.starting(ctx, r.target.startPatience(), r.awaitListener); err != nil {
+				return err
 			}
 		}
 	}
-	err = r.starting(ctx, patience, func(ctx context.Context) (err error) {
+	return r.starting(ctx, patience, func(ctx context.Context) (err error) {
 		r.session, err = r.connect(ctx, 0, revision)
 		return err
 	})
-	return r, err
 }
 
 // starting runs a step of the start-up, which ends early if the server does.

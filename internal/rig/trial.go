@@ -1,9 +1,11 @@
 package rig
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/client"
@@ -12,29 +14,45 @@ import (
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
-// Subject is how to call a tool so that it works.
-type Subject struct {
-	// Name is the tool's name as the server spells it.
-	Name                      string
-	Arguments, OtherArguments json.RawMessage
-	Replies                   *reply.Plan
-	KeyNames                  []string
+// Recipe is how to call a tool so that it works.
+type Recipe struct {
+	Tool *history.Tool
+	// Name and Arguments are as the server takes them. Those in Tool have credentials masked.
+	Name      string
+	Arguments json.RawMessage
+	Replies   *reply.Plan
+	KeyNames  []string
 }
+
+// Task is a trial with a recipe for each tool that it calls, the trial's own first.
+type Task struct {
+	scenario.Trial
+	Recipes []Recipe
+	// Patience is how long a call may take. The default is the call timeout.
+	Patience time.Duration
+	// Brief stops recording at the last result.
+	Brief bool
+}
+
+// For returns the task of a trial that calls only this tool.
+func (r Recipe) For(trial scenario.Trial) Task { return Task{Trial: trial, Recipes: []Recipe{r}} }
+
+// StartsServer reports whether the task needs a rig from [Target.Open], whose server is not running yet.
+func (t Task) StartsServer() bool { return t.Steps.Any(func(s history.Step) bool { return s.Start }) }
 
 // trialRun is a trial under way.
 type trialRun struct {
 	*Rig
-	scenario.Trial
-	ctx      context.Context
-	subject  Subject
-	patience time.Duration
-	origin   time.Time
-	calls    []*call
-	endedBy  history.Ending
-	// sessions are those opened for this trial alone.
-	sessions []*client.Session
-	// marker is the file that a command hidden in an argument would make.
-	marker string
+	Task
+	ctx     context.Context
+	origin  time.Time
+	calls   []*call
+	endedBy history.Ending
+	// sessions are those opened for this trial alone, by user.
+	sessions map[int]*client.Session
+	stop     *history.Stop
+	// failedStart holds what the server did, if a start step could not start it.
+	failedStart *history.History
 }
 
 type call struct {
@@ -42,65 +60,92 @@ type call struct {
 	request *client.Request
 }
 
-// Run runs one trial. The History's Answered is left to [Rig.Verify].
-func (r *Rig) Run(ctx context.Context, subject Subject, trial scenario.Trial) (*history.History, error) {
-	return r.run(ctx, subject, trial, manner{patience: r.target.Config.CallTimeout, lingers: true})
-}
-
-// Try makes one healthy call, and stops recording at its result.
-func (r *Rig) Try(ctx context.Context, subject Subject, tool *history.Tool) (*history.History, error) {
-	return r.run(ctx, subject, healthy(tool), manner{patience: r.target.Config.CallTimeout})
-}
-
-func healthy(tool *history.Tool) scenario.Trial {
-	return scenario.Trial{Scenario: scenario.Healthy, Tool: tool}
-}
-
-// manner is how long a call may take, and whether recording goes on after it.
-type manner struct {
-	patience time.Duration
-	lingers  bool
-}
-
-func (r *Rig) run(ctx context.Context, subject Subject, trial scenario.Trial, m manner) (*history.History, error) {
-	h := &history.History{
-		Tool: trial.Tool.Name, Scenario: trial.ID, Kind: trial.Kind, Route: trial.Route, Fresh: r.calls == 0 && r.box != nil,
-	}
+// Run runs one trial. An error means that it could not be run. The History's Answered is left to the caller.
+func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error) {
+	defer func() {
+		if err = cmp.Or(ctx.Err(), r.shortage(), err); err != nil {
+			h, r.spent = nil, true
+		}
+	}()
+	h = r.target.Blank(task.Trial)
+	h.Fresh, h.EarlierCalls = r.calls == 0 && r.box != nil, r.calls
 	if r.calls == 0 {
 		r.awaitQuiet(ctx, linger, maxLinger) // so that no fault meets the calls of a server that is still starting
-		if trial.Kind != history.Healthy {
+		if task.ID != history.HealthyID {
 			r.tap.Take() // what a server writes as it starts is judged in healthy runs, not in whichever trial comes first
 		}
 	}
-	t := &trialRun{Rig: r, Trial: trial, ctx: ctx, subject: subject, patience: m.patience, origin: time.Now(), endedBy: history.EndedByResult}
+	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
+	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: time.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
 	defer t.release()
-	if err := t.arm(); err != nil {
-		return nil, err
-	}
 	stopWatching := watchLag(ctx)
-	err := t.act()
-	if err == nil && m.lingers && t.endedBy == history.EndedByResult {
-		t.linger()
-	}
+	err = t.interpret()
 	if h.Lag = stopWatching(); err != nil {
 		return nil, err
 	}
-	if t.endedBy == history.EndedByExit {
-		r.awaitExit()
-	}
+	t.complete(h)
+	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || r.upstream.Heal() != nil
+	return h, nil
+}
 
+// Blank returns the History of a trial in which nothing has happened yet.
+func (t *Target) Blank(trial scenario.Trial) *history.History {
+	return &history.History{
+		Trial: trial.Key(), Tool: trial.Tool.Name, Scenario: trial.ID, Probe: trial.ID == history.ProbeID,
+		Route: trial.Route, Steps: t.masked(trial.Steps),
+	}
+}
+
+// complete moves all that was seen into h.
+func (t *trialRun) complete(h *history.History) {
+	if t.endedBy == history.EndedByExit {
+		t.awaitExit()
+	}
 	h.Began, h.Calls, h.EndedBy = t.origin, t.outline().Calls, t.endedBy
-	r.record(h, t.origin)
-	h.Marker = t.marker != "" && r.box.Exists(t.marker)
+	t.record(h, t.origin)
+	h.AssignCalls()
+	if early := t.failedStart; early != nil {
+		h.Frames, h.Stderr, h.StderrSecrets = early.Frames, early.Stderr+h.Stderr, early.StderrSecrets
+	}
+	if t.stop != nil {
+		h.Stop, h.Exit = &history.Stop{At: t.stop.At, Exit: h.Exit}, ""
+	}
+	if t.box != nil && t.Steps.HidesCommand() {
+		h.Marker = t.box.Exists(filepath.Join(t.box.Scratch, history.MarkerFile))
+		t.spent = t.spent || h.Marker
+	}
 	h.Fired = t.fired(h)
 	if h.Problem != "" {
 		h.EndedBy = history.EndedByLimit
 	}
-	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != ""
-	if !r.spent && (trial.Refuse || len(trial.Toxics) > 0) {
-		r.spent = r.proxy.Set() != nil
+}
+
+// fired reports whether every step that changes the upstream met a request.
+func (t *trialRun) fired(h *history.History) bool {
+	if t.Steps.HidesCommand() {
+		return true // the text is the fault, and the server may refuse it before any request
 	}
-	return h, ctx.Err()
+	for i, step := range t.Steps {
+		met := func(history.Exchange) bool { return true }
+		switch injection := step.Inject; {
+		case injection != nil && len(injection.Faults) > 0:
+			met = func(e history.Exchange) bool { return e.Step == i+1 && e.Faulted() }
+		case injection != nil && injection.Route != "":
+			met = func(e history.Exchange) bool { return t.covers(*injection, e.Route) }
+		case step.Network != nil && step.Network.Refuse:
+			// Where a refusal cannot be seen, a fresh instance must have tried all the same.
+			if len(h.Refusals) == 0 && (t.refusals.watched || !h.Fresh && !h.Result().Failed()) {
+				return false
+			}
+			continue
+		case injection == nil && (step.Network == nil || !step.Network.Slows()):
+			continue
+		}
+		if !slices.ContainsFunc(h.Exchanges, met) {
+			return false
+		}
+	}
+	return true
 }
 
 func (t *trialRun) release() {
@@ -111,25 +156,4 @@ func (t *trialRun) release() {
 	for _, session := range t.sessions {
 		session.Close()
 	}
-}
-
-// send starts a call of the tool.
-func (t *trialRun) send(session *client.Session, role history.Role, arguments json.RawMessage) (*call, error) {
-	expanded, err := t.materialize(arguments)
-	if err != nil {
-		return nil, err
-	}
-	t.Rig.calls++
-	c := &call{Call: history.Call{Role: role, Token: t.Token, Sent: time.Since(t.origin)}}
-	switch t.Token {
-	case "":
-		c.Token = fmt.Sprintf(`"conform-%d"`, t.Rig.calls)
-	case scenario.NoToken:
-		c.Token = ""
-	}
-	delete(t.oldTokens, c.Token)
-	c.Arguments = MaskJSON(t.target.Secrets, arguments)
-	c.request = session.Call(t.ctx, t.subject.Name, expanded, c.Token)
-	t.calls = append(t.calls, c)
-	return c, nil
 }

@@ -23,40 +23,52 @@ func (t *trialRun) outline() *history.History {
 	for _, c := range t.calls {
 		recorded := c.Call
 		recorded.ID, recorded.Result = c.request.ID(), c.request.Result(t.origin)
+		recorded.Failure = t.target.Secrets.Keep(c.request.Failure(), keptOfURL)
 		h.Calls = append(h.Calls, recorded)
 	}
 	for _, exchange := range t.exchanges() {
-		h.Exchanges = append(h.Exchanges, outline(exchange, t.origin))
+		h.Exchanges = append(h.Exchanges, t.Rig.outline(exchange, t.origin))
 	}
 	return h
 }
 
-func (t *trialRun) allAnswered() bool {
-	return !slices.ContainsFunc(t.calls, func(c *call) bool { return !c.request.Answered() })
+// over reports whether nothing more is to be expected of a call.
+func (c *call) over() bool { return c.Cancelled > 0 || c.request.Over() }
+
+func allOver(calls []*call) bool {
+	return !slices.ContainsFunc(calls, func(c *call) bool { return !c.over() })
 }
 
-// await waits until every call has its result, and reports whether the trial goes on.
-func (t *trialRun) await() bool {
-	t.watch(t.patience, func(h *history.History) bool {
-		if !t.allAnswered() && t.Settled(h, t.target.Config.Thresholds) {
-			t.endedBy = history.EndedSettled
+// await waits until the calls are over, or until waiting on would change no verdict.
+func (t *trialRun) await(calls ...*call) {
+	t.watch(t.Patience, func(h *history.History) bool {
+		if allOver(calls) {
 			return true
 		}
-		return t.allAnswered()
+		if t.Settled(h, t.target.Config.Thresholds) {
+			t.endedBy = history.EndedSettled
+		}
+		return !t.goesOn()
 	})
-	return t.endedBy == history.EndedByResult && t.ctx.Err() == nil
 }
 
-// watch waits until done holds, and reports whether it did. Otherwise endedBy says why the trial is over.
-func (t *trialRun) watch(patience time.Duration, done func(*history.History) bool) bool {
+// watchFor is a watch for which running out of time is the expected end.
+func (t *trialRun) watchFor(length time.Duration, done func(*history.History) bool) {
+	if t.watch(length, done); t.endedBy == history.EndedByTimeout {
+		t.endedBy = history.EndedByResult
+	}
+}
+
+// watch waits until done holds. If it never does, endedBy says why the trial is over.
+func (t *trialRun) watch(patience time.Duration, done func(*history.History) bool) {
 	timeout := time.After(patience)
 	for looks := 0; ; looks++ {
 		if done(t.outline()) {
-			return true
+			return
 		}
 		if t.limitPassed() != "" {
 			t.endedBy = history.EndedByLimit
-			return false
+			return
 		}
 		if looks > 8 {
 			sleep(t.ctx, glance)
@@ -64,15 +76,16 @@ func (t *trialRun) watch(patience time.Duration, done func(*history.History) boo
 		select {
 		case <-t.tap.Changed():
 		case <-t.mock.Changed():
+		case <-time.After(10 * glance): // a request that fails changes neither
 		case <-t.exited():
 			sleep(t.ctx, 5*glance) // for what it wrote last
 			t.endedBy = history.EndedByExit
-			return false
+			return
 		case <-timeout:
 			t.endedBy = history.EndedByTimeout
-			return false
+			return
 		case <-t.ctx.Done():
-			return false
+			return
 		}
 	}
 }
@@ -80,7 +93,7 @@ func (t *trialRun) watch(patience time.Duration, done func(*history.History) boo
 // linger records what follows the result: for one more beat of its progress, and while faulted requests keep coming.
 func (t *trialRun) linger() {
 	h := t.outline()
-	wait, previous := max(linger, t.Linger), h.Subject().Sent
+	wait, previous := linger, h.Subject().Sent
 	for _, frame := range h.FramesOf(history.Progress) {
 		wait, previous = max(wait, (frame.At-previous)*5/4), frame.At
 	}

@@ -10,17 +10,18 @@ import (
 
 // Demand is what the selected checks need run.
 type Demand struct {
-	Kinds []history.Kind
+	// Reads reports whether one of the checks judges trials with these steps.
+	Reads func(history.Steps) bool
 	// Quick asks for every scenario that does not wait.
 	Quick bool
 }
 
-// Select returns the scenarios that a run needs, the healthy one aside.
+// Select returns the built-in scenarios that a run needs, the healthy one aside.
 func Select(demand Demand, settings history.Settings) []Scenario {
 	return slices.DeleteFunc(All(), func(s Scenario) bool {
-		needed := slices.Contains(demand.Kinds, s.Kind) || demand.Quick && s.wait == 0
+		needed := demand.Quick && s.wait == 0 || demand.Reads(s.Steps)
 		named := slices.Contains(settings.Filter.Scenarios, s.ID)
-		return s.Kind == history.Healthy || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
+		return s.ID == history.HealthyID || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
 	})
 }
 
@@ -60,8 +61,8 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 			continue
 		}
 		for _, s := range scenarios {
-			if (s.wait == 0 || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
-				s.Fresh = s.needsFresh(!planned[s.ID])
+			if (s.wait == 0 || s.unsampled || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
+				s.fresh = s.needsFresh(!planned[s.ID])
 				ofTool := s.trials(tool, run.Settings)
 				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0
 			}
@@ -70,38 +71,39 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 	return trials
 }
 
-// needsFresh spares a long trial the second run that would confirm its finding. A warning is confirmed only once,
-// so the first tool will do. A cancelled call leaves no instance to prove that a breaker did not end it.
+// needsFresh starts slow trials on a new process, so that a finding needs no second run. A warning is confirmed only
+// once, so the first tool will do. After a cancelled call, the instance cannot show that a breaker did not end it.
 func (s Scenario) needsFresh(firstTool bool) bool {
-	return s.Fresh || s.wait == untilTimeout || s.wait >= slowReply && firstTool || s.Kind == history.Cancel
+	cancels := s.Steps.Any(func(step step) bool { return step.Cancel }) && !s.Steps.Any(func(step step) bool { return step.List })
+	return s.fresh || s.wait == untilTimeout || s.wait >= slowReply && firstTool || cancels
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
 	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool { return s.on != nil && !s.on(tool, r) })
 	switch {
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:
-		return []Trial{{Scenario: s, Tool: tool}}
+		routes = []history.RouteUse{{}}
 	case s.aim == mainRoute && !settings.Thorough && len(routes) > 0:
 		routes = []history.RouteUse{mainOf(routes)}
 	}
 	var trials []Trial
 	for _, route := range routes {
-		trial := Aimed(s, tool, route.ID)
-		if s.fit != nil {
-			s.fit(&trial, route, settings)
-		}
-		trials = append(trials, trial)
+		trials = append(trials, s.On(tool, route, settings))
 	}
 	return trials
 }
 
+// mainOf picks the last write, or else the first request without which the call goes differently.
 func mainOf(routes []history.RouteUse) history.RouteUse {
-	for _, route := range slices.Backward(routes) {
-		if route.Safety == history.Mutates {
-			return route
+	needed := slices.DeleteFunc(slices.Clone(routes), func(r history.RouteUse) bool { return r.Optional || r.Auxiliary })
+	for _, among := range [][]history.RouteUse{needed, routes} {
+		for _, route := range slices.Backward(among) {
+			if route.Safety == history.Mutates {
+				return route
+			}
 		}
 	}
-	return routes[max(0, slices.IndexFunc(routes, func(r history.RouteUse) bool { return !r.Auxiliary }))]
+	return append(needed, routes...)[0]
 }
 
 // LongestFirst returns the indexes of trials in the order in which to start them.
@@ -117,23 +119,28 @@ func LongestFirst(trials []Trial) []int {
 
 // estimate assumes three retries with doubling gaps of a server that retries at all.
 func (t Trial) estimate() time.Duration {
-	estimate := t.wait + t.Tool.Healthy.Ended + max(time.Duration(t.Replies.URLLifetime), 0)
-	if t.Client == CallAcrossTTL {
-		estimate += t.Tool.CacheTTL
-	}
+	estimate := t.wait + t.Tool.Healthy.Ended
 	var backoff time.Duration
 	for _, route := range t.Tool.Routes {
 		backoff = max(backoff, route.Backoff)
 	}
-	if t.Refuse {
-		return estimate + 7*backoff
+	for _, step := range t.Steps {
+		estimate += time.Duration(step.Sleep)
 	}
-	if backoff == 0 || len(t.Script.Faults) == 0 || t.Kind == history.Permanent {
-		return estimate
+	if t.Steps.Refuses() {
+		estimate += 7 * backoff
 	}
-	asked := t.Script.Faults[0].RetryAfter
-	if t.Script.Forever || len(t.Script.Faults) > 1 {
-		return estimate + max(7*backoff, 3*asked)
+	for _, injection := range t.Steps.Injections() {
+		if backoff == 0 || len(injection.Faults) == 0 {
+			continue
+		}
+		switch f := injection.Faults[0]; {
+		case f.Status/100 == 4 && f.Status != 429 && f.RetryAfter == 0: // seldom retried
+		case injection.Forever || len(injection.Faults) > 1:
+			estimate += max(7*backoff, 3*time.Duration(f.RetryAfter))
+		default:
+			estimate += max(backoff, time.Duration(f.RetryAfter))
+		}
 	}
-	return estimate + max(backoff, asked)
+	return estimate
 }

@@ -20,8 +20,13 @@ var (
 	write = history.RouteUse{ID: history.ParseRoute("POST a/x"), Safety: history.Mutates, Count: 1}
 )
 
-func planned(run *history.Run, kinds ...history.Kind) (names []string) {
-	for _, trial := range Plan(run, Select(Demand{Kinds: kinds}, run.Settings)) {
+func plan(run *history.Run, globs ...string) []Trial {
+	run.Settings.Filter.Scenarios = globs
+	return Plan(run, Select(Demand{Reads: func(history.Steps) bool { return true }}, run.Settings))
+}
+
+func planned(run *history.Run, globs ...string) (names []string) {
+	for _, trial := range plan(run, globs...) {
 		names = append(names, trial.Tool.Name+" "+trial.ID+" "+trial.Route.String())
 	}
 	return names
@@ -37,14 +42,13 @@ func TestIDsAreUnique(t *testing.T) {
 
 func TestWaitingScenariosGoToOneToolOfEachKind(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("a", read), toolWith("b", read), toolWith("c", read, write), toolWith("known", read)}}
-	run.Settings.Filter.Scenarios = []string{"silence", "400-*"}
 	Sample(run.Tools, []string{"kn*"})
 	assert.Equal(t, "a", run.Tools[1].StandIn)
-	assert.Equal(t, []string{"a silence GET a/x", "c silence POST a/x", "known silence GET a/x"}, planned(run, history.Stalled))
-	assert.Len(t, planned(run, history.Permanent), 4, "a quick scenario goes to every tool")
+	assert.Equal(t, []string{"a silence GET a/x", "c silence POST a/x", "known silence GET a/x"}, planned(run, "silence"))
+	assert.Len(t, planned(run, "400-*"), 4, "a quick scenario goes to every tool")
 
 	run.Settings.Thorough = true
-	assert.Len(t, planned(run, history.Permanent), 5, "and with --thorough to every route")
+	assert.Len(t, planned(run, "400-*"), 5, "and with --thorough to every route")
 }
 
 func TestRetryAfterOutlastsTheServersOwnBackoff(t *testing.T) {
@@ -53,18 +57,37 @@ func TestRetryAfterOutlastsTheServersOwnBackoff(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("slow", slow), toolWith("none", read)}}
 	s, _ := ByID("retry-after-date")
 	trials := Plan(run, []Scenario{s})
-	assert.Equal(t, 11*time.Second, trials[0].Script.Faults[0].RetryAfter)
-	assert.Equal(t, 2*time.Second, trials[1].Script.Faults[0].RetryAfter)
+	assert.Equal(t, seconds(11), trials[0].firstFault().RetryAfter)
+	assert.Equal(t, seconds(2), trials[1].firstFault().RetryAfter)
 }
 
 func TestALongWaitIsFreshWhereAFindingWouldNeedItAgain(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("none"), toolWith("a", read), toolWith("b", read)}}
-	run.Settings.Filter.Scenarios = []string{"silence", "slow-upstream", "latency"}
 	var fresh []string
-	for _, trial := range Plan(run, Select(Demand{Kinds: []history.Kind{history.Stalled, history.SlowReply, history.SlowNetwork}}, run.Settings)) {
+	for _, trial := range plan(run, "silence", "slow-upstream", "latency") {
 		if trial.Fresh {
 			fresh = append(fresh, trial.Tool.Name+" "+trial.ID)
 		}
 	}
 	assert.Equal(t, []string{"a slow-upstream", "a silence", "b silence"}, fresh)
+}
+
+func TestEveryWritingToolGetsEveryLostReply(t *testing.T) {
+	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write)}}
+	Sample(run.Tools, nil)
+	assert.Equal(t, "a", run.Tools[1].StandIn)
+	assert.Subset(t, planned(run, "*-after-commit*"), []string{"b silence-after-commit POST a/x", "b reset-after-commit-watched POST a/x"})
+}
+
+func TestFaultsAimAtTheRequestThatMatters(t *testing.T) {
+	robots := history.RouteUse{ID: history.ParseRoute("GET a/robots.txt"), Safety: history.Reads, Count: 1, Optional: true}
+	audit := history.RouteUse{ID: history.ParseRoute("POST a/audit"), Safety: history.Mutates, Count: 1, Optional: true}
+	run := &history.Run{Tools: []history.Tool{toolWith("fetch", robots, read), toolWith("save", write, audit)}}
+	assert.Equal(t, []string{"fetch 400-forever GET a/x", "save 400-forever POST a/x"}, planned(run, "400-forever"))
+}
+
+func TestEveryBuiltInScenarioIsOneThatAUserCouldWrite(t *testing.T) {
+	for _, s := range Catalogue() {
+		assert.NoError(t, s.Validate())
+	}
 }

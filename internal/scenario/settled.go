@@ -18,26 +18,34 @@ const (
 func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 	faulted := h.Faulted()
 	switch {
-	case t.Kind == history.Healthy:
-		return keepsPolling(h)
 	case len(faulted) > hotLoopFactor*thresholds.MaxAttempts*len(h.Calls):
 		return true
-	case t.Kind == history.Stalled && len(faulted) > 0:
+	case t.Steps.Any(func(s step) bool { return s.Expect != nil }):
+		return false
+	case t.ID == history.HealthyID:
+		return keepsPolling(h)
+	case t.onlyStalls() && len(faulted) > 0:
 		return slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > faulted[0].Start+history.SignOfLife })
-	case t.Tool.Endless && len(t.Replies.Job) == 0:
-		// Once the call is back to its endless polling, the fault is behind it.
-		var lastFault time.Duration
-		if len(faulted) > 0 {
-			lastFault = faulted[len(faulted)-1].Start
-		} else if len(t.Script.Faults) > 0 {
-			return keepsPolling(h)
-		}
-		return len(h.Where(func(e history.Exchange) bool {
-			_, foreground := t.Tool.Route(e.Route)
-			return foreground && e.Start > lastFault
-		})) >= len(t.Tool.Routes)+1
+	case !t.Tool.Endless || slices.ContainsFunc(t.Steps.Injections(), func(i history.Injection) bool { return len(i.Replies.Job) > 0 }):
+		return false
 	}
-	return false
+	// Once the call is back to its endless polling, the fault is behind it.
+	var lastFault time.Duration
+	if len(faulted) > 0 {
+		lastFault = faulted[len(faulted)-1].Start
+	} else if len(t.Steps.Faults()) > 0 {
+		return keepsPolling(h)
+	}
+	return len(h.Where(func(e history.Exchange) bool {
+		_, foreground := t.Tool.Route(e.Route)
+		return foreground && e.Start > lastFault
+	})) >= len(t.Tool.Routes)+1
+}
+
+// onlyStalls reports whether the trial asks nothing but whether the server shows life while one reply never comes.
+func (t Trial) onlyStalls() bool {
+	injection, lone := t.Steps.Lone()
+	return lone && len(injection.Faults) == 1 && injection.Faults[0].Stalls()
 }
 
 func keepsPolling(h *history.History) bool {

@@ -7,45 +7,43 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
+// pastExpiry is added to a lifetime so that a call comes clearly after it.
+const pastExpiry = 300 * time.Millisecond
+
 // sessions are the scenarios about what a server keeps between calls: tokens, signed URLs and caches.
 func sessions() []Scenario {
-	expiredToken := forever(fault{Status: 401})
-	expiredToken.SameCredential = true
-	signed := func(id string) Scenario {
+	revoked := forever(fault{Status: 401})
+	revoked.Inject.SameCredential = true
+	signed := func(id string, all ...step) Scenario {
 		return Scenario{
-			ID: "signed-url-" + id, Kind: history.SignedURL, Fresh: true, when: succeeded,
+			ID: "signed-url-" + id, Steps: all, fresh: true, when: succeeded,
 			on: func(tool *history.Tool, route history.RouteUse) bool {
 				return tool.SignedURL != nil && tool.SignedURL.Fetch == route.ID
 			},
 		}
 	}
 	all := []Scenario{
-		{ID: "401-once", Kind: history.Unauthorized, Script: once(fault{Status: 401})},
-		{ID: "401-parallel", Kind: history.Unauthorized, Script: expiredToken, Client: CallInParallel, wait: time.Second},
+		{ID: "401-once", Steps: steps{once(fault{Status: 401}), call}},
+		{ID: "401-parallel", Steps: steps{revoked, {Call: eachTool, Times: 3, Background: true}}, wait: time.Second},
 	}
 	for _, status := range []int{403, 410} {
-		refused := signed(fmt.Sprint(status))
-		refused.Script = once(fault{Status: status})
-		all = append(all, refused)
+		all = append(all, signed(fmt.Sprint(status), once(fault{Status: status}), call))
 	}
-	expired, expiring := signed("expired"), signed("expiring")
-	expired.Replies = history.Replies{URLLifetime: history.Duration(-time.Minute)}
-	expiring.Replies, expiring.Client = history.Replies{URLLifetime: history.Duration(3 * time.Second)}, CallAfterExpiry
-	return append(all, expired, expiring,
+	return append(all,
+		signed("expired", replies(history.Replies{URLLifetime: seconds(-60)}), call),
+		// A URL's expiry is in whole seconds, so it may last one more.
+		signed("expiring", replies(history.Replies{URLLifetime: seconds(3)}), call, sleep(4*time.Second+pastExpiry), call),
+		Scenario{ID: "fail-then-heal", Steps: steps{everywhere(fault{Status: 500}), call, heal, call}, aim: allRoutes, when: succeeded},
 		Scenario{
-			ID: "fail-then-heal", Kind: history.Healed, Script: forever(fault{Status: 500}), Client: CallAgainHealed,
-			aim: allRoutes, when: succeeded,
-		},
-		Scenario{
-			ID: "same-call-twice", Kind: history.SameCallTwice, Client: CallTwice, aim: noRoute,
+			ID: "same-call-twice", Steps: steps{call, call}, aim: noRoute,
 			when: func(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded && tool.Mutates() },
 		},
 		Scenario{
-			ID: "read-across-ttl", Kind: history.AcrossTTL, Client: CallAcrossTTL, Fresh: true, aim: noRoute,
+			ID: "read-across-ttl", Steps: steps{call, call, sleep(time.Minute), call}, aim: noRoute, fresh: true, fit: sleepPastTTL,
 			when: func(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded && tool.CacheTTL > 0 },
 		},
 		Scenario{
-			ID: "two-users", Kind: history.TwoUsers, Client: CallAsTwoUsers, Fresh: true, aim: noRoute,
+			ID: "two-users", Steps: steps{call, {Call: eachTool, User: 2}}, aim: noRoute, fresh: true,
 			when: func(tool *history.Tool, run *history.Run) bool {
 				return run.Server.Transport == "http" && run.Server.Users > 1 && tool.Succeeded && tool.OnlyReads()
 			},
@@ -53,23 +51,9 @@ func sessions() []Scenario {
 	)
 }
 
-func inputs() []Scenario {
-	path := func(id string, kind history.Kind, form string) Scenario {
-		return Scenario{
-			ID: id, Kind: kind, Path: form, aim: noRoute,
-			when: func(tool *history.Tool, _ *history.Run) bool { return tool.PathArgument != "" },
-		}
-	}
-	return []Scenario{
-		path("relative-path", history.AmbiguousPath, "%s"),
-		path("file-uri", history.AmbiguousPath, "file://${scratch}/%s"),
-		path("home-path", history.HomePath, "~/%s"),
-		path("spaced-path", history.HomePath, "${scratch}/my déjà vu %s"),
-		{
-			ID: "shell-text", Kind: history.ShellArguments, Script: forever(fault{Status: 500}), Client: CallWithShellText, aim: noRoute,
-			when: func(tool *history.Tool, run *history.Run) bool {
-				return run.Server.Capture.Isolated() && len(tool.TextArguments) > 0 && !tool.RunsCommands
-			},
-		},
+func sleepPastTTL(trial *Trial, _ history.RouteUse, settings history.Settings) {
+	trial.Steps[2] = sleep(trial.Tool.CacheTTL + pastExpiry)
+	if trial.Tool.CacheTTL > settings.CallTimeout {
+		trial.Steps = trial.Steps[:2]
 	}
 }

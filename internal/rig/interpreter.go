@@ -1,0 +1,231 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// exitPatience is how long a server gets to exit once its input is closed.
+const exitPatience = 5 * time.Second
+
+// interpret takes the steps for as long as the server keeps up, and then waits for what is still under way.
+func (t *trialRun) interpret() error {
+	replies := t.Recipes[0].Replies
+	if t.StartsServer() {
+		replies = t.target.Startup
+	}
+	if err := t.upstream.Begin(replies); err != nil {
+		return err
+	}
+	for i, step := range t.Steps {
+		if err := t.take(i+1, step); err != nil || !t.goesOn() {
+			return err
+		}
+	}
+	switch t.await(t.calls...); {
+	case !t.goesOn():
+	case slices.ContainsFunc(t.calls, func(c *call) bool { return c.Cancelled > 0 }):
+		t.watchAfterCancel()
+	case !t.Brief:
+		t.linger()
+	}
+	return nil
+}
+
+func (t *trialRun) goesOn() bool { return t.endedBy == history.EndedByResult && t.ctx.Err() == nil }
+
+func (t *trialRun) take(number int, step history.Step) error {
+	switch {
+	case step.Inject != nil:
+		t.inject(number, *step.Inject)
+	case step.Network != nil:
+		return t.setNetwork(*step.Network)
+	case step.Heal:
+		return t.upstream.Heal()
+	case step.Call != "":
+		return t.call(number, step)
+	case step.Await != "":
+		t.awaitMoment(number, step.Await)
+	case step.Cancel:
+		t.cancel()
+	case step.Sleep > 0:
+		t.watchFor(time.Duration(step.Sleep), func(*history.History) bool { return false })
+	case step.List:
+		listing := &call{Call: history.Call{Role: history.Bystander, Step: number, Sent: t.now()}, request: t.session.List(t.ctx, "")}
+		t.calls = append(t.calls, listing)
+		t.watch(t.Patience, func(*history.History) bool { return listing.request.Over() })
+	case step.Start:
+		return t.startServer()
+	case step.Stop:
+		return t.stopServer()
+	}
+	return nil
+}
+
+func (t *trialRun) now() time.Duration { return time.Since(t.origin) }
+
+func (t *trialRun) covers(injection history.Injection, route history.Route) bool {
+	var tools []*history.Tool
+	for _, recipe := range t.Recipes {
+		tools = append(tools, recipe.Tool)
+	}
+	return scenario.Covers(injection.Route, route, tools...)
+}
+
+// inject spares token requests, unless the injection names a route that is not the tool's own.
+// One that names no route also meets those that the healthy run did not use, such as a fallback.
+func (t *trialRun) inject(number int, injection history.Injection) {
+	t.upstream.Inject(number, injection, func(request *mockupstream.Request) bool {
+		route := history.ParseRoute(request.Route)
+		_, own := t.Tool.Route(route)
+		return t.covers(injection, route) && (injection.Route != "" && !own || !t.upstream.IssuesToken(request))
+	})
+}
+
+func (t *trialRun) setNetwork(network history.Network) error {
+	err := t.upstream.SetNetwork(network)
+	if network.Refuse || network.Slows() {
+		sleep(t.ctx, 5*glance) // for the server to notice that its idle connections are gone
+	}
+	return err
+}
+
+func (t *trialRun) call(number int, step history.Step) error {
+	i := slices.IndexFunc(t.Recipes, func(r Recipe) bool { return r.Tool.Name == step.Call })
+	if i < 0 {
+		return fmt.Errorf("the tool %q has no healthy run to build on", step.Call)
+	}
+	recipe := t.Recipes[i]
+	arguments := overlay(recipe.Arguments, step.Arguments)
+	expanded, err := t.materialize(arguments, step.File)
+	if err != nil {
+		return err
+	}
+	session, err := t.sessionOf(step.User)
+	if err != nil {
+		return err
+	}
+	t.upstream.Serve(recipe.Replies, recipe.KeyNames)
+	for n := 0; n < max(1, step.Times) && t.goesOn(); n++ {
+		t.Rig.calls++
+		c := &call{Call: history.Call{
+			Role: history.Subject, Tool: step.Call, Step: number, Token: string(step.ProgressToken),
+			Arguments: MaskJSON(t.target.Secrets, arguments), Sent: t.now(),
+		}}
+		switch c.Token {
+		case "":
+			c.Token = fmt.Sprintf(`"conform-%d"`, t.Rig.calls)
+		case history.NoToken:
+			c.Token = ""
+		}
+		delete(t.oldTokens, c.Token)
+		c.request = session.Call(t.ctx, recipe.Name, expanded, c.Token)
+		if t.calls = append(t.calls, c); !step.Background {
+			t.await(c)
+		}
+	}
+	return nil
+}
+
+// sessionOf returns the session of one of the config's users, counting from 1. The first makes the ordinary calls.
+func (t *trialRun) sessionOf(user int) (*client.Session, error) {
+	switch {
+	case user <= 1:
+		return t.session, nil
+	case !t.overHTTP() || user > len(t.target.Config.Server.Users):
+		return nil, fmt.Errorf("a step calls as user %d, which needs a server over HTTP with that many server.users", user)
+	case t.sessions[user] != nil:
+		return t.sessions[user], nil
+	}
+	err := t.starting(t.ctx, t.target.startPatience(), func(ctx context.Context) error {
+		session, err := t.connect(ctx, user-1, t.target.Revision)
+		if err == nil {
+			t.sessions[user] = session
+		}
+		return err
+	})
+	return t.sessions[user], err
+}
+
+// awaitMoment also returns once every call is over, since the moment will not come after that.
+func (t *trialRun) awaitMoment(number int, moment history.Moment) {
+	if moment == history.AwaitResult {
+		t.await(t.calls...)
+		return
+	}
+	var latest history.Injection
+	var latestStep int
+	for i, step := range t.Steps[:number] {
+		if step.Inject != nil {
+			latest, latestStep = *step.Inject, i+1
+		}
+	}
+	t.watch(t.Patience, func(h *history.History) bool {
+		came := slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool {
+			if moment == history.AwaitFault {
+				return e.Step == latestStep && e.Faulted()
+			}
+			return t.covers(latest, e.Route) && len(h.On(e.Route)) > 1
+		})
+		return came || allOver(t.calls)
+	})
+}
+
+func (t *trialRun) cancel() {
+	for _, c := range t.calls {
+		if !c.over() {
+			c.request.Cancel()
+			c.Cancelled = t.now()
+		}
+	}
+}
+
+// watchAfterCancel records for twice the time in which the server would have tried again.
+func (t *trialRun) watchAfterCancel() {
+	route, _ := t.Tool.Route(t.Route)
+	gap := max(route.Backoff, time.Second)
+	if sent := t.outline().On(t.Route); len(sent) > 1 {
+		gap = max(gap, sent[1].Start-sent[0].Start)
+	}
+	t.watchFor(min(2*gap+time.Second, t.Patience), func(h *history.History) bool { return len(h.AfterCancel()) > 0 })
+	if t.goesOn() {
+		t.endedBy = history.EndedSettled
+	}
+}
+
+// startServer ends the trial if the server does not come up, which under faults is no error of the harness.
+func (t *trialRun) startServer() error {
+	if t.box == nil {
+		return errors.New("a start step needs a server that conform starts itself")
+	}
+	t.born = t.origin
+	err := t.launch(t.ctx, t.target.Revision, t.Patience)
+	if failed := new(StartError); errors.As(err, &failed) {
+		t.failedStart, t.endedBy, err = failed.History, history.EndedByTimeout, nil
+		if failed.History.Exit != "" {
+			t.endedBy = history.EndedByExit
+		}
+	}
+	return err
+}
+
+func (t *trialRun) stopServer() error {
+	if t.overHTTP() {
+		return errors.New("a stop step needs a server on stdio")
+	}
+	t.stop = &history.Stop{At: t.now()}
+	if err := t.closeInput(); err != nil {
+		return err
+	}
+	t.watchFor(exitPatience, func(*history.History) bool { return false })
+	t.endedBy = history.EndedSettled
+	return nil
+}

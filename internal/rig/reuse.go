@@ -1,0 +1,93 @@
+package rig
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/mockupstream"
+)
+
+// This file has what a pool needs to find out whether a rig can run another trial.
+
+// Used reports whether the server has had a call.
+func (r *Rig) Used() bool { return r.calls > 0 }
+
+// Spent reports whether the rig is in no state for another trial.
+func (r *Rig) Spent() bool { return r.spent || r.exit() != "" }
+
+// Retire keeps the rig from running another trial.
+func (r *Rig) Retire() { r.spent = true }
+
+// Crash returns how the server ended and what it wrote last, unless it is running or left in good order.
+func (r *Rig) Crash() (exit, stderr string) {
+	if exit = r.exit(); exit == "" || exit == "exit status 0" || r.shortage() != nil {
+		return "", ""
+	}
+	return exit, r.tap.Take().Stderr
+}
+
+// AskForTools completes a trial's History with whether the server still answers tools/list.
+func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
+	r.mock.Inject()
+	request := r.session.List(ctx, "")
+	defer request.Release()
+	select {
+	case <-request.Returned:
+	case <-r.exited():
+	case <-time.After(max(r.target.startPatience(), r.target.Config.CallTimeout)):
+	}
+	if h.Answered = request.Answered(); h.Answered {
+		return ctx.Err()
+	}
+	sleep(ctx, linger) // for a dying server to be reaped
+	h.Exit, h.Problem = r.exit(), r.tap.Problem()
+	return cmp.Or(ctx.Err(), r.shortage())
+}
+
+// AwaitBackground gives the requests that a call does not wait for a moment to arrive, or they would land in the next trial.
+func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) {
+	timeout := time.After(linger)
+	for _, sent := range tool.Healthy.Exchanges {
+		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Call == 0 {
+			continue
+		}
+		for !slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Request.Route == sent.Route.String() }) {
+			select {
+			case <-r.mock.Changed():
+			case <-timeout:
+				return
+			case <-ctx.Done():
+				return
+			}
+		}
+	}
+}
+
+// Drain lets an abandoned call finish on a server that cannot be replaced, or its retries would land in the next trial.
+func (r *Rig) Drain(ctx context.Context, recipe Recipe) {
+	quiet := maxLinger
+	for _, route := range recipe.Tool.Routes {
+		quiet = max(quiet, 4*route.Backoff)
+	}
+	_ = r.upstream.Begin(recipe.Replies) // if it cannot listen again, neither can the next rig, which reports that
+	sleep(ctx, quiet)
+	r.awaitQuiet(ctx, quiet, r.target.Config.CallTimeout)
+}
+
+// awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
+func (r *Rig) awaitQuiet(ctx context.Context, quiet, patience time.Duration) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; {
+		exchanges := r.mock.Exchanges()
+		if len(exchanges) == 0 {
+			return
+		}
+		remaining := quiet - time.Since(exchanges[len(exchanges)-1].Start)
+		if remaining <= 0 {
+			return
+		}
+		sleep(ctx, remaining)
+	}
+}

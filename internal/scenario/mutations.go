@@ -1,0 +1,54 @@
+package scenario
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// mutations lose the reply to a write. None is sampled, since any tool may be the one that resends.
+func mutations() []Scenario {
+	lost := func(id string, wait time.Duration, all ...step) Scenario {
+		return Scenario{ID: id, Steps: all, aim: eachRoute, on: mayMutate, wait: wait, unsampled: true}
+	}
+	var all []Scenario
+	for _, status := range []int{500, 502, 503, 504} {
+		all = append(all, lost(fmt.Sprint(status, "-after-commit"), 0, once(fault{Status: status, AfterCommit: true}), call))
+	}
+	broken := func(b history.Break) step { return once(fault{Break: b, AfterCommit: true}) }
+
+	// The first call leaves a connection open, and the sleep lets it return to the server's pool.
+	reused := lost("reset-after-commit-reused", 0,
+		network(history.Network{KeepAlive: true}), call, sleep(50*time.Millisecond), broken(history.Reset), call)
+	reused.when = func(tool *history.Tool, _ *history.Run) bool { return !tool.Endless && !tool.Cached }
+	const watch = 3 * time.Second
+	return append(all,
+		lost("reset-after-commit", 0, broken(history.Reset), call),
+		reused,
+		// This one catches a server that reports the error, and queues the write for later.
+		lost("reset-after-commit-watched", watch, broken(history.Reset), call, sleep(watch)),
+		lost("cut-after-commit", 0, broken(history.Cut), call),
+		lost("silence-after-commit", untilTimeout, broken(history.Silence), call),
+		Scenario{
+			ID: "two-different-calls", Steps: steps{call, {Call: eachTool, Arguments: []byte("{}")}}, aim: noRoute, fresh: true,
+			when: func(tool *history.Tool, _ *history.Run) bool { return tool.SendsKey() },
+			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
+				trial.Steps[1].Arguments = changedArguments(trial.Tool)
+			},
+		},
+	)
+}
+
+func mayMutate(_ *history.Tool, route history.RouteUse) bool { return route.MayMutate() }
+
+// changedArguments leaves out the arguments that stay the same, since a tool's record has their credentials masked.
+func changedArguments(tool *history.Tool) []byte {
+	usual, other := fieldsOf(tool.Arguments), fieldsOf(tool.OtherArguments)
+	for name, value := range usual {
+		if string(other[name]) == string(value) {
+			delete(other, name)
+		}
+	}
+	return jsonOf(other)
+}
