@@ -27,7 +27,7 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 EOF
 # vfs works on any file system and mounts nothing, and the tests' images are small.
-podman=(env "CONTAINERS_CONF=$state/containers.conf" podman
+podman=(env "CONTAINERS_CONF=$state/containers.conf" "XDG_RUNTIME_DIR=$state" podman
   --root "$state/root" --runroot "$state/run" --tmpdir "$state/tmp" --storage-driver vfs)
 
 "${podman[@]}" system service --time=0 "unix://$state/podman.sock" >"$state/log" 2>&1 &
@@ -37,6 +37,8 @@ stop() {
   "${podman[@]}" rmi --all --force >/dev/null 2>&1 || true
   kill "$service" 2>/dev/null || true
   wait "$service" 2>/dev/null || true
+  # Rootless podman leaves a process that holds its user namespace.
+  find "$state" -name pause.pid -exec cat {} \; 2>/dev/null | xargs -r kill 2>/dev/null || true
   rm -rf "$state"
 }
 trap stop EXIT
