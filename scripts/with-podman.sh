@@ -30,15 +30,18 @@ EOF
 podman=(env "CONTAINERS_CONF=$state/containers.conf" "XDG_RUNTIME_DIR=$state" podman
   --root "$state/root" --runroot "$state/run" --tmpdir "$state/tmp" --storage-driver vfs)
 
-"${podman[@]}" system service --time=0 "unix://$state/podman.sock" >"$state/log" 2>&1 &
+# In a process group of its own, since rootless podman serves from a child that outlives it.
+set -m
+"${podman[@]}" system service --time=0 "unix://$state/podman.sock" >"$state/log" 2>&1 </dev/null &
 service=$!
+set +m
 stop() {
   "${podman[@]}" rm --all --force --time 0 >/dev/null 2>&1 || true
   "${podman[@]}" rmi --all --force >/dev/null 2>&1 || true
-  kill "$service" 2>/dev/null || true
+  kill -- "-$service" 2>/dev/null || true
   wait "$service" 2>/dev/null || true
   # Rootless podman leaves a process that holds its user namespace.
-  find "$state" -name pause.pid -exec cat {} \; 2>/dev/null | xargs -r kill 2>/dev/null || true
+  kill "$(find "$state" -name pause.pid -exec cat {} \; -quit 2>/dev/null)" 2>/dev/null || true
   rm -rf "$state"
 }
 trap stop EXIT

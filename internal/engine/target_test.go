@@ -12,8 +12,7 @@ import (
 	"github.com/mcpconform/conform/internal/secret"
 )
 
-// The search adds many fields at once, and then halves them. With one field needed, two starts work. With two that
-// lie in different halves, the last start fails.
+// The search adds many fields at once, and then tries halves of them. So several starts work, and the last may not.
 func TestStartUpKeepsTheRepliesThatWorkedAndNoOtherRig(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts a server many times")
