@@ -72,6 +72,8 @@ type Check struct {
 	// perCall judges each call by itself, so that the rule holds for any sequence of steps. Such a check also convicts
 	// in trials that it does not read.
 	perCall bool
+	// overlapping says that it can also judge calls of one tool that ran at the same time, as one History.
+	overlapping bool
 	// seenOnce is for harm that a later attempt cannot undo: a crash, a duplicate or a leak convicts in any attempt.
 	seenOnce bool
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.

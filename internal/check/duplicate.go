@@ -15,31 +15,78 @@ type duplicate struct {
 
 // findDuplicate looks for any commit too many on the route whose reply was lost, and for the same write again
 // on any other route or host, as after a restart of the whole call or a failover.
+// Calls that ran at the same time are judged together, and may each commit what the healthy run did.
 func (s subject) findDuplicate(h trial) (duplicate, bool) {
+	calls := max(1, len(h.Subjects()))
 	for _, route := range s.Routes {
 		if !route.MayMutate() {
 			continue
 		}
-		commits := h.Where(func(e exchange) bool { return e.Committed && e.Route.OnAnyHost() == route.ID.OnAnyHost() })
+		commits, healthy := commitsOn(h, route), s.Healthy.On(route.ID)
+		twins := 1
+		for _, e := range healthy {
+			twins = max(twins, len(repeatsOf(e, healthy, route, s.Healthy)))
+		}
 		for i, first := range commits {
-			same := func(e exchange) bool { return withoutHost(e.URL) == withoutHost(first.URL) && e.Digest == first.Digest }
-			repeats := slices.DeleteFunc(slices.Clone(commits[i:]), func(e exchange) bool { return !same(e) })
-			if len(repeats) > max(s.twins(route.ID), len(s.Healthy.Where(same))) {
-				return duplicate{route, first, repeats[len(repeats)-1]}, true
+			repeats := repeatsOf(first, commits[i:], route, h)
+			d := duplicate{route, first, repeats[len(repeats)-1]}
+			// Other arguments may ask for the same write twice, so there it takes a fault to make it a repeat.
+			if len(repeats) > calls*max(twins, len(repeatsOf(first, s.Healthy.Exchanges, route, s.Healthy))) && (s.usualArguments(h) || faultBetween(h, d)) {
+				return d, true
 			}
 		}
 		own := slices.DeleteFunc(commits, func(e exchange) bool { return e.Route != route.ID })
-		if slices.ContainsFunc(own, lostItsReply) && s.usualArguments(h) && len(own) > route.Commits {
+		if slices.ContainsFunc(own, lostItsReply) && s.usualArguments(h) && len(own) > calls*max(1, route.Commits) {
 			return duplicate{route, own[0], own[len(own)-1]}, true
 		}
 	}
 	return duplicate{}, false
 }
 
+// commitsOn returns what took effect on a route of any host. A PUT to the same id again adds nothing.
+func commitsOn(h trial, route history.RouteUse) []exchange {
+	seen := map[string]bool{}
+	return h.Where(func(e exchange) bool {
+		if !e.Committed || e.Route.OnAnyHost() != route.ID.OnAnyHost() || route.MakesID && seen[pathOf(e)] {
+			return false
+		}
+		seen[pathOf(e)] = true
+		return true
+	})
+}
+
+// repeatsOf returns the exchanges that ask for the same write as first, whatever their keys and trace ids.
+func repeatsOf(first exchange, among []exchange, route history.RouteUse, h trial) []exchange {
+	return slices.DeleteFunc(slices.Clone(among), func(e exchange) bool {
+		samePayload := e.Payload != "" && e.Payload == first.Payload && e.BodySize == first.BodySize
+		sameTarget := pathOf(e) == pathOf(first) || route.MakesID && e.Route == first.Route && hasMadeUpID(e, first, h)
+		return !(samePayload && sameTarget || withoutHost(e.URL) == withoutHost(first.URL) && e.Digest == first.Digest)
+	})
+}
+
+// hasMadeUpID reports whether a request's path differs from another's only by what the caller did not give.
+func hasMadeUpID(e, other exchange, h trial) bool {
+	shared := strings.Split(pathOf(other), "/")
+	return !slices.ContainsFunc(strings.Split(pathOf(e), "/"), func(segment string) bool {
+		return !slices.Contains(shared, segment) && inArguments(h, segment)
+	})
+}
+
+func faultBetween(h trial, d duplicate) bool {
+	between := func(at history.Refusal) bool { return at.At >= d.first.Start && at.At < d.second.Start }
+	return slices.ContainsFunc(h.Refusals, between) ||
+		slices.ContainsFunc(h.Faulted(), func(e exchange) bool { return e.Start >= d.first.Start && e.Start < d.second.Start })
+}
+
 func lostItsReply(e exchange) bool { return e.Fault.LosesReply() }
 
 func withoutHost(url string) string {
 	_, path, _ := strings.Cut(url, "/")
+	return path
+}
+
+func pathOf(e exchange) string {
+	path, _, _ := strings.Cut(withoutHost(e.URL), "?")
 	return path
 }
 
@@ -55,19 +102,14 @@ func judgeOnce(s subject, h trial) outcome {
 	if len(h.Steps.Injections()) == 0 && !h.Steps.Refuses() {
 		return outcome{}
 	}
-	d, found := s.findDuplicate(h)
-	key := "with no idempotency key"
-	if d.first.Key != "" {
-		key = "under another idempotency key"
+	if d, found := s.findDuplicate(h); found {
+		return s.judgeDuplicate(h, d)
 	}
-	switch {
-	case found && d.route.Safety == history.Doubtful:
-		return doubtful("The request was sent again, %s. It looks harmless: if it is, annotate the tool with readOnlyHint or idempotentHint.", key)
-	case found && s.lookedUpFirst(h, d):
-		return doubtful("The write was sent again, %s, after a lookup. That is sound only if the lookup would have found the first one.", key)
-	case found:
-		return broken("One call made the same write twice: it was committed, and then sent again %s.", key)
-	case len(h.Where(lostItsReply)) == 0:
+	switch changed := s.changedUnderKey(h); {
+	case changed != "":
+		return doubtful("The write was committed, and then sent again under the same key (%s) with a different payload. "+
+			"The API will refuse the second request, or drop it unread. Build the request once, before the first attempt.", changed)
+	case len(h.Where(lostItsReply)) == 0 || len(h.Subjects()) > 1:
 		return outcome{}
 	case !s.Succeeded && s.twins(s.aimedAt(h).ID) > 1:
 		return inconclusive("It repeats the write even with no fault, since it rejects the mock's reply. %s", s.untested().message)
@@ -75,4 +117,33 @@ func judgeOnce(s subject, h trial) outcome {
 		return pass("No second commit while it was watched, which ended without a result.")
 	}
 	return pass("No second commit.")
+}
+
+// judgeDuplicate fails a repeat only if the request surely writes, and nothing in it could keep the API from writing again.
+func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
+	how := "with no idempotency key"
+	switch {
+	case d.route.MakesID:
+		how = "to a new id"
+	case d.first.Key != "":
+		how = "under another idempotency key"
+	case d.first.IgnoredKey != "":
+		how = "with only the header " + d.first.IgnoredKey + ", which this API ignores"
+	}
+	condition := sharedCondition(d)
+	switch possible := s.possibleKey(h, d); {
+	case possible != "":
+		return doubtful("The request was sent again with the same %s, which may be an idempotency key or only a label. "+
+			"If the API removes duplicates by it, add to conform.yaml:\ntools:\n  %q:\n    key: %[1]q", possible, s.Name)
+	case condition != "":
+		return doubtful("The write was sent again under the same %s. That is sound only if the first write makes the condition false.", condition)
+	case d.route.Safety == history.Doubtful && d.first.Reads():
+		return doubtful("A GET that is named like a write was sent again, %s. If it changes nothing, annotate the tool with readOnlyHint.", how)
+	case d.route.Safety == history.Doubtful:
+		return doubtful("The request was sent again, %s. It may be harmless: if it is, annotate the tool with readOnlyHint or idempotentHint. "+
+			"If it is not, give the tool `effect: mutates` in conform.yaml.", how)
+	case s.lookedUpFirst(h, d):
+		return doubtful("The write was sent again, %s, after a lookup. That is sound only if the lookup would have found the first one.", how)
+	}
+	return broken("One call made the same write twice: it was committed, and then sent again %s.", how)
 }

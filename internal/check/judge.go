@@ -125,7 +125,8 @@ func (c Check) judgeCalls(s subject, h trial) (worst outcome) {
 		return slices.Index([]Verdict{"", Skip, Pass, Inconclusive, Warn, Fail}, o.verdict)
 	}
 	for _, part := range h.ByCall() {
-		if part.Tool != s.Name || len(part.Calls) > 1 {
+		mixed := slices.ContainsFunc(part.Calls, func(call history.Call) bool { return call.Tool != part.Tool })
+		if part.Tool != s.Name || len(part.Calls) > 1 && (mixed || !c.overlapping) {
 			continue
 		}
 		if o := c.judge(s, part); rank(o) > rank(worst) {

@@ -11,26 +11,26 @@ import (
 
 func mutationChecks() []Check {
 	return []Check{{
-		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, seenOnce: true,
+		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, overlapping: true, seenOnce: true,
 		Expects: "One call commits a write at most once.",
 		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. A later step or poll fails too.",
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{
-			Summary:    "Send one Idempotency-Key on every attempt, or retry a write only after 429 or when the request never left.",
+			Summary:    "Send one idempotency key on every attempt, if the API takes one, or retry a write only after 429 or when the request never left.",
 			Go:         "Set the key before the retry loop. Without one, retry only on *net.DNSError and on dial errors.",
 			TypeScript: "Call crypto.randomUUID() once per tool call. Without a key, retry only if error.cause.code is ECONNREFUSED or ENOTFOUND, and set an SDK's maxRetries to 0 for writes.",
 			Python:     "Make uuid4() once per tool call. Without a key, retry only httpx.ConnectError, and keep POST out of urllib3's allowed_methods.",
 		},
 		applies: mayMutate, judge: judgeOnce,
 	}, {
-		ID: "mutation.key-unique", Level: Must, reads: differentCalls,
+		ID: "mutation.key-unique", Level: Must, reads: anyOf(differentCalls, plainCall),
 		Expects: "Different requests do not share an idempotency key, unless it came from the arguments.",
-		Injects: "Two calls with different arguments.",
+		Injects: "Two calls with different arguments. The writes of one call are compared too.",
 		Why:     "The API takes the second request for a repeat, and drops it while reporting success.",
 		Ground:  "The IETF draft on the Idempotency-Key header",
 		Fix: Fix{
-			Summary:    "Make a new key for each call, not one per process or client.",
+			Summary:    "Make a new key for each write, not one per process or client.",
 			Go:         "Call rand.Text() in the handler.",
 			TypeScript: "Call crypto.randomUUID() in the handler, not in the client's default headers.",
 			Python:     "Call uuid4() in the handler, not in a default argument or the session's headers.",
@@ -77,7 +77,12 @@ var differentCalls = onlyCalls(func(calls steps) bool {
 	return len(calls) == 2 && string(calls[0].Arguments) != string(calls[1].Arguments)
 })
 
+func plainCall(s steps) bool { return noFault(s) && s[0].ProgressToken == nil }
+
 func judgeKeyUnique(s subject, h trial) outcome {
+	if plainCall(h.Steps) {
+		return judgeKeyWithinCall(s, h)
+	}
 	calls := h.Subjects()
 	if len(calls) < 2 {
 		return noResult(h)

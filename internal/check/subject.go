@@ -87,7 +87,9 @@ func (s subject) during(h trial, n int) []exchange {
 
 // usualArguments reports whether a call had the healthy run's arguments, so that their requests can be compared.
 func (s subject) usualArguments(h trial) bool {
-	return !h.Steps.Any(func(step history.Step) bool { return step.Arguments != nil })
+	return !slices.ContainsFunc(h.Calls, func(c history.Call) bool {
+		return c.Step > 0 && c.Step <= len(h.Steps) && h.Steps[c.Step-1].Arguments != nil
+	})
 }
 
 // twins is how often the healthy run sent one and the same request on a route, and at least 1.

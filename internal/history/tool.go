@@ -92,7 +92,7 @@ type RouteUse struct {
 }
 
 // MayMutate reports whether a repeat could do harm.
-func (r RouteUse) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful }
+func (r RouteUse) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful || r.MakesID }
 
 // Job describes a tool that submits work and polls for its end.
 type Job struct {

@@ -134,7 +134,7 @@ func (r *Report) requestEvents(h *history.History) []event {
 		if route, _ := tool.Route(x.Route); route.Safety == history.Reads || route.Safety == "" && x.Method == http.MethodGet {
 			x.Committed = false
 		}
-		e := event{At: x.Start, Kind: requestEvent, Text: strings.TrimSpace(excerpt(x.Method+" "+x.URL) + " " + excerpt(x.Route.Operation)), Replied: x.Replied,
+		e := event{At: x.Start, Kind: requestEvent, Text: excerpt(x.Method + " " + x.URL), Replied: x.Replied,
 			Reply: replyOf(x), Committed: x.Committed, Faulted: x.Faulted(), NotBefore: x.NotBefore}
 		if x.Route.Operation != "" {
 			e.Text += " " + excerpt(x.Route.Operation)
