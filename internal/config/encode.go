@@ -13,6 +13,7 @@ import (
 )
 
 // EncodeScenarios returns a scenario file, which loads back as the same scenarios.
+// Their JSON keeps its order and its digits, though not its spaces and escapes.
 func EncodeScenarios(scenarios []history.Scenario) ([]byte, error) {
 	data, err := json.Marshal(struct {
 		Format    int                `json:"format"`
