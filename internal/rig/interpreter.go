@@ -113,8 +113,8 @@ func (t *trialRun) call(number int, step history.Step) error {
 	if err != nil {
 		return err
 	}
-	t.upstream.Serve(recipe.Replies, recipe.KeyNames)
 	for n := 0; n < max(1, step.Times) && t.goesOn(); n++ {
+		t.upstream.Serve(recipe.Replies, recipe.KeyNames)
 		t.Rig.calls++
 		c := &call{Call: history.Call{
 			Role: history.Subject, Tool: step.Call, Step: number, Token: string(step.ProgressToken),

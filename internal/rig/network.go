@@ -48,7 +48,7 @@ func (r *Rig) openUpstream() (err error) {
 	r.onClose(resolver.Close)
 	go answerNames(resolver)
 
-	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy}
+	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Secrets: t.Secrets}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()

@@ -89,6 +89,7 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	// Headers are never stored: only the names of the credentials in them are.
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
 	exchange.TokenRequest, exchange.JSON = r.upstream.IssuesToken(&e.Request), json.Valid(e.Request.Body)
+	r.upstream.Describe(e, &exchange)
 	return exchange
 }
 

@@ -48,7 +48,8 @@ func (u *Upstream) Begin(plan *reply.Plan) error {
 	return u.SetNetwork(history.Network{})
 }
 
-// Serve answers from now on as one tool needs it. keyNames are its idempotency keys beyond the conventional ones.
+// Serve says that a call begins, and answers from now on as its tool needs it.
+// keyNames are its idempotency keys beyond the conventional ones.
 func (u *Upstream) Serve(plan *reply.Plan, keyNames []string) {
 	u.replies.Use(plan)
 	u.Mock.Adjust(func(b *mockupstream.Behaviour) { b.KeyNames = keyNames })
