@@ -22,8 +22,8 @@ const (
 var looksTransient = regexp.MustCompile(`429|50[0234]|reset|EOF|refused|timeout`)
 
 // naive is the server that tutorials lead to.
-func naive() variant {
-	return variant{
+func naive() swaps {
+	return swaps{
 		oneAttempt, noDeadline,
 		func(p *parts) { p.options.ClientSecret, p.options.Resolver = "", nil },
 		beforeRequest(func(req *http.Request) { req.Header.Del("Idempotency-Key") }),

@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/reference/fault"
 	"github.com/mcpconform/conform/reference/retry"
 	"github.com/mcpconform/conform/reference/settings"
@@ -17,39 +19,121 @@ import (
 
 const sideRequestTimeout = 2 * time.Second
 
-// sound has one variant per behaviour that looks guilty and must not fail.
-func sound() map[string]variant {
-	return map[string]variant{
-		"repeats-under-one-key": {resendTranscript, onTranscript(func(req *http.Request) {
-			req.URL.RawQuery = "request_id=" + rand.Text()
-		})},
-		"repeats-after-429":     {persistentWrites},
-		"repeats-after-refusal": {persistentWrites},
-		"repeats-put":           {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodPut })},
-		"repeats-delete":        {resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })},
-		"searches-by-post": {beforeRequest(func(req *http.Request) {
-			if query := req.URL.Query(); query.Has("domain") {
-				req.Method, req.URL.RawQuery = http.MethodPost, ""
-				req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-				setBody(req, query.Encode())
-			}
-		})},
-		"writes-twice":      {writeTwice},
-		"gets-token-first":  {func(p *parts) { p.options.AccessToken = "" }},
-		"sends-telemetry":   {sendTelemetry},
-		"reports-errors":    {reportErrors},
-		"polls-patiently":   {tuned(func(s *settings.Settings) { s.Poll.Every, s.Poll.Max = time.Second, time.Second })},
-		"caches-every-read": {remember(time.Hour, func(c call, r result) bool { return !r.IsError && c.Params.Name == "get_job" })},
-		"waits-longer": {afterResponse(func(req *http.Request, resp *http.Response) error {
-			if resp.Header.Get("Retry-After") != "" {
-				sleep(req.Context(), time.Second)
-			}
-			return nil
-		})},
-		"never-retries": {oneAttempt},
+// Sound returns the variants that look guilty to a check, and must pass it.
+func Sound() []Variant {
+	return []Variant{
+		{
+			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(2, "502-after-commit", "POST"),
+			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) {
+				req.URL.RawQuery = "request_id=" + rand.Text()
+			})},
+		},
+		{
+			Name: "repeats-after-429", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(4, "429-forever", "POST"),
+			swaps: swaps{persistentWrites},
+		},
+		{
+			Name: "repeats-after-refusal", Check: "mutation.once", Tool: "create_transcript",
+			Shows: inTrial("refused", func(h *history.History) bool {
+				return strings.Count(h.Stderr, "msg=retry") == 3
+			}),
+			swaps: swaps{persistentWrites},
+		},
+		{
+			Name: "repeats-put", Check: "retry.bounded", Tool: "create_transcript",
+			Shows: sent(2, "503-once", "PUT"),
+			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodPut })},
+		},
+		{
+			Name: "repeats-delete", Check: "retry.bounded", Tool: "create_transcript",
+			Shows: sent(2, "503-once", "DELETE"),
+			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })},
+		},
+		{
+			Name: "searches-by-post", Check: "retry.transient", Tool: "lookup_whois",
+			Shows: sent(2, "reset-once", "POST"),
+			swaps: swaps{beforeRequest(func(req *http.Request) {
+				if query := req.URL.Query(); query.Has("domain") {
+					req.Method, req.URL.RawQuery = http.MethodPost, ""
+					req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+					setBody(req, query.Encode())
+				}
+			})},
+		},
+		{
+			Name: "writes-twice", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(2, "healthy", "/v1/transcripts"),
+			swaps: swaps{writeTwice},
+		},
+		{
+			Name: "gets-token-first", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(1, "healthy", "/oauth/token"),
+			swaps: swaps{func(p *parts) { p.options.AccessToken = "" }},
+		},
+		{
+			Name: "sends-telemetry", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(1, "502-after-commit", "/telemetry"),
+			swaps: swaps{sendTelemetry},
+		},
+		{
+			Name: "reports-errors", Check: "mutation.once", Tool: "create_transcript",
+			Shows: sent(1, "502-after-commit", "/errors"),
+			swaps: swaps{reportErrors},
+		},
+		{
+			Name: "polls-patiently", Check: "job.polling", Tool: "process_file",
+			Shows: sent(4, "job-pending", "GET"),
+			swaps: swaps{tuned(func(s *settings.Settings) { s.Poll.Every, s.Poll.Max = time.Second, time.Second })},
+		},
+		{
+			Name: "caches-every-read", Check: "cache.errors", Tool: "get_job",
+			Shows: func(run *history.Run) bool { return run.Tools[0].Cached },
+			swaps: swaps{remember(time.Hour, func(c call, r result) bool { return !r.IsError && c.Params.Name == "get_job" })},
+		},
+		{
+			Name: "waits-longer", Check: "retry-after.honored", Tool: "create_transcript",
+			Shows: inTrial("retry-after-429", func(h *history.History) bool {
+				return len(h.Exchanges) == 2 && h.Exchanges[1].Start > h.Exchanges[0].NotBefore+time.Second/2
+			}),
+			swaps: swaps{afterResponse(func(req *http.Request, resp *http.Response) error {
+				if resp.Header.Get("Retry-After") != "" {
+					sleep(req.Context(), time.Second)
+				}
+				return nil
+			})},
+		},
+		{
+			Name: "never-retries", Check: "retry-after.honored", Tool: "get_job", Also: []string{"retry.transient"},
+			Shows: sent(1, "503-forever", "GET"),
+			swaps: swaps{oneAttempt},
+		},
 		// These two often draw pauses that look like a hot loop, or like a fixed wait.
-		"full-jitter":   {retriesBy(retry.Policy{Attempts: 3, First: 50 * time.Millisecond, Max: time.Second, Jitter: 1})},
-		"slight-jitter": {retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
+		{
+			Name: "full-jitter", Check: "retry.backoff", Tool: "get_job",
+			Shows: sent(3, "503-forever", "GET"),
+			swaps: swaps{retriesBy(retry.Policy{Attempts: 3, First: 50 * time.Millisecond, Max: time.Second, Jitter: 1})},
+		},
+		{
+			Name: "slight-jitter", Check: "retry.backoff", Tool: "get_job",
+			Shows: sent(2, "503-forever", "GET"),
+			swaps: swaps{retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
+		},
+	}
+}
+
+// sent finds a trial of the scenario with exactly n requests whose route holds the text.
+func sent(n int, scenario, route string) func(*history.Run) bool {
+	return inTrial(scenario, func(h *history.History) bool {
+		return len(h.Where(func(e history.Exchange) bool { return strings.Contains(e.Route.String(), route) })) == n
+	})
+}
+
+func inTrial(scenario string, holds func(*history.History) bool) func(*history.Run) bool {
+	return func(run *history.Run) bool {
+		trials := append([]history.History{*run.Tools[0].Healthy}, run.Histories...)
+		return slices.ContainsFunc(trials, func(h history.History) bool { return h.Scenario == scenario && holds(&h) })
 	}
 }
 

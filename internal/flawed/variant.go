@@ -5,12 +5,12 @@ package flawed
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/reference"
 	"github.com/mcpconform/conform/reference/settings"
 )
@@ -21,8 +21,42 @@ const (
 	Naive     = "naive"
 )
 
-// variant is a list of swaps. Of two that wrap the same part, the later is outermost.
-type variant []swap
+// Variant is the reference with some parts swapped, and what the suite must make of it. The tests in e2e run each one.
+type Variant struct {
+	Name string
+	// Check must convict a flawed variant on Tool, and pass a sound one.
+	Check, Tool string
+	// Also names the other checks that a flaw may trip, or that may warn of a sound variant. The rest must stay quiet.
+	Also []string
+	Mode Mode
+	// Scenario, if set, is run as if a user had written it. The reference must pass it.
+	Scenario history.Steps
+	// Shows tells that a sound behaviour took place, without which passing would prove nothing.
+	Shows func(*history.Run) bool
+
+	swaps swaps
+}
+
+// Mode is a set of flags that say how a variant is run.
+type Mode int
+
+// The ways to run a variant. The default is stdio, outside the sandbox.
+const (
+	Thoroughly Mode = 1 << iota
+	OverHTTP
+	InSandbox
+	// OutlastsTimeout shortens the call timeout, for a flaw that runs into it.
+	OutlastsTimeout
+	// HiddenByLoad is for a flaw of being too quick or too regular. Delay favours the server, so it is convicted in a
+	// run of its own, once the others have ended.
+	HiddenByLoad
+)
+
+// Has reports whether any of the flags is set.
+func (m Mode) Has(flags Mode) bool { return m&flags != 0 }
+
+// swaps apply in order. Of two that wrap the same part, the later is outermost.
+type swaps []swap
 
 // swap changes a part before the server is built.
 type swap func(*parts)
@@ -34,12 +68,6 @@ type parts struct {
 	sending   []mcp.Middleware
 }
 
-// Flaws names the flawed variants, sorted.
-func Flaws() []string { return slices.Sorted(maps.Keys(flaws())) }
-
-// Sound names the variants that look guilty and are not, sorted.
-func Sound() []string { return slices.Sorted(maps.Keys(sound())) }
-
 // Check returns an error if no variant has this name.
 func Check(name string) error {
 	_, err := find(name)
@@ -48,13 +76,13 @@ func Check(name string) error {
 
 // New is [reference.New] for the variant of this name.
 func New(name string, s settings.Settings, o reference.Options) (*mcp.Server, error) {
-	swaps, err := find(name)
+	changes, err := find(name)
 	if err != nil {
 		return nil, err
 	}
 	o.Transport = cmp.Or(o.Transport, http.DefaultTransport)
 	p := &parts{settings: s, options: o}
-	for _, apply := range swaps {
+	for _, apply := range changes {
 		apply(p)
 	}
 	server, err := reference.New(p.settings, p.options)
@@ -68,10 +96,10 @@ func New(name string, s settings.Settings, o reference.Options) (*mcp.Server, er
 	return server, nil
 }
 
-func find(name string) (variant, error) {
-	for _, table := range []map[string]variant{{Reference: nil, Naive: naive()}, flaws(), sound()} {
-		if swaps, ok := table[name]; ok {
-			return swaps, nil
+func find(name string) (swaps, error) {
+	for _, v := range slices.Concat([]Variant{{Name: Reference}, {Name: Naive, swaps: naive()}}, Flaws(), Sound()) {
+		if v.Name == name {
+			return v.swaps, nil
 		}
 	}
 	return nil, fmt.Errorf("the reference has no variant named %q", name)

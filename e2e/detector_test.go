@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"runtime"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/flawed"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func TestEveryCheckHasAFlawedVariant(t *testing.T) {
+	var convicting []string
+	for _, v := range flawed.Flaws() {
+		convicting = append(convicting, v.Check)
+	}
+	for _, id := range check.IDs() {
+		assert.True(t, slices.Contains(convicting, id), "%s needs a variant in internal/flawed/flaws.go that it convicts", id)
+	}
+}
+
+func TestVariantsAreWellDeclared(t *testing.T) {
+	seen := map[string]bool{}
+	for _, v := range append(flawed.Flaws(), flawed.Sound()...) {
+		assert.False(t, seen[v.Name], "two variants are named %s", v.Name)
+		seen[v.Name] = true
+		assert.Subset(t, check.IDs(), append(v.Also, v.Check), v.Name)
+	}
+	for _, v := range flawed.Sound() {
+		assert.NotNil(t, v.Shows, "%s must say how its behaviour shows", v.Name)
+	}
+}
+
+// TestDetector proves each check on real processes: it convicts its flaw and no other, and passes what only looks guilty.
+func TestDetector(t *testing.T) {
+	// The runs mostly wait, so the limit of t.Parallel would leave the cores idle.
+	var group errgroup.Group
+	group.SetLimit(min(3*runtime.GOMAXPROCS(0), 16))
+	start := func(name string, test func(*testing.T)) {
+		group.Go(func() error { t.Run(name, test); return nil })
+	}
+	for _, v := range flawed.Flaws() {
+		start("flawed/"+v.Check+"/"+v.Name, func(t *testing.T) {
+			results := check.Judge(runVariant(t, v, history.Filter{Tools: []string{v.Tool}}))
+			if !v.Mode.Has(flawed.HiddenByLoad) {
+				assertConvicted(t, v, results)
+			}
+			assertQuiet(t, results, append(v.Also, v.Check), check.Fail, check.Warn)
+		})
+	}
+	for _, v := range flawed.Sound() {
+		start("sound/"+v.Check+"/"+v.Name, func(t *testing.T) {
+			run := runVariant(t, v, history.Filter{Tools: []string{v.Tool}})
+			results := check.Judge(run)
+			assert.True(t, v.Shows(run), "the behaviour never took place")
+			assert.Contains(t, checksWith(results, check.Pass), v.Check)
+			assertQuiet(t, results, nil, check.Fail, check.Inconclusive)
+			assertQuiet(t, results, v.Also, check.Warn)
+		})
+	}
+	_ = group.Wait()
+
+	for _, v := range flawed.Flaws() {
+		if v.Mode.Has(flawed.HiddenByLoad) {
+			t.Run("alone/"+v.Check+"/"+v.Name, func(t *testing.T) {
+				filter := history.Filter{Tools: []string{v.Tool}, Only: []string{v.Check}}
+				assertConvicted(t, v, check.Judge(runVariant(t, v, filter)))
+			})
+		}
+	}
+}
+
+func assertConvicted(t *testing.T, v flawed.Variant, results []check.Result) {
+	t.Helper()
+	declared, _ := check.ByID(v.Check)
+	verdict := map[check.Level]check.Verdict{check.Must: check.Fail, check.Should: check.Warn}[declared.Level]
+	own := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Check != v.Check })
+	assert.NotEmpty(t, checksWith(own, verdict), "%s was not found out: %v", v.Name, own)
+}
