@@ -23,6 +23,8 @@ type Discoverer struct {
 	// Listed are all of the server's tools.
 	Listed []client.Tool
 	Seed   uint64
+	// Source is the server's package, or nil.
+	Source *learn.Source
 }
 
 // Found is what discovery learned of a tool.

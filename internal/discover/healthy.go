@@ -22,7 +22,7 @@ func (e *exploration) findHealthyRun(ctx context.Context) error {
 	}
 	defer lease.Release()
 
-	input := learn.Input{Tool: forLearning(e.listed), Config: e.declared, Replies: e.Target.Startup.ForTool(e.listed.Name), Seed: e.Seed}
+	input := learn.Input{Tool: forLearning(e.listed), Config: e.declared, Replies: e.Target.Startup.ForTool(e.listed.Name), Seed: e.Seed, Source: e.Source}
 	for _, other := range e.Listed {
 		input.All = append(input.All, forLearning(other))
 	}

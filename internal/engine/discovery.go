@@ -10,6 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/learn"
 	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -23,7 +24,7 @@ func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
 	}
 	d := &discovery{
 		runner: r, selected: selected, all: make([]*discover.Found, len(selected)), measureBackoff: measureBackoff,
-		Discoverer: discover.Discoverer{Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed},
+		Discoverer: discover.Discoverer{Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed, Source: &learn.Source{Server: r.target.Config.Server}},
 	}
 	var safe, risky []int
 	for i, tool := range selected {

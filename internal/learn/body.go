@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
@@ -26,6 +27,8 @@ type suspect struct {
 	method string
 	status int
 	text   json.RawMessage
+	// path and sent are the path and the body of the request.
+	path, sent string
 }
 
 // suspects returns the replies of a step that can be changed, the likeliest first.
@@ -40,7 +43,9 @@ func (at *step) suspects() []suspect {
 }
 
 func (at *step) suspect(e history.Exchange) suspect {
-	r := suspect{route: e.Route, method: e.Method, status: max(e.Status, http.StatusOK)}
+	r := suspect{route: e.Route, method: e.Method, status: max(e.Status, http.StatusOK), sent: e.Body}
+	address, _, _ := strings.Cut(e.URL, "?")
+	_, r.path, _ = strings.Cut(address, "/")
 	if shape, learned := at.replies.Learned().Shapes[e.Route]; learned {
 		r.text = shape.Body
 		return r

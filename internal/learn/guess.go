@@ -67,7 +67,24 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	if format, ok := c.wants["format"].(string); ok {
 		kind = format
 	}
-	names := slices.Concat(s.ownNames(r.route.String(), kind == "array"), usualNames[kind], s.describedNames())
+	lists := [][]string{slices.Concat(s.ownNames(r.route.String(), kind == "array"), usualNames[kind], s.describedNames())}
+	if c.read != "" {
+		// Few fields have a property such as "version", so the code's are the best guess. Many have a method such as "map".
+		owners := s.in.Source.owners(r.route.Host, c.read)
+		if lists = slices.AppendSeq(lists, slices.Chunk(owners[:min(len(owners), 2*maxGuessed)], maxGuessed)); kind == "object" {
+			lists = slices.Insert(lists, 0, owners[:min(len(owners), maxNamed)])
+		}
+	}
+	var candidates []candidate
+	for _, names := range lists {
+		if g := s.guessAmong(names, at, r, c); len(g.fields) > 0 {
+			candidates = append(candidates, g.candidate())
+		}
+	}
+	return candidates
+}
+
+func (s *search) guessAmong(names []string, at *step, r suspect, c complaint) guess {
 	body := r.body()
 	g, size := guess{from: at, reply: r}, len(r.text)
 	for _, object := range at.likelyObjects(body) {
@@ -82,10 +99,7 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 			}
 		}
 	}
-	if len(g.fields) == 0 {
-		return nil
-	}
-	return []candidate{g.candidate()}
+	return g
 }
 
 // likelyObjects lists the objects of a body that a missing field may belong to: those added last, which are where

@@ -36,6 +36,8 @@ type Input struct {
 	Config  config.Tool
 	Replies *reply.Plan
 	Seed    uint64
+	// Source may be nil.
+	Source *Source
 }
 
 // Outcome is the best that the search found.

@@ -18,6 +18,9 @@ var (
 	goMismatch   = regexp.MustCompile(`cannot unmarshal (\w+)(?: \S+)? into Go (?:struct field \w*\.(\S+)|value) of type \*?([^\s"]+)`)
 	missingField = regexp.MustCompile("'([\\w$-]+)' is a required property|missing field `(\\w+)`|missing properties:? \\[?[\"'](\\w+)")
 
+	// fernLine is how the SDKs that Fern generates report a reply.
+	fernLine = regexp.MustCompile(`\bresponse((?: -> [\w$\[\]-]+)*): (?:\[Variant \d+\] )*(?:Missing required key "([\w$-]+)"|Expected ("[^"]*"|[\w ]+)\. Received)`)
+
 	requiredProperty = regexp.MustCompile(`required property '([^']+)'`)
 	expectedText     = regexp.MustCompile(`(?i)(?:expected|should be|must be|should match format|must match format|invalid) (?:an? |one of |valid )*(.+?)(?:, received.*)?$`)
 	patternText      = regexp.MustCompile(`match pattern (?:["'](.+)["']|/(.+)/)`)
@@ -55,6 +58,15 @@ func pydanticErrors(text string) []complaint {
 			message := strings.Replace(match[2], "is not a valid", "should be a valid", 1)
 			found = append(found, complaint{path: splitPath(match[1]), wants: wantedBy(message), forbidden: kind == "extra_forbidden"})
 		}
+	}
+	return found
+}
+
+func fernErrors(text string) []complaint {
+	var found []complaint
+	for _, match := range fernLine.FindAllStringSubmatch(text, maxComplaints) {
+		path := splitPath(strings.ReplaceAll(match[1], "->", " ") + " " + match[2])
+		found = append(found, complaint{path: path, wants: expecting(match[3])})
 	}
 	return found
 }

@@ -57,6 +57,7 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 		sets = append(sets, sample.Set(decodeObject(at.arguments), []string{name}, all[name]))
 	}
 	sets = append(sets, together)
+	sets = append(sets, a.nested(at, all)...)
 	if !at.reached() || len(named) > 0 {
 		sets = append(sets, a.reworded(at, named)...)
 	}
@@ -111,11 +112,31 @@ func (a *arguments) mended(at *step) any {
 	return root
 }
 
+// nested adds each field that an error names to the object argument that lacks it. Some tools take all in one object.
+func (a *arguments) nested(at *step, all map[string]any) []any {
+	var sets []any
+	for _, outer := range a.schema.Properties() {
+		schema := a.schema.Property(outer)
+		for _, name := range mentioned(schema.Properties(), at.text) {
+			current, path := decodeObject(at.arguments), []string{outer, name}
+			if value, made := sample.Get(all, path); made && len(sets) < maxNamed {
+				sets = append(sets, addMissing(addMissing(current, path[:1], schema.Value(outer, a.options)), path, value))
+			}
+		}
+	}
+	return sets
+}
+
 // namedIn lists the top-level arguments that a text mentions, in its order.
-func (a *arguments) namedIn(text string) []string {
+func (a *arguments) namedIn(text string) []string { return mentioned(a.schema.Properties(), text) }
+
+func mentioned(names []string, text string) []string {
+	if len(names) == 0 {
+		return nil
+	}
 	said := " " + strings.Join(sample.Words(text[:min(len(text), 2000)]), " ") + " "
 	position := func(name string) int { return strings.Index(said, " "+strings.Join(sample.Words(name), " ")+" ") }
-	named := slices.DeleteFunc(a.schema.Properties(), func(name string) bool { return position(name) < 0 })
+	named := slices.DeleteFunc(names, func(name string) bool { return position(name) < 0 })
 	slices.SortStableFunc(named, func(x, y string) int { return position(x) - position(y) })
 	return named
 }

@@ -33,6 +33,9 @@ type search struct {
 }
 
 func newSearch(in Input, budget int, observe func(candidate) (*step, error)) *search {
+	if in.Source == nil {
+		in.Source = new(Source)
+	}
 	enums := statusEnums(in)
 	return &search{
 		in: in, observe: observe, budget: budget, enums: enums, doneWords: doneWords(enums),
@@ -127,7 +130,7 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 		case at.endless:
 			sources = append(sources, s.deletionShown(at), s.otherDoneWords(at))
 		case at.reached():
-			sources = append(sources, s.gzipped(at), s.mendedReplies(at), s.usualReplies(at))
+			sources = append(sources, s.gzipped(at), s.describedReplies(at), s.mendedReplies(at), s.usualReplies(at))
 		}
 		if s.arguments != nil && !at.endless {
 			sources = append(sources, s.otherArguments(at))

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/reply"
@@ -16,11 +17,25 @@ var (
 	blamesHTTPStatus = regexp.MustCompile(`\b200\b`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
 	refusesStatus    = regexp.MustCompile(`(?i)unexpected|unknown|invalid|failed with|ended`)
-	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero)\b|not exist|empty|unknown|could ?n.t find|could not find|out of range`)
+	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero)\b|not exist|invalid|available|empty|unknown|could ?n.t find|could not find|out of range`)
 )
 
 // usualCodes are how APIs that answer 200 to everything say in the body that all went well.
 var usualCodes = []string{`{"status":200,"code":200}`, `{"status":0,"code":0,"errcode":0}`, `{"status":"1","code":"0"}`}
+
+// describedReplies answers as an OpenAPI file in the server's package says.
+func (s *search) describedReplies(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		for _, r := range at.suspects() {
+			shape, described := s.in.Source.openAPI().Reply(r.method, r.path, s.in.Seed)
+			if described && s.once(r.route.String()+"\ndescribed") {
+				if r.status, r.text = shape.Status, shape.Body; !yield(at.answering(r, r.body())) {
+					return
+				}
+			}
+		}
+	}
+}
 
 // usualReplies tries the shapes and statuses that APIs commonly have, for an error that does not say what it wants.
 func (s *search) usualReplies(at *step) iter.Seq[candidate] {
@@ -60,6 +75,12 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	if filled, ok := withElements(at, r); ok {
 		add(findsNothing.MatchString(at.text), "elements\n"+at.signature(), filled)
 	}
+	if len(lookedUp(at)) > 0 && r.method == http.MethodGet && findsNothing.MatchString(at.text) {
+		add(true, "arguments\n"+at.signature(), withArguments(at, r))
+	}
+	if sent := mirrored(r); len(sent) > 0 && sample.KindOf(r.body()) == "object" {
+		add(last, "mirrored", at.answering(r, overlay(sent, asObject(r.body()))))
+	}
 	if schema := sample.Parse(s.in.Tool.OutputSchema); last && len(schema.Properties()) > 0 {
 		add(true, "output", at.answering(r, schema.Value("", sample.Options{Seed: s.in.Seed, Reply: true})))
 	}
@@ -82,6 +103,11 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 		}
 	}
 	add(true, "wrapped", s.wrapped(at, r))
+	if last {
+		for _, named := range s.records(at, r) {
+			add(true, named.name, named.candidate)
+		}
+	}
 	if findsNothing.MatchString(at.text) {
 		element := keywords{"required": []any{"id", "name"}}
 		for _, c := range s.guessing(at, r, complaint{wants: keywords{"type": "array", "minItems": json.Number("1"), "items": element}}) {
@@ -101,6 +127,35 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 			}
 		}
 	}
+}
+
+// records are replies with many fields at once, for a server that does not say which one it misses.
+func (s *search) records(at *step, r suspect) []namedCandidate {
+	var all []namedCandidate
+	if valid := s.validRecord(); len(valid) > 0 && !at.blank {
+		page := asObject(sample.Clone(valid))
+		for _, name := range slices.Concat(usualNames["array"], s.ownNames(r.route.String(), true)) {
+			if sample.KindOf(valid[name]) == "array" {
+				page[name] = []any{valid}
+				break
+			}
+		}
+		for _, body := range []map[string]any{page, valid} {
+			all = append(all, namedCandidate{"valid" + strconv.Itoa(len(all)), s.everywhere(at, func(old any) any {
+				return overlay(asObject(old), body)
+			})})
+		}
+	}
+	if g := s.saidFields(at, r); len(g.fields) > 0 && sample.KindOf(r.body()) == "object" {
+		all = append(all, namedCandidate{"said\n" + at.signature(), g.candidate()})
+	}
+	own, wide := s.fullRecord(at, r, false), s.fullRecord(at, r, true)
+	for i, body := range []any{
+		inData([]any{at.replies.Generic()}), overlay(inData(own), own), inData([]any{own}), overlay(inData(wide), wide), inData([]any{}),
+	} {
+		all = append(all, namedCandidate{"record" + strconv.Itoa(i), at.answering(r, body)})
+	}
+	return all
 }
 
 // emptyPage is a listing in the usual conventions at once. Having no elements, it needs none of their fields.

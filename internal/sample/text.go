@@ -91,6 +91,9 @@ func (m *maker) formatted(format string, f field) (string, bool) {
 	case "email", "idn-email":
 		return word + "@example.com", true
 	case "hostname", "idn-hostname":
+		if m.Reply { // the server may connect to it, and .test never resolves
+			return word + ".example.test", true
+		}
 		return word + ".example.com", true
 	case "uuid", "guid":
 		return fmt.Sprintf("123e4567-e89b-42d3-a456-%012d", serial(m.Seed, f.index)), true
