@@ -42,7 +42,7 @@ const (
 
 // complaints reads the errors of validators, or failing those, of code that tripped over a value.
 func complaints(text string) []complaint {
-	for _, read := range []func(string) []complaint{issueObjects, pydanticErrors, labelledErrors, runtimeErrors} {
+	for _, read := range []func(string) []complaint{issueObjects, pydanticErrors, fernErrors, labelledErrors, runtimeErrors} {
 		if found := read(text); len(found) > 0 {
 			return found[:min(len(found), maxComplaints)]
 		}

@@ -141,20 +141,25 @@ func (api *openAPI) reply(r *mockupstream.Request, seed uint64) (config.Reply, b
 				if status < http.StatusOK || status >= http.StatusMultipleChoices {
 					status = http.StatusOK
 				}
-				return api.response(status, api.object(responses[code]), seed), true
+				return api.response(status, api.object(responses[code]), r, seed), true
 			}
 		}
 	}
 	return config.Reply{}, false
 }
 
-func (api *openAPI) response(status int, response map[string]any, seed uint64) config.Reply {
+func (api *openAPI) response(status int, response map[string]any, r *mockupstream.Request, seed uint64) config.Reply {
 	content := api.object(response["content"])
 	types := slices.Sorted(maps.Keys(content))
 	if len(types) == 0 {
 		return config.Reply{Status: status, Body: []byte("{}")}
 	}
-	if i := slices.IndexFunc(types, func(kind string) bool { return strings.Contains(kind, "json") || kind == "*/*" }); i >= 0 {
+	i := slices.IndexFunc(types, func(kind string) bool { return strings.Contains(kind, "json") || kind == "*/*" })
+	if x := slices.IndexFunc(types, isXMLType); x >= 0 && (i < 0 || dialectOf(r) != notXML) {
+		document := api.xmlExample(api.object(content[types[x]]), seed)
+		return config.Reply{Status: status, Headers: map[string]string{"Content-Type": types[x]}, Body: sample.Encode(document)}
+	}
+	if i >= 0 {
 		body := api.example(api.object(content[types[i]]), seed)
 		if text, isText := body.(string); isText && !json.Valid([]byte(text)) {
 			body = string(sample.Encode(text))
@@ -166,6 +171,19 @@ func (api *openAPI) response(status int, response map[string]any, seed uint64) c
 		text = sample.Token(seed)
 	}
 	return config.Reply{Status: status, Headers: map[string]string{"Content-Type": types[0]}, Body: sample.Encode(text)}
+}
+
+// xmlExample names the root after its schema, unless the example is XML already.
+func (api *openAPI) xmlExample(media map[string]any, seed uint64) string {
+	value := api.example(media, seed)
+	if text, _ := value.(string); strings.HasPrefix(strings.TrimSpace(text), "<") {
+		return text
+	}
+	root := "response"
+	if reference, ok := asFields(media["schema"])["$ref"].(string); ok {
+		root = path.Base(reference)
+	}
+	return (&xmlWriter{api: *api}).document(root, value, media["schema"])
 }
 
 // example prefers the examples that the file gives to a value made from the schema.

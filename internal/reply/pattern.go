@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	methodWord = regexp.MustCompile(`(?i)^(GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY|\*)$|^[A-Z]{3,}$`)
+	methodWord = regexp.MustCompile(`^(?i:GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS|QUERY|\*)$|^[A-Z]{3,}$`)
 	addressing = regexp.MustCompile(`^(https?://|\$\{upstream\.url\})`)
 	port       = regexp.MustCompile(`:\d+$`)
 	wildcard   = regexp.MustCompile(`\*+|\?|\{[^/{}]*\}|<[^/<>]*>|/:\w+`)

@@ -99,6 +99,9 @@ func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	reply := t.answer(r, requestTarget(r))
+	if reply.Status < http.StatusBadRequest || t.errorBody == nil {
+		reply = inXML(reply, r)
+	}
 	if history.ParseRoute(r.Route) == t.learned.Gzipped && reply.Status < http.StatusMultipleChoices {
 		reply.Header, reply.Body = http.Header{"Content-Type": {"application/gzip"}}, sample.Gzip(reply.Body)
 	}
@@ -175,7 +178,7 @@ func (t *trial) render(reply config.Reply) mockupstream.Reply {
 	out := mockupstream.JSON(cmp.Or(reply.Status, http.StatusOK), "")
 	body := string(reply.Body)
 	if strings.HasPrefix(body, `"`) && json.Unmarshal(reply.Body, &body) == nil && !json.Valid([]byte(body)) {
-		out.Header.Set("Content-Type", "text/plain; charset=utf-8")
+		out.Header.Set("Content-Type", typeOfText(body))
 	}
 	all := body
 	for _, value := range reply.Headers {

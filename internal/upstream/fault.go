@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -35,8 +36,12 @@ func (u *Upstream) mockFault(f history.Fault, id int) mockupstream.Fault {
 	if f.Status == 0 {
 		return fault
 	}
-	replies := u.replies
+	replies, inKind := u.replies, reply.ErrorInKind
+	plainError := fault.Body == nil && f.Status >= http.StatusBadRequest
 	fault.Edit = func(r *mockupstream.Request, reply mockupstream.Reply) (mockupstream.Reply, bool) {
+		if plainError {
+			reply = inKind(reply, r)
+		}
 		switch {
 		case isThrottle && fault.Header.Get("Retry-After") == "":
 			reply.Header.Del("Retry-After")
