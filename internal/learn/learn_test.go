@@ -35,13 +35,14 @@ const neverEnds = "no result"
 
 func (c *call) fetch(line string) any {
 	method, address, _ := strings.Cut(line, " ")
+	address, sent, _ := strings.Cut(address, " ")
 	parsed, _ := url.Parse("https://" + strings.TrimPrefix(address, "https://"))
 	r := &mockupstream.Request{Method: method, Host: parsed.Host, Path: parsed.Path, Query: parsed.Query()}
 	r.Route = mockupstream.RouteOf(r)
 	got := c.respond(r)
 	c.status, c.reply = got.Status, got
 	c.history.Exchanges = append(c.history.Exchanges, history.Exchange{
-		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body),
+		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body), Body: sent,
 		More: reply.NoteOf(got).More,
 	})
 	body, _ := sample.Decode(got.Body)
@@ -110,6 +111,10 @@ var validatorErrors = map[string][]need{
 	"pydantic": {
 		{"user.age", "number", "1 validation error for M\nuser.age\n  Input should be a valid integer [type=int_parsing, input_value='x']"},
 		{"mode", "string", "1 validation error for M\nmode\n  Input should be 'a' or 'b' [type=literal_error, input_value=1]"},
+	},
+	"Fern": {
+		{"rows.0.size", "number", `response -> rows -> [0]: Missing required key "size"`},
+		{"kind", "boolean", "response -> kind: [Variant 0] Expected boolean. Received object.; [Variant 1] Expected list. Received object."},
 	},
 	"Go": {{"id", "number", "json: cannot unmarshal string into Go struct field Job.id of type int64"}},
 }

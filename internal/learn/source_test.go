@@ -1,0 +1,103 @@
+package learn
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/config"
+)
+
+// installed lays out a package as npm does, with its libraries beside it.
+func installed(t *testing.T, files map[string]string) *Source {
+	t.Helper()
+	dir := t.TempDir()
+	files["server/package.json"] = `{"dependencies":{"sdk":"1","unrelated":"1"}}`
+	files["server/dist/main.js"] += "\n"
+	for name, text := range files {
+		path := filepath.Join(dir, "node_modules", name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	return &Source{Server: config.Server{Dir: dir, Command: []string{"node", "node_modules/server/dist/main.js"}}}
+}
+
+func TestOwners(t *testing.T) {
+	source := installed(t, map[string]string{
+		"server/dist/main.js":      "a.sys.version; b.sys\n  .version; c.maybe?.version; local.version; d.other.versions; this.own.version",
+		"server/tool.py":           `reply["meta"]["version"]`,
+		"server/dist/main.test.js": "a.tested.version",
+		"sdk/index.js":             `fetch("https://eu.x.test"); a.head.version`,
+		"unrelated/index.js":       "a.foreign.version",
+	})
+	assert.Equal(t, []string{"sys", "head", "meta"}, source.owners("api.x.test", "version"))
+	assert.Empty(t, new(Source).owners("api.x.test", "version"))
+}
+
+func TestLearnsFromThePackage(t *testing.T) {
+	const silent = "Failed to parse the response"
+	for name, row := range map[string]struct {
+		file, text string
+		needs      []need
+	}{
+		"a nested field": {"server/dist/main.js", "entry.sys.version", []need{{"sys", "object", reading("version")}}},
+		"a list":         {"sdk/index.js", `"x.test"; json.improvements.map(f)`, []need{{"improvements", "array", reading("map")}}},
+		"a zod schema": {
+			"server/schemas.js", `import {z} from "zod"; z.object({items: z.array(z.object({'build-num': z.number()})), next_page_token: z.string()})`,
+			[]need{{"items.0.build-num", "number", silent}, {"next_page_token", "string", silent}},
+		},
+		"OpenAPI": {
+			"server/spec/api.yaml", "openapi: 3.1.0\npaths: {/thing: {get: {responses: {200: {content: {application/json: {example: {odd: true}}}}}}}}",
+			[]need{{"odd", "boolean", silent}},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			tool := toolFunc(func(c *call) string { return unmet(c.fetch("GET x.test/v1/thing"), row.needs) })
+			assert.True(t, learned(t, Input{Source: installed(t, map[string]string{row.file: row.text})}, tool).Succeeded)
+			assert.False(t, learned(t, Input{}, tool).Succeeded, "nothing else names the field")
+		})
+	}
+}
+
+func TestRepliesThatNoErrorDescribes(t *testing.T) {
+	in := Input{
+		Tool: Tool{Name: "get_price", InputSchema: []byte(`{"required":["target_lang"],"properties":{"target_lang":{"type":"string"}}}`)},
+		All:  []Tool{{Name: "create_price", InputSchema: []byte(`{"properties":{"unitPrice":{"properties":{"currencyCode":{"type":"string"}}}}}`)}},
+	}
+	for name, row := range map[string]struct {
+		request, path string
+		want          any
+		says          string
+	}{
+		"the request mirrored":  {`POST x.test/prices {"odd":7}`, "odd", json.Number("7"), "not saved"},
+		"a page in data":        {"GET x.test/prices", "meta.pagination.has_more", false, "no"},
+		"what a tool creates":   {"GET x.test/prices/1", "data.unit_price.currency_code", "USD", "no"},
+		"an argument in a list": {"GET x.test/languages", "0.lang", "en", "Invalid target: en"},
+		"a word of the error":   {"GET x.test/indexes/1", "host", "sample10001.example.test", "the host could not be resolved"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			out := learned(t, in, func(c *call) string {
+				if valueAt(c.fetch(row.request), row.path) != row.want {
+					return row.says
+				}
+				return ""
+			})
+			assert.Empty(t, out.Reason)
+		})
+	}
+}
+
+func TestArgumentsInsideOneObject(t *testing.T) {
+	in := Input{Tool: Tool{InputSchema: []byte(`{"properties":{"params":{"properties":{"runId":{"type":"string"},"link":{"type":"string"}}}}}`)}}
+	out := learned(t, in, func(c *call) string {
+		if valueAt(c.arguments, "params.runId") == nil || valueAt(c.arguments, "params.link") != nil {
+			return "runId is required"
+		}
+		return ""
+	})
+	assert.JSONEq(t, `{"params":{"runId":"sample10001"}}`, string(out.Arguments))
+}
