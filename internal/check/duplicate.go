@@ -60,7 +60,8 @@ func repeatsOf(first exchange, among []exchange, route history.RouteUse, h trial
 	return slices.DeleteFunc(slices.Clone(among), func(e exchange) bool {
 		samePayload := e.Payload != "" && e.Payload == first.Payload && e.BodySize == first.BodySize
 		sameTarget := pathOf(e) == pathOf(first) || route.MakesID && e.Route == first.Route && hasMadeUpID(e, first, h)
-		return !(samePayload && sameTarget || withoutHost(e.URL) == withoutHost(first.URL) && e.Digest == first.Digest)
+		same := samePayload && sameTarget || withoutHost(e.URL) == withoutHost(first.URL) && e.Digest == first.Digest
+		return !same
 	})
 }
 
