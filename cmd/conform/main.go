@@ -67,7 +67,7 @@ Exit codes: 0 the gate passed, 1 findings, 2 could not test.`,
 		return fmt.Errorf("%w\nSee `%s --help`. A server's own flags go after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newDemoCommand(), newRunCommand(), newInitCommand(), newChecksCommand(),
+		newDemoCommand(), newRunCommand(), newExploreCommand(), newInitCommand(), newChecksCommand(),
 		newScenariosCommand(), newReportCommand(), newMockCommand(), newReferenceCommand(),
 	)
 	return root

@@ -29,6 +29,8 @@ func (s *statusLine) show(p engine.Progress) {
 	case s.live && p.Total > 0:
 		filled := width * p.Done / p.Total
 		s.print("\r\x1b[K%s%s %d/%d %s", strings.Repeat("█", filled), strings.Repeat("░", width-filled), p.Done, p.Total, p.Phase)
+	case s.live && p.Done > 0:
+		s.print("\r\x1b[K%s: %d", p.Phase, p.Done)
 	case s.live:
 		s.print("\r\x1b[K%s", p.Phase)
 	case p.Done == 0 && p.Total > 0:

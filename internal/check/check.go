@@ -93,6 +93,9 @@ type Check struct {
 // Needs reports whether the check needs trials with these steps to be run.
 func (c Check) Needs(steps history.Steps) bool { return c.reads != nil && c.reads(steps) }
 
+// HoldsForAnySteps reports whether the check can judge a trial whatever its steps are.
+func (c Check) HoldsForAnySteps() bool { return c.perCall || c.ReadsAll }
+
 // Family is the part of the id before the dot.
 func (c Check) Family() string {
 	family, _, _ := strings.Cut(c.ID, ".")

@@ -94,7 +94,7 @@ func (s subject) samples(h trial) [][]time.Duration {
 
 func judgeBackoff(s subject, h trial) outcome {
 	like := s.likeTrials(h)
-	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Status != 503 {
+	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Fault.Status != 503 {
 		return outcome{}
 	}
 	switch own := s.pauses(h); {

@@ -81,7 +81,7 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 		return found, err
 	}
 	e.describe()
-	if err := e.exposeHollow(ctx); err != nil {
+	if err := e.weighSuccess(ctx); err != nil {
 		return found, err
 	}
 	return found, e.confirmPath(ctx)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -70,16 +71,22 @@ func goesAlike(tool *history.Tool, h *history.History, failed history.Route) boo
 		})
 }
 
-// exposeHollow takes back the success of a tool that gives the same result when every connection is reset.
-func (e *exploration) exposeHollow(ctx context.Context) error {
+// weighSuccess settles a doubtful success by what the tool says when every connection is reset. If that is the same,
+// the success is hollow. A result that only reads like an error is a success if it shows the reply, and the tool
+// does flag a real failure.
+func (e *exploration) weighSuccess(ctx context.Context) error {
 	tool := &e.Tool
-	if !tool.Succeeded || !tool.Reached || tool.Fallback || quotesReply(tool.Healthy) {
+	if !tool.Healthy.Result().Succeeded() || !tool.Reached || tool.Fallback || tool.Succeeded == quotesReply(tool.Healthy) {
 		return nil
 	}
 	seen, err := e.runTogether(ctx, e.Found, []scenario.Trial{scenario.ResetEverywhere(tool)})
-	if err == nil && isHollow(tool, seen[0]) {
+	switch {
+	case err != nil:
+	case tool.Succeeded && isHollow(tool, seen[0]):
 		tool.Hollow, tool.Succeeded = true, false
 		tool.Reason = "Its result is the same when every connection is reset, so it does not show that the call worked"
+	case !tool.Succeeded && seen[0].Result().Failed():
+		tool.Succeeded, tool.Reason, tool.Remedy, e.Remedy = true, "", "", config.Remedy{}
 	}
 	return err
 }

@@ -54,6 +54,8 @@ type Options struct {
 	Trusted bool
 	// Unsampled holds globs of the tools that get every waiting scenario.
 	Unsampled []string
+	// Budget, if not zero, replaces the scenarios with a search through sequences of faults that takes this long.
+	Budget time.Duration
 	// DiscoverOnly stops after the healthy runs.
 	DiscoverOnly bool
 	// Rerun is the program, its subcommand and the words that name the server. The flags for the fields above are added.
@@ -115,7 +117,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 		Format: history.Format, Conform: Version(), Started: time.Now(),
 		Settings: history.Settings{
 			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Filter: options.Filter,
-			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels, Checks: check.IDs(),
+			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels, Checks: options.checkIDs(),
 		},
 	}}
 	err := r.execute(ctx, secrets)
@@ -141,6 +143,9 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	if err := checkFilter(r.run.Settings, r.Config.Scenarios); err != nil {
 		return err
 	}
+	if r.Budget > 0 && len(r.Filter.Scenarios) > 0 {
+		return errors.New("explore makes its own scenarios, so --scenario has nothing to select; use it with conform run")
+	}
 	r.meter.begin("starting the server", 0)
 	target, release, err := openTarget(ctx, r.Config, secrets)
 	if err != nil {
@@ -160,7 +165,7 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	defer func() { r.publish(r.pool.Close()...) }()
 
 	var scenarios []scenario.Scenario
-	if !r.DiscoverOnly {
+	if !r.DiscoverOnly && r.Budget == 0 {
 		if err := r.selectWritten(); err != nil {
 			return err
 		}
@@ -172,6 +177,9 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 		return err
 	}
 	r.noteCoverage()
+	if r.Budget > 0 && target.Capture != history.Uncaptured {
+		return r.explore(ctx)
+	}
 	if err := r.runTrials(ctx, "running trials", append(scenario.Plan(r.run, scenarios), r.planWritten()...)); err != nil {
 		return err
 	}

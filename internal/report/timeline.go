@@ -126,7 +126,11 @@ func resultEvent(call history.Call) event {
 func (r *Report) requestEvents(h *history.History) []event {
 	var events []event
 	tool, tolerance := r.tool(h.Tool), r.Run.Settings.Thresholds.Tolerance
-	committed := map[string]bool{}
+	type write struct {
+		call  int
+		route history.Route
+	}
+	committed := map[write]bool{}
 	sizes := map[[2]string]int64{}
 	waits := map[[2]string]history.Exchange{}
 	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
@@ -140,7 +144,7 @@ func (r *Report) requestEvents(h *history.History) []event {
 			e.Text += " " + excerpt(x.Route.Operation)
 		}
 		target := [2]string{x.Route.String(), x.URL}
-		e.Outcome = outcomeOf(x, committed[x.Route.String()])
+		e.Outcome = outcomeOf(x, committed[write{x.Call, x.Route}])
 		if wait, asked := waits[target]; asked && x.Start >= wait.Replied && x.Start < wait.NotBefore-tolerance {
 			e.Early, e.Outcome = true, span(wait.NotBefore-x.Start)+" early, "+e.Outcome
 		}
@@ -150,7 +154,7 @@ func (r *Report) requestEvents(h *history.History) []event {
 		if x.NotBefore > 0 {
 			waits[target] = x
 		}
-		committed[x.Route.String()] = committed[x.Route.String()] || x.Committed
+		committed[write{x.Call, x.Route}] = committed[write{x.Call, x.Route}] || x.Committed
 		events = append(events, e)
 	}
 	return events

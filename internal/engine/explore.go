@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/explore"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/pool"
+	"github.com/mcpconform/conform/internal/scenario"
+)
+
+// checkIDs lists the checks that a run is made for. An exploration has only those that hold for any sequence of steps.
+func (o Options) checkIDs() (ids []string) {
+	for _, c := range check.All() {
+		if o.Budget == 0 || c.HoldsForAnySteps() {
+			ids = append(ids, c.ID)
+		}
+	}
+	return ids
+}
+
+// exploration runs and judges the sequences that an explorer asks for.
+type exploration struct {
+	*runner
+	mu sync.Mutex
+	// tried holds the sequences by id, and guilty the ids of those with a finding.
+	tried  map[string]*planned
+	guilty map[string]bool
+}
+
+// explore puts into the run the shortest sequence for each defect, and then every sequence without a finding.
+// Longer sequences that show the same defects are left out.
+func (r *runner) explore(ctx context.Context) error {
+	e := &exploration{runner: r, tried: map[string]*planned{}, guilty: map[string]bool{}}
+	explorer := explore.Explorer{Seed: r.Seed, Parallel: r.Parallel, Budget: r.Budget, Run: e.try}
+	for i := range r.run.Tools {
+		if tool := &r.run.Tools[i]; tool.Testable() && len(tool.Routes) > 0 {
+			explorer.Tools = append(explorer.Tools, tool)
+		}
+	}
+	r.meter.begin("exploring sequences of faults", 0)
+	result, interrupted := explorer.Explore(ctx)
+
+	var saved []history.Scenario
+	for _, failure := range result.Failures {
+		id := failure.ID()
+		r.trials = append(r.trials, e.tried[id])
+		inConfig := slices.ContainsFunc(r.Config.Scenarios, func(s history.Scenario) bool { return s.ID == id })
+		if stands := len(e.defectsOf(e.tried[id].attempts)) > 0; stands && !inConfig {
+			saved = append(saved, history.Scenario{ID: id, Steps: failure.Steps()})
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(e.tried)) {
+		// A drawn sequence may hold a fault that its earlier calls made the server avoid. It has tested nothing.
+		if last := e.tried[id].attempts.Last(); !e.guilty[id] && (last.Fired || last.EndedBy == history.EndedUnrun) {
+			r.trials = append(r.trials, e.tried[id])
+		}
+	}
+	r.run.Exploration = &history.Exploration{Coverage: result.Coverage}
+	if len(saved) == 0 {
+		return interrupted
+	}
+	file, err := config.EncodeScenarios(saved)
+	r.run.Exploration.Scenarios = string(file)
+	return cmp.Or(interrupted, err)
+}
+
+func (e *exploration) try(ctx context.Context, s explore.Sequence, fresh bool) (explore.Outcome, error) {
+	trial := scenario.Written(s.ID(), &e.found[s[0].Tool].Tool, s.Steps())
+	trial.Fresh = fresh
+	run := e.pool.Run
+	if fresh {
+		run = e.pool.RunAlone
+	}
+	attempts, err := run(ctx, e.taskOf(trial))
+	if err != nil {
+		return explore.Outcome{}, err
+	}
+	outcome := explore.Outcome{History: attempts.Last(), Defects: e.defectsOf(attempts)}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.tried[trial.ID] == nil {
+		e.tried[trial.ID] = &planned{Trial: trial}
+	}
+	e.tried[trial.ID].add(attempts...)
+	e.guilty[trial.ID] = e.guilty[trial.ID] || len(outcome.Defects) > 0
+	e.meter.step(0)
+	return outcome, nil
+}
+
+// defectsOf judges the attempts of one trial. A warning is one defect whichever tool shows it.
+func (e *exploration) defectsOf(attempts pool.Attempts) (defects []explore.Defect) {
+	alone := history.Run{Server: e.run.Server, Settings: e.run.Settings}
+	alone.Server.Credentials, alone.Server.PlainWords = e.target.Secrets.Names(), e.target.Secrets.PlainWords()
+	for _, name := range attempts.Last().Tools() {
+		alone.Tools = append(alone.Tools, e.found[name].Tool)
+	}
+	for _, h := range attempts {
+		alone.Histories = append(alone.Histories, *h)
+	}
+	for _, result := range check.Judge(&alone) {
+		if result.Scenario != attempts.Last().Scenario {
+			continue
+		}
+		// The first sentence says what happened, up to where it quotes the server.
+		wording := history.Wording(firstClause.FindString(result.Message))
+		switch result.Verdict {
+		case check.Fail:
+			defects = append(defects, explore.Defect{Check: result.Check, Tool: result.Tool, Wording: wording})
+		case check.Warn:
+			defects = append(defects, explore.Defect{Check: result.Check, Wording: wording})
+		}
+	}
+	return defects
+}
+
+var firstClause = regexp.MustCompile(`^[^.:"]*`)
