@@ -38,6 +38,12 @@ func faultChecks() []Check {
 			TypeScript: "Use McpServer.registerTool, or put try/catch around the CallToolRequestSchema handler.",
 			Python:     "Raise ToolError, not McpError.",
 		},
+		applies: func(s subject) outcome {
+			if s.Kind != history.KindTool {
+				return skip("A %s has no isError, and rightly fails with a JSON-RPC error.", s.Kind)
+			}
+			return outcome{}
+		},
 		idle: noErrors,
 		judge: withResults(func(_ subject, h trial) outcome {
 			switch result := h.Result(); {
@@ -204,6 +210,8 @@ func judgeReported(s subject, h trial) outcome {
 		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
 	case !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return !r.Auxiliary }):
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
+	case s.Kind != history.KindTool:
+		return broken("Every upstream request failed, and the %s was returned in place of a JSON-RPC error: %s", s.Kind, quote(result.Text))
 	case healthCheck.MatchString(s.Name) && !s.Mutates() && admitsMore(s, result):
 		return doubtful("The failure is in the text, without isError. That is sound if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}

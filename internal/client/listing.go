@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // Limits on each of a server's lists.
@@ -18,6 +20,7 @@ const (
 
 // Tool is an entry of tools/list. Its schemas may be empty or invalid.
 type Tool struct {
+	Kind         history.Kind    `json:"-"`
 	Name         string          `json:"name"`
 	Description  string          `json:"description"`
 	InputSchema  json.RawMessage `json:"inputSchema"`

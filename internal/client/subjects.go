@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/yosida95/uritemplate/v3"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // What [Session.Subjects] puts before the URI of a resource, the URI template of a template, and the name of a prompt.
@@ -18,6 +20,14 @@ const (
 	TemplatePrefix = "template:"
 	PromptPrefix   = "prompt:"
 )
+
+var kinds = map[string]history.Kind{ResourcePrefix: history.KindResource, TemplatePrefix: history.KindTemplate, PromptPrefix: history.KindPrompt}
+
+// NamesSubject reports whether a name is written as that of a resource, a template or a prompt.
+func NamesSubject(name string) bool {
+	prefix, id, _ := strings.Cut(name, ":")
+	return id != "" && kinds[prefix+":"] != history.KindTool
+}
 
 // entry is an entry of resources/list, resources/templates/list or prompts/list.
 type entry struct {
@@ -56,14 +66,14 @@ func (s *Session) Subjects(ctx context.Context) ([]Tool, error) {
 		}
 		for _, e := range entries {
 			if id, arguments := kind.describe(e); id != "" {
-				subjects = append(subjects, asTool(kind.prefix+id, e.Description, arguments))
+				subjects = append(subjects, asTool(kind.prefix, id, e.Description, arguments))
 			}
 		}
 	}
 	return subjects, errors.Join(problems...)
 }
 
-func asTool(name, description string, arguments []argument) Tool {
+func asTool(prefix, id, description string, arguments []argument) Tool {
 	schema := jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 	for _, a := range arguments {
 		schema.Properties[a.Name] = &jsonschema.Schema{Type: "string", Description: a.Description}
@@ -71,7 +81,7 @@ func asTool(name, description string, arguments []argument) Tool {
 			schema.Required = append(schema.Required, a.Name)
 		}
 	}
-	tool := Tool{Name: name, Description: description}
+	tool := Tool{Kind: kinds[prefix], Name: prefix + id, Description: description}
 	tool.InputSchema, _ = json.Marshal(&schema) // it holds only strings
 	tool.Annotations.ReadOnly = new(true)
 	return tool
@@ -95,7 +105,7 @@ func variablesOf(template string) []argument {
 func (s *Session) resolve(ctx context.Context, name string, arguments json.RawMessage) (*call, error) {
 	kind, id, _ := strings.Cut(name, ":")
 	kind += ":"
-	prefixed := id != "" && slices.Contains([]string{ResourcePrefix, TemplatePrefix, PromptPrefix}, kind)
+	prefixed := NamesSubject(name)
 	if prefixed && s.listed.Load() == nil {
 		_, _ = s.Tools(ctx) // a tool may have such a name too, and comes first
 	}

@@ -62,7 +62,7 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 	declared := d.Target.Config.Tools[listed.Name]
 	found := &Found{
 		Tool: history.Tool{
-			Name: d.Target.Secrets.Mask(listed.Name), Called: true, Fallback: declared.Fallback, CacheTTL: declared.CacheTTL,
+			Name: d.Target.Secrets.Mask(listed.Name), Kind: listed.Kind, Called: true, Fallback: declared.Fallback, CacheTTL: declared.CacheTTL,
 			PerUser: declared.PerUser, RunsCommands: declared.RunsCommands || runsCommands(listed),
 		},
 	}

@@ -19,6 +19,9 @@ import (
 // discover fills in the run's tools. Every shard explores them all, so that all shards draw the same sample.
 func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
 	selected, err := r.selectTools()
+	if err == nil {
+		selected, err = r.screen(ctx, selected)
+	}
 	if err != nil {
 		return err
 	}
@@ -37,7 +40,7 @@ func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
 			safe, reason = append(safe, i), notYetCalled
 		}
 		mask := r.target.Secrets.Mask
-		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Reason: mask(reason), Remedy: mask(remedy)}}
+		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Kind: tool.Kind, Reason: mask(reason), Remedy: mask(remedy)}}
 		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
 	}
 	r.meter.begin("discovering tools", len(safe)+len(risky))
@@ -148,7 +151,9 @@ func (d *discovery) handOver() {
 	}
 	d.anyReached = d.reachedAny()
 	for i, tool := range tools {
-		if d.found[tool.Name] = d.all[i]; d.inShard(i) {
+		if d.isStatic(d.selected[i], tool) {
+			d.leaveOut(tool.Name)
+		} else if d.found[tool.Name] = d.all[i]; d.inShard(i) {
 			d.run.Tools = append(d.run.Tools, tool)
 			if d.Discovered != nil {
 				d.Discovered(d.all[i])

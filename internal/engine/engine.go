@@ -96,6 +96,8 @@ type runner struct {
 	target *rig.Target
 	pool   *pool.Pool
 	listed []client.Tool
+	// listingProblem says why some resources or prompts are not in listed.
+	listingProblem error
 	// found holds the tools by name, those of other shards too.
 	found   map[string]*discover.Found
 	written []written

@@ -157,6 +157,9 @@ func (r *runner) startAndList(ctx context.Context) (*rig.Rig, error) {
 		return nil, err
 	}
 	tools, err := first.Tools(ctx)
+	if err == nil {
+		tools = append(tools, r.listSubjects(ctx, first)...)
+	}
 	tools = slices.DeleteFunc(tools, func(tool client.Tool) bool { return tool.Name == "" })
 	if err == nil && len(tools) == 0 {
 		failed := &rig.StartError{History: first.StartupHistory()}

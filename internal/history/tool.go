@@ -9,6 +9,7 @@ import (
 // Tool is what discovery and the config say of one tool.
 type Tool struct {
 	Name string `json:"name"`
+	Kind Kind   `json:"kind,omitempty"`
 	// Arguments are those of the healthy run. ${scratch} in them stands for the instance's scratch directory.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 
@@ -57,6 +58,17 @@ type Tool struct {
 	TextArguments []string `json:"textArguments,omitempty"`
 	RunsCommands  bool     `json:"runsCommands,omitempty"`
 }
+
+// Kind tells tools from the other things that a client can ask a server for, which are tested as read-only tools.
+type Kind string
+
+// The kinds of subject.
+const (
+	KindTool     Kind = ""
+	KindResource Kind = "resource"
+	KindTemplate Kind = "template"
+	KindPrompt   Kind = "prompt"
+)
 
 // Safety says what repeating a request does.
 type Safety string

@@ -1,7 +1,10 @@
 package rig
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -61,6 +64,21 @@ func (r *Rig) Tools(ctx context.Context) (tools []client.Tool, err error) {
 		return err
 	})
 	return tools, err
+}
+
+// Subjects lists the server's resources, templates and prompts. An error comes with those that could be listed.
+func (r *Rig) Subjects(ctx context.Context) (subjects []client.Tool, err error) {
+	before := len(r.exchanges())
+	ended := r.starting(ctx, r.target.startPatience(), func(ctx context.Context) error {
+		subjects, err = r.session.Subjects(ctx)
+		return nil
+	})
+	if failed := new(StartError); errors.As(ended, &failed) {
+		err = fmt.Errorf("the server gave no answer (%s)", cmp.Or(failed.History.Exit, "timed out"))
+	}
+	// A listing that called the upstream may have filled a cache, so the instance is not like a new one.
+	r.spent = r.spent || err != nil || len(r.exchanges()) > before
+	return subjects, err
 }
 
 // Memory is the memory of the server's processes, in bytes, or zero where that is not known.
