@@ -26,7 +26,7 @@ func Sound() []Variant {
 			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript",
 			Shows: sent(2, "502-after-commit", "POST"),
 			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) {
-				req.URL.RawQuery = "request_id=" + rand.Text()
+				req.URL.RawQuery = "idempotency_key=" + rand.Text()
 			})},
 		},
 		{
