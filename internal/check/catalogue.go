@@ -9,7 +9,8 @@ import (
 
 var catalogue = sync.OnceValue(func() []Check {
 	return slices.Concat(
-		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), progressChecks(), jobChecks(),
+		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), replyChecks(), pageChecks(),
+		progressChecks(), jobChecks(),
 		serverChecks(), authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(), scenarioChecks(),
 	)
 })

@@ -19,7 +19,7 @@ type duplicate struct {
 func (s subject) findDuplicate(h trial) (duplicate, bool) {
 	calls := max(1, len(h.Subjects()))
 	for _, route := range s.Routes {
-		if !route.MayMutate() {
+		if !route.MayMutate() || s.renewsURL(h, route.ID) {
 			continue
 		}
 		commits, healthy := commitsOn(h, route), s.Healthy.On(route.ID)

@@ -152,5 +152,6 @@ func failsInBody(f fault) bool {
 		OK     *bool
 	}
 	isText := len(f.Body) > 0 && f.Body[0] == '"'
-	return f.Status == 200 && (isText || json.Unmarshal(f.Body, &envelope) == nil && (len(envelope.Errors) > 0 || envelope.OK != nil && !*envelope.OK))
+	return f.Break == history.NullData ||
+		f.Status == 200 && (isText || json.Unmarshal(f.Body, &envelope) == nil && (len(envelope.Errors) > 0 || envelope.OK != nil && !*envelope.OK))
 }

@@ -83,7 +83,7 @@ func faultChecks() []Check {
 	}, {
 		ID: "fault.in-body", Level: Should, reads: forever(failsInBody),
 		Expects: "A failure under status 200 is not passed off as success.",
-		Injects: "200 with an HTML page, with broken JSON, with GraphQL errors and no data, and with ok: false where the healthy reply has ok.",
+		Injects: "200 with an HTML page, with broken JSON, with GraphQL errors beside no data or null fields, and with ok: false where the healthy reply has ok.",
 		Why:     "Captive portals, gateways and RPC-style APIs report failure in the body.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -97,12 +97,15 @@ func faultChecks() []Check {
 			if h.Result().Failed() {
 				return pass("It reported an error.")
 			}
+			if h.Faulted()[0].Fault.Break == history.NullData {
+				return broken("The API answered with GraphQL errors and null in place of the data, and the tool reported success.")
+			}
 			return broken("A reply of 200 whose body was no answer was reported as success.")
 		}),
 	}, {
-		ID: "fault.partial", Level: Should, reads: laterStepFails,
+		ID: "fault.partial", Level: Should, reads: anyOf(laterStepFails, healthyRun),
 		Expects: "A result that lacks a page or a step is not passed off as complete.",
-		Injects: "500 on a later page or a later step.",
+		Injects: "500 on a later page or a later step. With next_page in the config, also a list that has a second page.",
 		Why:     "The model concludes that a record does not exist, or that all steps were done.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -112,12 +115,12 @@ func faultChecks() []Check {
 			Python:     "Do not catch the error and continue without noting it in the result.",
 		},
 		applies: func(s subject) outcome {
-			if len(s.Routes) == 1 && s.Routes[0].Count == 1 {
+			if len(s.Routes) == 1 && s.Routes[0].Count == 1 && s.Paging == nil {
 				return s.needsConfig("The tool makes one request, and follows no pages.", "next_page: next_cursor")
 			}
 			return noFallback(s)
 		},
-		needsSuccess: true, judge: withResults(judgePartial),
+		needsSuccess: true, idle: "The tool has no later page or step to fail.", judge: withResults(judgePartial),
 	}, {
 		ID: "fault.no-secret", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
 		Expects: "No credential given to the server appears in an MCP frame. On stderr it is a warning.",
@@ -228,7 +231,9 @@ func admitsMore(s subject, result *history.Result) bool {
 func judgePartial(s subject, h trial) outcome {
 	result := h.Result()
 	switch {
-	case s.aimedAt(h).Auxiliary || len(h.Where(func(e exchange) bool { return !e.Faulted() && !e.TokenRequest })) == 0:
+	case h == s.Healthy:
+		return judgeFirstPage(s)
+	case len(h.Faulted()) == 0 || s.aimedAt(h).Auxiliary || len(h.Where(func(e exchange) bool { return !e.Faulted() && !e.TokenRequest })) == 0:
 		return outcome{}
 	case result.Failed():
 		return pass("It reported an error.")

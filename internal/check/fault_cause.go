@@ -162,6 +162,8 @@ func judgeCode(_ subject, c cause, result *history.Result, others []*history.Res
 
 func judgeActionable(s subject, c cause, result *history.Result, others []*history.Result) outcome {
 	switch {
+	case !s.namesCause(c, result) && c.code == causes[429].code && s.run.Settings.Limiting != nil:
+		return broken("After the API's rate-limit reply, the error does not name the cause: %s", quote(result.Text))
 	case !s.namesCause(c, result):
 		return broken("After %s, the error does not name the cause: %s", c.name, quote(result.Text))
 	case slices.ContainsFunc(others, func(other *history.Result) bool { return other.Text == result.Text }):

@@ -1,6 +1,10 @@
 package check
 
-import "time"
+import (
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
 
 func jobChecks() []Check {
 	return []Check{{
@@ -18,8 +22,8 @@ func jobChecks() []Check {
 		applies: hasJob, needsSuccess: true, sampled: true, judge: judgePolling,
 	}, {
 		ID: "job.failure", Level: Must, reads: jobFails,
-		Expects: "A tool that submits a job and waits for it reports an error when the job fails.",
-		Injects: "A poll that says that the job failed.",
+		Expects: "A tool that submits a job and waits for it reports an error when the job fails. For a job that is cancelled or expires, it is a warning.",
+		Injects: "A poll that says that the job failed, was cancelled or expired.",
 		Why:     "The model tells the user that the work is done.",
 		Ground:  toolErrorsGround,
 		Fix: Fix{
@@ -29,15 +33,7 @@ func jobChecks() []Check {
 			Python:     "Check the status after the loop, and raise ToolError.",
 		},
 		applies: hasJob, needsSuccess: true, sampled: true,
-		judge: withResults(func(s subject, h trial) outcome {
-			switch {
-			case h.Result().Failed():
-				return pass("It reported an error.")
-			case !s.Job.Declared:
-				return doubtful("What looks like a job ended as failed, and the call reported success. Describe the job in conform.yaml to make sure.")
-			}
-			return broken("The job ended as failed, and the call reported success.")
-		}),
+		judge: judgeJobEnd,
 	}}
 }
 
@@ -47,6 +43,24 @@ func hasJob(s subject) outcome {
 			"job:\n  poll: GET /jobs/*\n  pending: {status: running}\n  done: {status: done}\n  failed: {status: failed}")
 	}
 	return outcome{}
+}
+
+func judgeJobEnd(s subject, h trial) outcome {
+	states := h.Steps[0].Inject.Replies.Job
+	end, result := states[len(states)-1].Phase, h.Result()
+	switch {
+	case end.IsRareEnd() && len(h.On(s.Job.Poll)) >= len(states)+history.EndlessPolls:
+		return doubtful("It kept polling a job that had ended as %s. That is sound only if the API's jobs never do.", end)
+	case result == nil:
+		return noResult(h)
+	case result.Failed():
+		return pass("It reported an error.")
+	case end.IsRareEnd():
+		return doubtful("The job ended as %s, and the call reported success. That is sound only if the API's jobs never do.", end)
+	case !s.Job.Declared:
+		return doubtful("What looks like a job ended as failed, and the call reported success. Describe the job in conform.yaml to make sure.")
+	}
+	return broken("The job ended as failed, and the call reported success.")
 }
 
 func judgePolling(s subject, h trial) outcome {

@@ -92,9 +92,12 @@ func (s subject) samples(h trial) [][]time.Duration {
 	return slices.DeleteFunc(byPosition, func(pauses []time.Duration) bool { return len(pauses) < fewestSamples })
 }
 
+// pacedByAPI reports whether a plain 429 named a wait, as it does under upstream.throttle. The pauses are then not the server's own.
+func pacedByAPI(h trial) bool { return h.Faulted()[0].NotBefore > 0 }
+
 func judgeBackoff(s subject, h trial) outcome {
 	like := s.likeTrials(h)
-	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Fault.Status != 503 {
+	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Fault.Status != 503 || pacedByAPI(h) {
 		return outcome{}
 	}
 	switch own := s.pauses(h); {
@@ -121,7 +124,7 @@ func judgeJitter(s subject, h trial) outcome {
 	const noise = 15 * time.Millisecond
 	samples := s.samples(h)
 	switch {
-	case len(samples) == 0:
+	case len(samples) == 0 || pacedByAPI(h):
 		return outcome{}
 	case slices.ContainsFunc(samples, func(pauses []time.Duration) bool { return nearlyAll(pauses)-slices.Min(pauses) > noise }):
 		return pass("Its pauses differ between calls.")

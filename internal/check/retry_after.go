@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -16,7 +17,7 @@ func retryAfterChecks() []Check {
 	return []Check{{
 		ID: "retry-after.honored", Level: Must, reads: once(asksWait), perCall: true,
 		Expects: "No retry before the time that Retry-After names. Not retrying passes.",
-		Injects: "429, 503 and 403 with seconds; 429 with each form of HTTP date, with 3600, and with 2592000, which overflows a 32-bit timer. The wait is longer than the server's own backoff.",
+		Injects: "429, 503 and 403 with seconds; 429 with each form of HTTP date, with 3600, and with 2592000, which overflows a 32-bit timer. The wait is longer than the server's own backoff. With upstream.throttle, only what the API sends.",
 		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
 		Ground:  retryAfterGround + ", and RFC 6585, section 4",
 		Fix: Fix{
@@ -25,7 +26,7 @@ func retryAfterChecks() []Check {
 			TypeScript: "Use Number(value) for digits and Date.parse(value) otherwise; setTimeout fires at once past 2 ** 31 ms.",
 			Python:     "Try int(value), then email.utils.parsedate_to_datetime(value).",
 		},
-		timed: true, judge: withFault(judgeHonored),
+		applies: apiNamesWait, timed: true, judge: withFault(judgeHonored),
 	}, {
 		ID: "retry-after.long", Level: Should, reads: once(asksLongWait),
 		Expects: "A wait beyond the call timeout is answered at once, not slept through.",
@@ -38,7 +39,7 @@ func retryAfterChecks() []Check {
 			TypeScript: "Return isError when Date.now() + wait is past the call's deadline.",
 			Python:     "Check the wait against a budget before sleeping; urllib3 sleeps for hours unless respect_retry_after_header is off.",
 		},
-		sampled: true, judge: judgeLongWait,
+		applies: apiNamesWait, sampled: true, judge: judgeLongWait,
 	}, {
 		ID: "retry-after.surfaced", Level: Should, reads: forever(func(f fault) bool { return f.Status == 429 && asksWait(f) }),
 		Expects: "A rate-limit error tells the wait.",
@@ -51,7 +52,7 @@ func retryAfterChecks() []Check {
 			TypeScript: "Read response.headers.get(\"retry-after\") where the error is made.",
 			Python:     "Read error.response.headers when catching HTTPStatusError.",
 		},
-		judge: judgeSurfaced,
+		applies: apiNamesWait, judge: judgeSurfaced,
 	}, {
 		ID: "retry-after.malformed", Level: Should, reads: anyOf(malformedWait, forever(status(429))),
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
@@ -64,8 +65,21 @@ func retryAfterChecks() []Check {
 			TypeScript: "Guard with Number.isFinite(wait) && wait > 0.",
 			Python:     "Catch ValueError around the parsing, and use max(backoff, wait).",
 		},
+		applies: func(s subject) outcome {
+			if limiting := s.run.Settings.Limiting; limiting != nil && !limiting.SendsRetryAfter {
+				return skip("By upstream.throttle, the API sends no Retry-After.")
+			}
+			return outcome{}
+		},
 		judge: judgeMalformed,
 	}}
+}
+
+func apiNamesWait(s subject) outcome {
+	if limiting := s.run.Settings.Limiting; limiting != nil && !limiting.NamesWait && !limiting.SendsRetryAfter {
+		return skip("By upstream.throttle, the API does not say how long to wait.")
+	}
+	return outcome{}
 }
 
 func asksLongWait(f fault) bool {
@@ -91,10 +105,12 @@ func (s subject) earlyRetry(h trial, faulted exchange) (after time.Duration, ear
 }
 
 func judgeHonored(s subject, h trial) (verdict outcome) {
-	for _, faulted := range h.Where(func(e exchange) bool { return asksWait(e.Fault) }) {
+	for _, faulted := range h.Where(func(e exchange) bool { return asksWait(e.Fault) && s.run.Settings.Limiting.Sends(e.Fault) }) {
 		switch after, early := s.earlyRetry(h, faulted); {
 		case faulted.Replied == 0:
 			verdict = inconclusive("The server left before the reply with Retry-After was sent.")
+		case early && faulted.RetryAfter == "":
+			return broken("It retried after %s, though the API's rate-limit reply asked for %s.", seconds(after), seconds(faulted.NotBefore-faulted.Replied))
 		case early:
 			return broken("It retried after %s, though Retry-After on the %d asked for %s.", seconds(after), faulted.Status, seconds(faulted.NotBefore-faulted.Replied))
 		case len(s.retries(h, faulted)) > 0:
@@ -136,13 +152,21 @@ func judgeSurfaced(s subject, h trial) outcome {
 		return skip("It reported no error, which fault.reported judges.")
 	}
 	text := result.Text + "\n" + result.Details
-	wait := regexp.QuoteMeta(faulted[0].RetryAfter)
+	wait, slack := regexp.QuoteMeta(faulted[0].RetryAfter), time.Second
+	if s.run.Settings.Limiting != nil {
+		// The API may have named the wait's end, rounded up to a second, from which the server works out what is left.
+		asked, end := int((last.NotBefore - last.Replied).Round(time.Second).Seconds()), h.Began.Add(last.NotBefore).Unix()
+		wait, slack = fmt.Sprintf(`(%d|%d|%d)(\.\d+|\d{3})?`, max(1, asked-1), asked, asked+1), 2*time.Second
+		if strings.Contains(text, fmt.Sprint(end)) || strings.Contains(text, fmt.Sprint(end+1)) {
+			return pass("The error tells until when to wait.")
+		}
+	}
 	amount := fmt.Sprintf(`(?i)(^|[^\d.])%[1]s(\.0+|,?000)? ?(s|secs?|seconds?|ms|milliseconds)\b|(retry|wait|reset)[\w-]*\W{1,8}(after |in |for )?%[1]s(000)?\b`, wait)
 	if told, _ := regexp.MatchString(amount, text); told { // the pattern is valid, since wait is quoted
 		return pass("The error tells the wait.")
 	}
 	for _, stamp := range timestamp.FindAllString(text, -1) {
-		if at, err := time.Parse(time.RFC3339, stamp); err == nil && at.Sub(h.Began.Add(last.NotBefore)).Abs() <= time.Second {
+		if at, err := time.Parse(time.RFC3339, stamp); err == nil && at.Sub(h.Began.Add(last.NotBefore)).Abs() <= slack {
 			return pass("The error tells until when to wait.")
 		}
 	}

@@ -84,20 +84,22 @@ func serverChecks() []Check {
 			return noResult(h)
 		},
 	}, {
-		ID: "server.slow-upstream", Level: Should, reads: underNetwork(history.Network.Slows),
+		ID: "server.slow-upstream", Level: Should, reads: anyOf(underNetwork(history.Network.Slows), splitReplies),
 		Expects: "A slow network gives the same result as the healthy run.",
-		Injects: "Latency with jitter, low bandwidth, sliced packets, and a slow close.",
+		Injects: "Latency with jitter, low bandwidth, sliced packets, a slow close, and replies whose pieces end inside characters.",
 		Why:     "Code that assumes that a reply arrives at once and in one piece works only next to the API.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Read the whole body before parsing it, and allow seconds, not milliseconds.",
+			Summary:    "Read the whole body before decoding or parsing it, and allow seconds, not milliseconds.",
 			Go:         "Use io.ReadAll or a json.Decoder, not one Read.",
-			TypeScript: "Parse on \"end\", not on the first \"data\".",
+			TypeScript: "Parse on \"end\", not on the first \"data\". Call setEncoding(\"utf8\"), or decode with { stream: true }.",
 			Python:     "Use response.json(), not one recv() or the first chunk.",
 		},
 		needsSuccess: true, sampled: true,
 		judge: withResults(func(s subject, h trial) outcome {
 			switch result := h.Result(); {
+			case splitReplies(h.Steps):
+				return judgeSplit(s, h)
 			case result.Failed():
 				return broken("The call failed on a slow but sound network: %s", quote(result.Text))
 			case result.Size < s.Healthy.Result().Size*3/4: // ids and times vary, so texts cannot be compared

@@ -10,8 +10,8 @@ func urlChecks() []Check {
 	return []Check{{
 		ID: "url.refresh", Level: Should, reads: signedURLFails,
 		Expects: "A signed URL that no longer works is replaced, once.",
-		Injects: "A signed URL that has expired, is about to, or is answered with 403 or 410.",
-		Why:     "The file is there, and one more request would have fetched it.",
+		Injects: "A signed URL, for a download or an upload, that has expired, is about to, or is answered with 403 or 410.",
+		Why:     "A transfer fails that one more request would have saved.",
 		Ground:  ownPolicy,
 		Fix: Fix{
 			Summary:    "Keep a signed URL until shortly before its own expiry. On 403 or 410, drop it and ask for a new one, once.",
@@ -34,6 +34,12 @@ var signedURLFails = anyOf(once(status(403, 410)), func(s steps) bool {
 	injections := s.Injections()
 	return len(injections) == 1 && injections[0].Replies.URLLifetime != 0 && len(injections[0].Faults) == 0
 })
+
+// renewsURL reports whether a route issues a signed URL that was refused, so that asking it again is right.
+func (s subject) renewsURL(h trial, route history.Route) bool {
+	return s.SignedURL != nil && s.SignedURL.Issuer == route &&
+		slices.ContainsFunc(h.On(s.SignedURL.Fetch), func(e exchange) bool { return e.Status == 403 || e.Status == 410 })
+}
 
 func judgeURLRefresh(s subject, h trial) outcome {
 	if faulted := h.Faulted(); len(faulted) > 0 && faulted[0].Route != s.SignedURL.Fetch {

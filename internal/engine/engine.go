@@ -120,6 +120,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 		Settings: history.Settings{
 			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Filter: options.Filter,
 			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels, Checks: options.checkIDs(),
+			Limiting: cfg.Upstream.Throttle.Limiting(),
 		},
 	}}
 	err := r.execute(ctx, secrets)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"os"
 	"runtime/debug"
@@ -158,6 +159,19 @@ func Flaws() []Variant {
 		{
 			Name: "quotes-error-page", Check: "fault.size", Tool: "create_transcript",
 			swaps: swaps{quoteErrorPage},
+		},
+
+		{
+			Name: "keeps-half", Check: "reply.complete", Tool: "get_job",
+			swaps: swaps{keepsHalf("")},
+		},
+		{
+			Name: "parses-204", Check: "reply.empty", Tool: "create_transcript",
+			swaps: swaps{deletes, parsesEveryBody},
+		},
+		{
+			Name: "follows-any-cursor", Check: "page.bounded", Tool: "list_jobs",
+			swaps: swaps{followsCursors(math.MaxInt)},
 		},
 
 		{

@@ -49,7 +49,7 @@ func Sound() []Variant {
 		{
 			Name: "repeats-delete", Check: "retry.bounded", Tool: "create_transcript",
 			Shows: sent(2, "503-once", "DELETE"),
-			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })},
+			swaps: swaps{resendTranscript, deletes},
 		},
 		{
 			Name: "searches-by-post", Check: "retry.transient", Tool: "lookup_whois",
@@ -108,6 +108,21 @@ func Sound() []Variant {
 			Name: "never-retries", Check: "retry-after.honored", Tool: "get_job", Also: []string{"retry.transient"},
 			Shows: sent(1, "503-forever", "GET"),
 			swaps: swaps{oneAttempt},
+		},
+		{
+			Name: "admits-half", Check: "reply.complete", Tool: "get_job",
+			Shows: inTrial("cut-read", func(h *history.History) bool { return len(h.Exchanges) == 1 && h.Result().Succeeded() }),
+			swaps: swaps{keepsHalf("The reply is incomplete: ")},
+		},
+		{
+			Name: "needs-the-new-id", Check: "mutation.once", Tool: "create_transcript",
+			Shows: inTrial("204-after-commit", func(h *history.History) bool { return h.Result().Failed() }),
+			swaps: swaps{parsesEveryBody},
+		},
+		{
+			Name: "caps-its-pages", Check: "page.bounded", Tool: "list_jobs",
+			Shows: sent(100, "cursor-repeats", "GET"),
+			swaps: swaps{followsCursors(99)},
 		},
 		// These two often draw pauses that look like a hot loop, or like a fixed wait.
 		{

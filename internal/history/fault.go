@@ -3,7 +3,9 @@ package history
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -113,6 +115,40 @@ type Throttle struct {
 }
 
 // NamesWait reports whether the API says how long to wait.
-func (t Throttle) NamesWait() bool {
+func (t *Throttle) NamesWait() bool {
 	return strings.Contains(fmt.Sprint(t.Headers, string(t.Body)), "${wait.")
+}
+
+// Limiting is what plans and checks need to know of a [Throttle], whose text may hold a credential.
+type Limiting struct {
+	NamesWait       bool `json:"namesWait,omitempty"`
+	SendsRetryAfter bool `json:"sendsRetryAfter,omitempty"`
+}
+
+// Limiting returns nil for no throttle.
+func (t *Throttle) Limiting() *Limiting {
+	if t == nil {
+		return nil
+	}
+	return &Limiting{NamesWait: t.NamesWait(), SendsRetryAfter: hasRetryAfter(t.Headers)}
+}
+
+// Sends reports whether the API would ask for a wait in the way that a fault does. It holds of a fault that asks for none.
+func (l *Limiting) Sends(f Fault) bool {
+	switch {
+	case l == nil || f.RetryAfter == 0 && !hasRetryAfter(f.Headers):
+		return true
+	case f.IsThrottle():
+		return l.NamesWait
+	}
+	return l.SendsRetryAfter
+}
+
+// IsThrottle reports whether the fault is a 429 that leaves its wording to the config's upstream.throttle.
+func (f Fault) IsThrottle() bool {
+	return f.Status == http.StatusTooManyRequests && f.DateForm == "" && !hasRetryAfter(f.Headers)
+}
+
+func hasRetryAfter(headers map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(headers)), func(name string) bool { return strings.EqualFold(name, "Retry-After") })
 }

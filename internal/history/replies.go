@@ -18,6 +18,13 @@ func (r Replies) IsZero() bool {
 	return len(r.Job) == 0 && r.URLLifetime == 0 && r.TokenLifetime == 0 && !r.RepeatCursor
 }
 
+const (
+	// EndlessPages is how many pages of a list that never ends are past the limits that servers set themselves.
+	EndlessPages = 128
+	// EndlessPolls is how many more polls of a job that has ended show that the server does not know it.
+	EndlessPolls = 2
+)
+
 // JobState is what one poll reports.
 type JobState struct {
 	Phase    JobPhase `json:"phase"`
@@ -41,3 +48,6 @@ var JobPhases = []JobPhase{JobPending, JobDone, JobFailed, JobCancelled, JobExpi
 
 // EndsBadly reports whether a job in this phase is over without its result.
 func (p JobPhase) EndsBadly() bool { return p != JobPending && p != JobDone }
+
+// IsRareEnd reports whether the phase is an end that only some APIs have, and for which the config has no body.
+func (p JobPhase) IsRareEnd() bool { return p == JobCancelled || p == JobExpired }

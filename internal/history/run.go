@@ -79,6 +79,8 @@ type Settings struct {
 	Filter      Filter        `json:"filter"`
 	Shard       Shard         `json:"shard,omitzero"`
 	Thresholds  Thresholds    `json:"thresholds"`
+	// Limiting is set if the config says how the API signals a rate limit.
+	Limiting *Limiting `json:"limiting,omitempty"`
 	// Checks are the ids of the checks that this version had. A later check does not judge a run that was not planned for it.
 	Checks []string `json:"checks,omitempty"`
 	// Levels overrides the level of checks by id: "fail", "warn" or "off".

@@ -130,7 +130,8 @@ type Paging struct {
 	Declared bool `json:"declared,omitempty"`
 	// Followed says that the tool asked for the second page.
 	Followed bool `json:"followed,omitempty"`
-	// Unsaid says that it did not, and that its result is the same as for a list of one page.
+	// If it did not, Said and Unsaid tell whether its result differs from that for a list of one page. Neither is set if that is not known.
+	Said   bool `json:"said,omitempty"`
 	Unsaid bool `json:"unsaid,omitempty"`
 }
 

@@ -73,13 +73,12 @@ func (s *search) compareSinglePage(at *step) *step {
 	}
 	single := s.try(candidate{arguments: at.arguments, replies: at.replies.Learn(func(l *reply.Learned) { l.Pages.Single = true })})
 	// Without a request, the result came from a cache.
-	if single == nil || len(single.exchanges) != len(at.exchanges) {
+	if single == nil || !single.good || len(single.exchanges) != len(at.exchanges) {
 		return at
 	}
-	if a, b := at.history.Result(), single.history.Result(); b == nil || a.Text != b.Text || a.Details != b.Details {
-		return at
-	}
-	return at.with(func(l *reply.Learned) { l.Pages.Unsaid = true })
+	paged, whole := at.history.Result(), single.history.Result()
+	same := paged.Text == whole.Text && paged.Details == whole.Details
+	return at.with(func(l *reply.Learned) { l.Pages.Said, l.Pages.Unsaid = !same, same })
 }
 
 // withState lets the upstream remember writes, unless the call then goes differently.

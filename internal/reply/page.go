@@ -32,8 +32,8 @@ type Pages struct {
 	Field string
 	// Single makes a list that the config declares end on its first page.
 	Single bool
-	// Unsaid says that the tool's result is the same then.
-	Unsaid bool
+	// Said and Unsaid tell whether the tool's result differs then.
+	Said, Unsaid bool
 }
 
 // pageField is where a family of APIs points to the next page, with a cursor or with a URL.
@@ -200,7 +200,7 @@ func (p *Plan) Paging(h *history.History) *history.Paging {
 		}
 	}
 	if i := slices.IndexFunc(all, func(e history.Exchange) bool { return e.More && HoldsList(e.Reply) }); i >= 0 && p.tool.NextPage != "" {
-		return &history.Paging{Route: all[i].Route, Field: p.tool.NextPage, Declared: true, Unsaid: p.learned.Pages.Unsaid}
+		return &history.Paging{Route: all[i].Route, Field: p.tool.NextPage, Declared: true, Said: p.learned.Pages.Said, Unsaid: p.learned.Pages.Unsaid}
 	}
 	return nil
 }

@@ -21,7 +21,10 @@ func Select(demand Demand, settings history.Settings) []Scenario {
 	return slices.DeleteFunc(All(), func(s Scenario) bool {
 		needed := demand.Quick && s.wait == 0 || demand.Reads(s.Steps)
 		named := slices.Contains(settings.Filter.Scenarios, s.ID)
-		return s.ID == history.HealthyID || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
+		// A cancelled call is asked to wait only to give the cancellation time.
+		foreign := !s.Steps.Any(func(step step) bool { return step.Cancel }) &&
+			slices.ContainsFunc(s.Steps.Faults(), func(f fault) bool { return !settings.Limiting.Sends(f) })
+		return s.ID == history.HealthyID || foreign || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
 	})
 }
 

@@ -45,7 +45,7 @@ const untilTimeout = time.Hour
 // All returns the catalogue, in the order in which results are given.
 func All() []Scenario {
 	return slices.Concat(
-		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), slowness(), jobs(), sessions(), inputs(),
+		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), oddReplies(), slowness(), jobs(), sessions(), inputs(),
 	)
 }
 

@@ -22,6 +22,8 @@ func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 		return true
 	case t.Steps.Any(func(s step) bool { return s.Expect != nil }):
 		return false
+	case t.pastDoubt(h):
+		return true
 	case t.ID == history.HealthyID:
 		return keepsPolling(h)
 	case t.onlyStalls() && len(faulted) > 0:

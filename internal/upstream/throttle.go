@@ -13,7 +13,7 @@ import (
 // throttled words a 429 as the API does, unless it has a date or a Retry-After of its own. The fault's headers and body
 // go over the throttle's.
 func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, applies bool) {
-	if throttle == nil || f.Status != http.StatusTooManyRequests || f.DateForm != "" || headerOf(f.Headers).Values("Retry-After") != nil {
+	if throttle == nil || !f.IsThrottle() {
 		return f, false
 	}
 	headers := map[string]string{}
@@ -29,7 +29,7 @@ func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, ap
 	if f.Body == nil {
 		f.Body = throttle.Body
 	}
-	if (history.Throttle{Headers: f.Headers, Body: f.Body}).NamesWait() {
+	if (&history.Throttle{Headers: f.Headers, Body: f.Body}).NamesWait() {
 		// Such an API always names one, and a wait of zero would invite a retry at once.
 		f.RetryAfter = max(f.RetryAfter, history.Duration(time.Second))
 	} else {

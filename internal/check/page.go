@@ -1,0 +1,60 @@
+package check
+
+import "github.com/mcpconform/conform/internal/history"
+
+// stuckPages is how often a slow server must have asked for one page, by the call timeout, to count as stuck.
+const stuckPages = 10
+
+func pageChecks() []Check {
+	return []Check{{
+		ID: "page.bounded", Level: Should,
+		reads:   lone(func(i history.Injection) bool { return i.Replies.RepeatCursor && len(i.Faults) == 0 }),
+		Expects: "Paging ends when a cursor repeats. A limit of up to 100 pages passes too.",
+		Injects: "A list in which every page points to the same next page.",
+		Why:     "The loop never ends: it spends the user's rate limit and the machine's memory until the server is killed.",
+		Ground:  ownPolicy,
+		Fix: Fix{
+			Summary:    "Stop at a cursor that was seen before, or after a fixed number of pages, and say that the list is incomplete.",
+			Go:         "Keep the cursors in a map[string]bool, and count the pages in the for statement.",
+			TypeScript: "Keep the cursors in a Set, and break if it has the next one.",
+			Python:     "Loop over range(MAX_PAGES), not while True, and keep the cursors in a set.",
+		},
+		applies: func(s subject) outcome {
+			if s.Paging == nil {
+				return s.needsConfig("The tool follows no pages.", "next_page: next_cursor")
+			}
+			return outcome{}
+		},
+		needsSuccess: true, idle: "The tool follows no cursor.", judge: judgePageBounded,
+	}}
+}
+
+func judgePageBounded(s subject, h trial) outcome {
+	pages := h.On(s.Paging.Route)
+	repeats := mostIdentical(pages)
+	switch {
+	case len(pages) < 2:
+		return skip("It asked for no second page.")
+	case h.Result() != nil:
+		return pass("It stopped after %d pages.", len(pages))
+	case repeats < stuckPages && len(pages) >= stuckPages:
+		return skip("It counts its pages itself, so no request repeats.")
+	case repeats < stuckPages || h.EndedBy == history.EndedByExit:
+		return noResult(h)
+	case !s.Paging.Declared:
+		return doubtful("With a cursor in %s that repeats, it asked for the same page %d times and had not stopped.", quote(s.Paging.Field), repeats)
+	}
+	return broken("With a cursor that repeats, it asked for the same page %d times and had not stopped.", repeats)
+}
+
+// judgeFirstPage judges the healthy run of a tool that stops at the first page of a list.
+func judgeFirstPage(s subject) outcome {
+	switch {
+	case s.Paging != nil && s.Paging.Said:
+		return pass("Its result differs when the list has more pages.")
+	case s.Paging == nil || !s.Paging.Unsaid:
+		return outcome{}
+	}
+	return broken("The API said in %s that the list has more pages. The tool did not fetch them, and its result is the same as for a whole list.",
+		quote(s.Paging.Field))
+}

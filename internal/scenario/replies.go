@@ -1,0 +1,75 @@
+package scenario
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// oddReplies are replies that real APIs send, and that code which has met only whole JSON objects gets wrong.
+func oddReplies() []Scenario {
+	spoiled := func(id string, b history.Break, on func(*history.Tool, history.RouteUse) bool) Scenario {
+		return Scenario{ID: id, Steps: steps{once(fault{Break: b}), call}, on: on, when: succeeded}
+	}
+	return []Scenario{
+		spoiled("cut-read", history.Cut, readsBody),
+		spoiled("stream-cut", history.Cut, streams),
+		spoiled("stream-ends-early", history.EarlyEnd, streams),
+		spoiled("stream-error-event", history.ErrorEvent, streams),
+		{ID: "graphql-null-data", Steps: steps{forever(fault{Break: history.NullData}), call}, on: repliesData, when: succeeded},
+		{ID: "split-characters", Steps: steps{everywhere(fault{Break: history.Split}), call}, aim: allRoutes, on: hasBody, when: succeeded},
+		{ID: "204-after-commit", Steps: steps{once(fault{Status: http.StatusNoContent, AfterCommit: true}), call}, on: isLastWrite, when: succeeded},
+		{ID: "later-page-fails", Steps: steps{forever(fault{}, fault{Status: 500}), call}, on: pagesLater, when: succeeded},
+		{ID: "cursor-repeats", Steps: steps{replies(history.Replies{RepeatCursor: true}), call}, on: followsCursor, when: succeeded},
+	}
+}
+
+func hasBody(tool *history.Tool, route history.RouteUse) bool {
+	return route.ID.Method != http.MethodHead && len(healthyReply(tool, route)) > 1
+}
+
+func streams(tool *history.Tool, route history.RouteUse) bool {
+	return slices.ContainsFunc(tool.Healthy.On(route.ID), func(e history.Exchange) bool { return e.Stream })
+}
+
+// readsBody picks the download where there is one, since the request for its URL is only a step towards it.
+func readsBody(tool *history.Tool, route history.RouteUse) bool {
+	isIssuer := tool.SignedURL != nil && !tool.SignedURL.Upload && tool.SignedURL.Issuer == route.ID
+	return route.Safety == history.Reads && hasBody(tool, route) && !streams(tool, route) && !isIssuer
+}
+
+func repliesData(tool *history.Tool, route history.RouteUse) bool {
+	return route.ID.IsGraphQL() && strings.Contains(strings.ReplaceAll(healthyReply(tool, route), " ", ""), `"data":{"`)
+}
+
+// isLastWrite leaves out a write from whose reply a later request may need something, and RPC, which always has a body.
+func isLastWrite(tool *history.Tool, route history.RouteUse) bool {
+	followed := slices.ContainsFunc(tool.Routes[slices.Index(tool.Routes, route)+1:], func(r history.RouteUse) bool { return !r.Auxiliary })
+	return route.Safety != history.Reads && route.ID.Operation == "" && !route.Auxiliary && !followed && !streams(tool, route)
+}
+
+// pagesLater leaves the first route to later-step-fails, which spares its first request.
+func pagesLater(tool *history.Tool, route history.RouteUse) bool {
+	return isPaged(tool, route) && !isFirstRoute(tool, route)
+}
+
+func isPaged(tool *history.Tool, route history.RouteUse) bool {
+	return tool.Paging != nil && tool.Paging.Followed && tool.Paging.Route == route.ID
+}
+
+func followsCursor(tool *history.Tool, route history.RouteUse) bool {
+	return isPaged(tool, route) && tool.Paging.Field != ""
+}
+
+// pastDoubt reports whether a call has gone on so long after a list or a job should have ended that it will not stop.
+func (t Trial) pastDoubt(h *history.History) bool {
+	injection, _ := t.Steps.Lone()
+	if injection.Replies.RepeatCursor && t.Tool.Paging != nil {
+		return len(h.On(t.Tool.Paging.Route)) > history.EndlessPages
+	}
+	states := injection.Replies.Job
+	return t.Tool.Job != nil && len(states) > 0 && states[len(states)-1].Phase.IsRareEnd() &&
+		len(h.On(t.Tool.Job.Poll)) >= len(states)+history.EndlessPolls
+}
