@@ -91,3 +91,11 @@ func TestEveryBuiltInScenarioIsOneThatAUserCouldWrite(t *testing.T) {
 		assert.NoError(t, s.Validate())
 	}
 }
+
+func TestAnAPIIsSentOnlyTheWaitsThatItWouldSend(t *testing.T) {
+	run := &history.Run{Tools: []history.Tool{toolWith("a", read)}}
+	run.Settings.Limiting = &history.Limiting{NamesWait: true}
+	assert.Equal(t, []string{"a retry-after-429 GET a/x", "a retry-after-3600 GET a/x", "a retry-after-2592000 GET a/x"}, planned(run, "retry-after-*"))
+	run.Settings.Limiting.NamesWait = false
+	assert.Equal(t, []string{"a 429-once GET a/x", "a 429-forever GET a/x"}, planned(run, "retry-after-*", "429-*"))
+}
