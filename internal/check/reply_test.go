@@ -102,9 +102,9 @@ func TestVerdictsOnPages(t *testing.T) {
 		run.Settings.Levels = map[string]string{"page.bounded": "fail"}
 		assert.Equal(t, tc.want, verdictOf(t, "page.bounded", run), name)
 	}
-	for unsaid, want := range map[bool]Verdict{true: Warn, false: Skip} {
+	for unsaid, want := range map[bool]Verdict{true: Warn, false: Pass} {
 		run := runOf(history.Reads, one)
-		run.Tools[0].Paging = &history.Paging{Route: testRoute, Field: "next", Declared: true, Unsaid: unsaid}
+		run.Tools[0].Paging = &history.Paging{Route: testRoute, Field: "next", Declared: true, Said: !unsaid, Unsaid: unsaid}
 		assert.Equal(t, want, verdictOf(t, "fault.partial", run))
 	}
 }
