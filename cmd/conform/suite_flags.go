@@ -20,6 +20,7 @@ type suiteFlags struct {
 	shard    string
 	parallel int
 	thorough bool
+	quick    bool
 	seed     uint64
 }
 
@@ -32,6 +33,8 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
 	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores, memory and load)")
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
+	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and sample those that cannot fail")
+	cmd.MarkFlagsMutuallyExclusive("quick", "thorough")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
 	f.gateFlags.register(cmd)
 }
@@ -48,6 +51,7 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 		return err
 	}
 	options.Filter, options.Parallel, options.Thorough, options.Seed = f.filter, f.parallel, f.thorough, f.seed
+	options.Quick = f.quick
 	options.Rerun = append([]string{"conform", cmd.Name()}, words...)
 
 	status := newStatusLine(cmd.ErrOrStderr())

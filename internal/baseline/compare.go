@@ -112,7 +112,7 @@ func (o observed) stale(entry Entry) string {
 	if !slices.Contains(o.Server.Listed, entry.Tool) {
 		return "The server no longer lists this tool."
 	}
-	if len(filter.Scenarios) > 0 || o.Exploration != nil || o.sampledAway(entry) {
+	if len(filter.Scenarios) > 0 || o.Exploration != nil || o.Settings.Quick || o.sampledAway(entry) {
 		return ""
 	}
 	verdicts := map[check.Verdict]bool{}

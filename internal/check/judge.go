@@ -145,6 +145,8 @@ func (c Check) unjudged(s subject) outcome {
 		return s.untested()
 	case len(s.run.Settings.Filter.Scenarios) > 0 || s.run.Exploration != nil:
 		return skip("None of the selected scenarios tests this.")
+	case s.run.Settings.Quick && (c.sampled || s.StandIn != "" && c.Level == Should):
+		return skip("--quick left out the scenarios that test this.")
 	case s.StandIn != "" && c.sampled:
 		return skip("Sampled: %s stood in for this tool. --thorough tests every tool.", s.StandIn)
 	}

@@ -46,6 +46,7 @@ type Options struct {
 	Shard    history.Shard
 	Seed     uint64
 	Thorough bool
+	Quick    bool
 	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
 	Parallel int
 	// AllowWrites names the writing tools that may be called where the server is not isolated.
@@ -118,7 +119,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 	r := &runner{Options: options, found: map[string]*discover.Found{}, meter: newMeter(options.Progress), run: &history.Run{
 		Format: history.Format, Conform: Version(), Started: time.Now(),
 		Settings: history.Settings{
-			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Filter: options.Filter,
+			Seed: options.Seed, CallTimeout: cfg.CallTimeout, Thorough: options.Thorough, Quick: options.Quick, Filter: options.Filter,
 			Shard: options.Shard, Thresholds: cfg.Thresholds, Levels: cfg.Levels, Checks: options.checkIDs(),
 			Limiting: cfg.Upstream.Throttle.Limiting(),
 		},
@@ -173,7 +174,7 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 			return err
 		}
 		if target.Capture != history.Uncaptured {
-			scenarios = scenario.Select(demandOf(check.Selected(r.run.Settings)), r.run.Settings)
+			scenarios = scenario.Select(demandOf(r.run.Settings), r.run.Settings)
 		}
 	}
 	if err := r.discover(ctx, slices.ContainsFunc(scenarios, invitesRetry)); err != nil || len(r.run.Errors) > 0 {
@@ -194,11 +195,17 @@ func invitesRetry(s scenario.Scenario) bool {
 	return s.Steps.Refuses() || slices.ContainsFunc(s.Steps.Faults(), func(f history.Fault) bool { return f.Status != 0 || f.Break != "" })
 }
 
-func demandOf(checks []check.Check) scenario.Demand {
+func demandOf(settings history.Settings) scenario.Demand {
+	checks := check.Selected(settings)
 	return scenario.Demand{
-		Quick: slices.ContainsFunc(checks, func(c check.Check) bool { return c.ReadsAll }),
+		ReadsAll: slices.ContainsFunc(checks, func(c check.Check) bool { return c.ReadsAll }),
 		Reads: func(steps history.Steps) bool {
 			return slices.ContainsFunc(checks, func(c check.Check) bool { return c.Needs(steps) })
+		},
+		MustReads: func(steps history.Steps) bool {
+			return slices.ContainsFunc(checks, func(c check.Check) bool {
+				return (c.Level == check.Must || settings.Levels[c.ID] == string(check.Fail)) && c.Needs(steps)
+			})
 		},
 	}
 }

@@ -76,9 +76,11 @@ type Settings struct {
 	Seed        uint64        `json:"seed"`
 	CallTimeout time.Duration `json:"callTimeout"`
 	Thorough    bool          `json:"thorough,omitempty"`
-	Filter      Filter        `json:"filter"`
-	Shard       Shard         `json:"shard,omitzero"`
-	Thresholds  Thresholds    `json:"thresholds"`
+	// Quick leaves out the scenarios that wait, and samples those that only a should reads.
+	Quick      bool       `json:"quick,omitempty"`
+	Filter     Filter     `json:"filter"`
+	Shard      Shard      `json:"shard,omitzero"`
+	Thresholds Thresholds `json:"thresholds"`
 	// Limiting is set if the config says how the API signals a rate limit.
 	Limiting *Limiting `json:"limiting,omitempty"`
 	// Checks are the ids of the checks that this version had. A later check does not judge a run that was not planned for it.

@@ -67,6 +67,10 @@ func (r *Report) shortfalls(quote func(string) string) []string {
 	addTools(toolsWith(where(r.Gaps, func(g Gap) bool { return !g.untested() })), "never succeeding")
 	addTools(namesOf(where(r.Run.Tools, func(t history.Tool) bool { return t.Healthy != nil && len(t.UnjudgedRoutes()) > 0 })), "tested on only some routes")
 
+	if r.Run.Settings.Quick {
+		phrases = append(phrases, "the scenarios that wait left out by --quick")
+	}
+
 	unsure := where(r.Results, func(result Result) bool {
 		return result.Verdict == check.Inconclusive && !result.Blocks && !r.explainedByGap(result)
 	})

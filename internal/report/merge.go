@@ -93,7 +93,7 @@ func difference(a, b *history.Run) string {
 		s.Shard, s.Seed, s.Filter, s.Rerun = history.Shard{}, 0, history.Filter{}, nil
 		return s
 	}
-	compare("timeouts, thresholds, levels or --thorough", rest(a.Settings), rest(b.Settings))
+	compare("timeouts, thresholds, levels, --quick or --thorough", rest(a.Settings), rest(b.Settings))
 	return strings.Join(differing, "; ")
 }
 

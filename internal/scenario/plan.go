@@ -10,22 +10,31 @@ import (
 
 // Demand is what the selected checks need run.
 type Demand struct {
-	// Reads reports whether one of the checks judges trials with these steps.
-	Reads func(history.Steps) bool
-	// Quick asks for every scenario that does not wait.
-	Quick bool
+	// Reads reports whether one of the checks judges trials with these steps, and MustReads whether one that can fail does.
+	Reads, MustReads func(history.Steps) bool
+	// ReadsAll asks for every scenario that does not wait.
+	ReadsAll bool
 }
 
 // Select returns the built-in scenarios that a run needs, the healthy one aside.
 func Select(demand Demand, settings history.Settings) []Scenario {
-	return slices.DeleteFunc(All(), func(s Scenario) bool {
-		needed := demand.Quick && s.wait == 0 || demand.Reads(s.Steps)
+	selected := slices.DeleteFunc(All(), func(s Scenario) bool {
+		needed := (demand.ReadsAll && s.wait == 0 || demand.Reads(s.Steps)) && (!settings.Quick || !s.waits())
 		named := slices.Contains(settings.Filter.Scenarios, s.ID)
 		// A cancelled call is asked to wait only to give the cancellation time.
 		foreign := !s.Steps.Any(func(step step) bool { return step.Cancel }) &&
 			slices.ContainsFunc(s.Steps.Faults(), func(f fault) bool { return !settings.Limiting.Sends(f) })
 		return s.ID == history.HealthyID || foreign || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
 	})
+	for i, s := range selected {
+		selected[i].sampled = s.wait > 0 && !s.unsampled || settings.Quick && !demand.MustReads(s.Steps)
+	}
+	return selected
+}
+
+// waits reports whether the scenario takes a second or more on any server.
+func (s Scenario) waits() bool {
+	return s.wait > 0 || s.Steps.Any(func(step step) bool { return step.Sleep >= seconds(1) })
 }
 
 // Sample picks one tool of each group whose healthy runs were alike, and makes it the StandIn of the others.
@@ -64,7 +73,7 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 			continue
 		}
 		for _, s := range scenarios {
-			if (s.wait == 0 || s.unsampled || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
+			if (!s.sampled || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
 				s.fresh = s.needsFresh(!planned[s.ID])
 				ofTool := s.trials(tool, run.Settings)
 				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0

@@ -99,3 +99,15 @@ func TestAnAPIIsSentOnlyTheWaitsThatItWouldSend(t *testing.T) {
 	run.Settings.Limiting.NamesWait = false
 	assert.Equal(t, []string{"a 429-once GET a/x", "a 429-forever GET a/x"}, planned(run, "retry-after-*", "429-*"))
 }
+
+func TestQuickDropsWaitsAndSamplesOnlyWhatCannotFail(t *testing.T) {
+	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write)}}
+	Sample(run.Tools, nil)
+	run.Settings = history.Settings{Quick: true, Filter: history.Filter{Scenarios: []string{"silence*", "502-after-commit", "400-forever"}}}
+	losesReply := func(s history.Steps) bool { return slices.ContainsFunc(s.Faults(), fault.LosesReply) }
+	var names []string
+	for _, trial := range Plan(run, Select(Demand{Reads: func(history.Steps) bool { return true }, MustReads: losesReply}, run.Settings)) {
+		names = append(names, trial.Tool.Name+" "+trial.ID)
+	}
+	assert.Equal(t, []string{"a 502-after-commit", "a 400-forever", "b 502-after-commit"}, names)
+}

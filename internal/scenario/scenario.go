@@ -23,6 +23,8 @@ type Scenario struct {
 	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools, unless unsampled is set.
 	wait      time.Duration
 	unsampled bool
+	// sampled is what Select makes of that for one run.
+	sampled bool
 	// fresh asks for an instance that has served no call.
 	fresh        bool
 	thoroughOnly bool
