@@ -43,10 +43,12 @@ func TestDetector(t *testing.T) {
 	start := func(name string, test func(*testing.T)) {
 		group.Go(func() error { t.Run(name, test); return nil })
 	}
-	for _, v := range flawed.Flaws() {
+	flaws := flawed.Flaws()
+	hidden := make([]bool, len(flaws))
+	for i, v := range flaws {
 		start("flawed/"+v.Check+"/"+v.Name, func(t *testing.T) {
 			results := check.Judge(runVariant(t, v, history.Filter{Tools: []string{v.Tool}}))
-			if !v.Mode.Has(flawed.HiddenByLoad) {
+			if hidden[i] = v.Mode.Has(flawed.HiddenByLoad) && !convicted(v, results); !hidden[i] {
 				assertConvicted(t, v, results)
 			}
 			assertQuiet(t, results, append(v.Also, v.Check), check.Fail, check.Warn)
@@ -64,9 +66,9 @@ func TestDetector(t *testing.T) {
 	}
 	_ = group.Wait()
 
-	for _, v := range flawed.Flaws() {
-		if v.Mode.Has(flawed.HiddenByLoad) {
-			t.Run("alone/"+v.Check+"/"+v.Name, func(t *testing.T) {
+	for i, v := range flaws {
+		if hidden[i] {
+			t.Run("flawed/"+v.Check+"/"+v.Name+"/alone", func(t *testing.T) {
 				filter := history.Filter{Tools: []string{v.Tool}, Only: []string{v.Check}}
 				assertConvicted(t, v, check.Judge(runVariant(t, v, filter)))
 			})
@@ -74,10 +76,14 @@ func TestDetector(t *testing.T) {
 	}
 }
 
-func assertConvicted(t *testing.T, v flawed.Variant, results []check.Result) {
-	t.Helper()
+func convicted(v flawed.Variant, results []check.Result) bool {
 	declared, _ := check.ByID(v.Check)
 	verdict := map[check.Level]check.Verdict{check.Must: check.Fail, check.Should: check.Warn}[declared.Level]
+	return slices.Contains(checksWith(results, verdict), v.Check)
+}
+
+func assertConvicted(t *testing.T, v flawed.Variant, results []check.Result) {
+	t.Helper()
 	own := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Check != v.Check })
-	assert.NotEmpty(t, checksWith(own, verdict), "%s was not found out: %v", v.Name, own)
+	assert.True(t, convicted(v, own), "%s was not found out: %v", v.Name, own)
 }

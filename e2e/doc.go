@@ -1,2 +1,2 @@
-// Package e2e holds the tests that run whole servers and the conform binary. None of them runs under -short.
+// Package e2e holds the tests that run the engine against the reference and its variants, as real processes.
 package e2e

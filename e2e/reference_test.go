@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,30 +12,21 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
+// The whole run on stdio is TestConformance in package suite. Here, stdio gets only the checks that HTTP left out.
 func TestTheReferencePassesEveryCheck(t *testing.T) {
-	// A check whose flaw shows only over HTTP or in the sandbox need not apply elsewhere.
-	var notOnStdio []string
-	for _, v := range flawed.Flaws() {
-		if v.Mode.Has(flawed.OverHTTP | flawed.InSandbox) {
-			notOnStdio = append(notOnStdio, v.Check)
-		}
+	t.Parallel()
+	unpassed := func(mode flawed.Mode, ids, only []string) []string {
+		reference := flawed.Variant{Name: flawed.Reference, Mode: mode | flawed.Thoroughly | flawed.InSandbox}
+		results := check.Judge(runVariant(t, reference, history.Filter{Only: only}, scenariosOf(flawed.Flaws()...)...))
+		assertQuiet(t, results, nil, check.Fail, check.Warn, check.Inconclusive)
+		passed := checksWith(results, check.Pass)
+		return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return slices.Contains(passed, id) })
 	}
-	for name, c := range map[string]struct {
-		mode flawed.Mode
-		// skipped are the checks that cannot apply to this way of running it.
-		skipped []string
-	}{
-		"stdio":               {flawed.Thoroughly, notOnStdio},
-		"HTTP in the sandbox": {flawed.Thoroughly | flawed.OverHTTP | flawed.InSandbox, []string{"server.stdout"}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			reference := flawed.Variant{Name: flawed.Reference, Mode: c.mode}
-			results := check.Judge(runVariant(t, reference, history.Filter{}, scenariosOf(flawed.Flaws()...)...))
-			assertQuiet(t, results, nil, check.Fail, check.Warn, check.Inconclusive)
-			assert.Subset(t, append(checksWith(results, check.Pass), c.skipped...), check.IDs())
-		})
+	rest := unpassed(flawed.OverHTTP, check.IDs(), nil)
+	for _, id := range rest {
+		assert.True(t, strings.HasPrefix(id, "server."), "%s is not about the process, so it must pass over HTTP", id)
 	}
+	assert.Empty(t, unpassed(0, rest, rest), "the reference must pass these, not skip them")
 }
 
 // One draw of these pauses looks guilty on about one route in eight, so every tool takes part.

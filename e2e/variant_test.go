@@ -17,9 +17,7 @@ import (
 
 // runVariant runs the suite against a variant of the reference, with the variant's own scenario and any others given.
 func runVariant(t *testing.T, v flawed.Variant, filter history.Filter, scenarios ...history.Scenario) *history.Run {
-	if testing.Short() {
-		t.Skip("starts servers")
-	}
+	needs.Processes(t)
 	cfg, err := builtin.Config(v.Name, v.Mode.Has(flawed.OverHTTP))
 	require.NoError(t, err)
 	cfg.Scenarios = append(scenariosOf(v), scenarios...)

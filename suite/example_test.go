@@ -1,6 +1,9 @@
 package suite_test
 
 import (
+	"context"
+	"fmt"
+	"log"
 	"testing"
 
 	"github.com/mcpconform/conform/suite"
@@ -16,4 +19,23 @@ func ExampleRun() {
 		})
 	}
 	_ = testConformance
+}
+
+func ExampleExecute() {
+	report, err := suite.Execute(context.Background(), suite.Options{
+		Command: []string{"node", "server.js"},
+		Custom: []suite.Scenario{{ID: "lost-reply", Steps: []suite.Step{
+			{Inject: &suite.Injection{Route: "POST /v1/notes", Faults: []suite.Fault{{Break: "reset", AfterCommit: true}}}},
+			{Call: "create_note", Expect: &suite.Expectation{Result: "error", Commits: suite.Exactly(1)}},
+		}}},
+		Scenarios: []string{"lost-reply"},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, result := range report.Results {
+		if result.Blocks {
+			fmt.Println(result.Explain())
+		}
+	}
 }

@@ -62,7 +62,7 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 		return err
 	}
 	if f.verbose {
-		printStats(cmd.ErrOrStderr(), *options.Stats)
+		printStats(cmd.ErrOrStderr(), run.Duration, *options.Stats)
 	}
 	return f.conclude(cmd, run)
 }
@@ -80,9 +80,6 @@ func parseShard(text string) (history.Shard, error) {
 	return history.Shard{Index: index, Count: count}, nil
 }
 
-func printStats(w io.Writer, s engine.Stats) {
-	seconds := time.Duration.Seconds
-	_, _ = fmt.Fprintf(w, "Wall %.1f s, floor %.1f s (longest chain %.1f s; CPU %.1f s in the server and %.1f s in conform, on %d cores). "+
-		"%d trials on %d instances, up to %d at once.\n",
-		seconds(s.Wall), seconds(s.Floor()), seconds(s.Chain), seconds(s.ServerCPU), seconds(s.HarnessCPU), s.Cores, s.Trials, s.Instances, s.Parallel)
+func printStats(w io.Writer, wall time.Duration, s engine.Stats) {
+	_, _ = fmt.Fprintf(w, "Wall %.1f s. %d trials on %d instances, up to %d at once.\n", wall.Seconds(), s.Trials, s.Instances, s.Parallel)
 }

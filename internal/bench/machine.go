@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -22,6 +23,21 @@ func occupyCores(ctx context.Context) error {
 		go func() { _ = spinner.Wait() }() // it ends by being killed
 	}
 	return nil
+}
+
+// cpu is processor time. The machine's stands in for that of the servers, which no parent waits for.
+type cpu struct{ machine, own time.Duration }
+
+func (c cpu) minus(earlier cpu) cpu { return cpu{c.machine - earlier.machine, c.own - earlier.own} }
+
+func cpuSoFar() cpu {
+	const tick = 10 * time.Millisecond // USER_HZ
+	var user, nice, system time.Duration
+	stat, _ := os.ReadFile("/proc/stat") // Linux has it
+	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d", &user, &nice, &system)
+	var own syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own) // it fails only for wrong arguments
+	return cpu{(user + nice + system) * tick, time.Duration(own.Utime.Nano() + own.Stime.Nano())}
 }
 
 // watchMemory delivers, when ctx ends, the peak PSS in bytes of this process and its children, which are the agents.

@@ -12,9 +12,11 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpconform/conform/internal/builtin"
 	"github.com/mcpconform/conform/internal/check"
@@ -89,17 +91,17 @@ func measureRuns(target string) error {
 				return err
 			}
 		}
-		peak := watchMemory(ctx)
+		peak, before := watchMemory(ctx), cpuSoFar()
 		run, err := engine.Run(ctx, options)
 		stop()
 		if err != nil {
 			return err
 		}
-		lines, s := verdicts(run), *options.Stats
-		fmt.Printf("%s busy=%t: wall %.1f s, floor %.1f s, ratio %.2f; chain %.1f s; CPU %.1f s, conform's share %.0f%%; "+
+		used, lines, s := cpuSoFar().minus(before), verdicts(run), *options.Stats
+		floor := max(longestTrial(run), used.machine/time.Duration(runtime.NumCPU()))
+		fmt.Printf("%s busy=%t: wall %.1f s, floor %.1f s, ratio %.2f; CPU %.1f s on the machine, %.1f s in this process; "+
 			"%d trials, %d instances, up to %d at once; peak PSS %d MB; verdicts %.4x\n",
-			target, loaded, s.Wall.Seconds(), s.Floor().Seconds(), s.Wall.Seconds()/s.Floor().Seconds(), s.Chain.Seconds(),
-			(s.HarnessCPU + s.ServerCPU).Seconds(), 100*s.HarnessCPU.Seconds()/(s.HarnessCPU+s.ServerCPU).Seconds(),
+			target, loaded, run.Duration.Seconds(), floor.Seconds(), run.Duration.Seconds()/floor.Seconds(), used.machine.Seconds(), used.own.Seconds(),
 			s.Trials, s.Instances, s.Parallel, <-peak>>20, sha256.Sum256([]byte(strings.Join(lines, "\n"))))
 		if i == 0 {
 			first = lines
@@ -108,6 +110,13 @@ func measureRuns(target string) error {
 		printMissing("  only in this run:     ", lines, first)
 	}
 	return nil
+}
+
+func longestTrial(run *history.Run) (longest time.Duration) {
+	for _, h := range run.Histories {
+		longest = max(longest, h.Ended)
+	}
+	return longest
 }
 
 func verdicts(run *history.Run) (lines []string) {

@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/mcpconform/conform/internal/machine"
 )
@@ -81,10 +80,7 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	case opStat:
 		_, err = os.Stat(r.Text)
 	case opUsage:
-		var own syscall.Rusage
-		err = syscall.Getrusage(syscall.RUSAGE_SELF, &own)
 		reply.Usage = usageOf(os.Getpid())
-		reply.Usage.AgentCPU = time.Duration(own.Utime.Nano() + own.Stime.Nano())
 	case opTrust:
 		a.trust = r.Trust
 	case opStart:

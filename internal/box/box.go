@@ -137,7 +137,7 @@ func (b *Box) Exists(path string) bool {
 
 // Usage is what the processes in a box have used. It is zero on systems without /proc.
 type Usage struct {
-	CPU, AgentCPU time.Duration
+	CPU time.Duration
 	// Memory is in bytes, and leaves out what is shared with other instances.
 	Memory uint64
 	// Threads counts those of the agent too.

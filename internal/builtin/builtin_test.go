@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpconform/conform/internal/needs"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/reference/settings"
 )
@@ -32,6 +33,7 @@ func TestTheConfigDeclaresTheTTLsOfTheSettings(t *testing.T) {
 }
 
 func TestThisBinaryServesTheReferenceAndObeysTheProxy(t *testing.T) {
+	needs.Processes(t)
 	proxy, err := mockupstream.Start(mockupstream.Options{Behaviour: mockupstream.Behaviour{
 		Healthy: func(r *mockupstream.Request) mockupstream.Reply { return mockupstream.JSON(200, `{"id":"`+r.Host+`"}`) },
 	}})

@@ -22,14 +22,9 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	if err := flawed.Check(variant); err != nil {
 		return nil, err
 	}
-	executable, err := os.Executable()
+	variables, err := Variables(variant)
 	if err != nil {
-		return nil, fmt.Errorf("finding this program, to start the reference: %w", err)
-	}
-	variables := map[string]string{
-		"EXECUTABLE": executable, "VARIANT": variant,
-		// This is the file that the mock serves at a signed URL.
-		"RESULT_SHA256": fmt.Sprintf("%x", sha256.Sum256(sample.File("sample.txt"))),
+		return nil, err
 	}
 	c, err := config.Parse(config.FileName, description, func(name string) (string, bool) {
 		value, ok := variables[name]
@@ -50,4 +45,17 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 		}
 	}
 	return c, nil
+}
+
+// Variables returns the values that conform.yaml in this directory needs, to test a variant.
+func Variables(variant string) (map[string]string, error) {
+	executable, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("finding this program, to start the reference: %w", err)
+	}
+	return map[string]string{
+		"EXECUTABLE": executable, "VARIANT": variant,
+		// This is the file that the mock serves at a signed URL.
+		"RESULT_SHA256": fmt.Sprintf("%x", sha256.Sum256(sample.File("sample.txt"))),
+	}, nil
 }

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"os"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // Sources are the places that can describe a server, from the weakest to the strongest.
@@ -20,6 +22,8 @@ type Sources struct {
 	Given Server
 	// ScenarioFiles add their scenarios to those of the config.
 	ScenarioFiles []string
+	// Scenarios, which must be valid, come after those.
+	Scenarios []history.Scenario
 	// Checks are the ids that the config's levels may name.
 	Checks []string
 	// SkipServer passes over the config's server section, so that its variables need not be set.
@@ -47,6 +51,7 @@ func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
 			return nil, err
 		}
 	}
+	config.Scenarios = append(config.Scenarios, s.Scenarios...)
 	if s.SkipServer {
 		return config, nil
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
@@ -37,8 +36,6 @@ type Found struct {
 	// Seen holds discovery's calls other than the healthy run: those that the plan has too, and need not run again,
 	// and those that showed a crash or a leak.
 	Seen []*history.History
-	// Chain is the time of the calls that had to follow each other.
-	Chain time.Duration
 }
 
 // ErrEscaped says that a call which had to reach the mock did not, and so may have reached a real API.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"time"
 
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
@@ -53,8 +52,6 @@ func (e *exploration) findHealthyRun(ctx context.Context) error {
 	return err
 }
 
-func (f *Found) countSince(began time.Time) { f.Chain += time.Since(began) }
-
 func forLearning(tool client.Tool) learn.Tool {
 	return learn.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema}
 }
@@ -89,7 +86,6 @@ func (a *attempts) try(ctx context.Context, arguments json.RawMessage, replies *
 
 // call records past the result only on a fresh instance, since only such a call can become the healthy run.
 func (a *attempts) call(ctx context.Context, recipe rig.Recipe, fresh bool) error {
-	defer a.countSince(time.Now())
 	task := recipe.For(scenario.Healthy(&a.Tool))
 	task.Fresh, task.Brief = fresh, !fresh
 	h, err := a.lease.Call(ctx, task)

@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -119,6 +118,5 @@ func (d *Discoverer) runTogether(ctx context.Context, found *Found, trials []sce
 		}
 		seen = append(seen, attempts.Last())
 	}
-	found.Chain += slices.MaxFunc(seen, func(a, b *history.History) int { return cmp.Compare(a.Ended, b.Ended) }).Ended
 	return seen, nil
 }

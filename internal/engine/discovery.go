@@ -103,7 +103,7 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 	if whyUnrun(err) != "" {
 		found, err = d.exploreOnce(ctx, i, mustReach)
 	}
-	d.meter.step(found.Chain)
+	d.meter.step()
 	if problem := d.target.Secrets.Mask(whyUnrun(err)); problem != "" {
 		// The first instance started, so this is a clash between instances or a busy machine, and other tools may do.
 		tool := &d.all[i].Tool

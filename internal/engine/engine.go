@@ -158,12 +158,10 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	defer release()
 	r.target = target
 
-	began := time.Now()
 	first, err := r.startFirst(ctx)
 	if err != nil {
 		return err
 	}
-	r.meter.chain += time.Since(began)
 	size := r.poolSize(first)
 	r.Parallel, r.pool = size.Max, pool.New(ctx, target, size, first)
 	defer func() { r.publish(r.pool.Close()...) }()

@@ -92,7 +92,7 @@ func (e *exploration) try(ctx context.Context, s explore.Sequence, fresh bool) (
 	}
 	e.tried[trial.ID].add(attempts...)
 	e.guilty[trial.ID] = e.guilty[trial.ID] || len(outcome.Defects) > 0
-	e.meter.step(0)
+	e.meter.step()
 	return outcome, nil
 }
 

@@ -12,12 +12,15 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/engine"
 	"github.com/mcpconform/conform/internal/history"
 )
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // runningServer is a server that conform did not start. Its tools try the upstream twice, and count their calls.
 type runningServer struct {

@@ -58,7 +58,7 @@ func (r *runner) attempt(ctx context.Context, phase string, trials []*planned, r
 				results[i] = append(results[i], rig.Shrunk(h))
 			}
 			if err == nil {
-				r.meter.step(attempts.Last().Ended)
+				r.meter.step()
 			}
 			return err
 		})

@@ -47,8 +47,8 @@ const (
 	InSandbox
 	// OutlastsTimeout shortens the call timeout, for a flaw that runs into it.
 	OutlastsTimeout
-	// HiddenByLoad is for a flaw of being too quick or too regular. Delay favours the server, so it is convicted in a
-	// run of its own, once the others have ended.
+	// HiddenByLoad is for a flaw of being too quick or too regular. Delay favours the server, so if it is missed
+	// beside the others, it runs again alone.
 	HiddenByLoad
 )
 

@@ -20,9 +20,18 @@ func Skip(t testing.TB, reason string) {
 	t.Skip(reason)
 }
 
-// Program returns the path of a program, or skips the test.
+// Processes skips a test that starts other processes, under -short.
+func Processes(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("starts other processes")
+	}
+}
+
+// Program returns the path of a program. It skips the test if there is none, and under -short.
 func Program(t testing.TB, name string) string {
 	t.Helper()
+	Processes(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Skip(t, "needs "+name+" on PATH")
@@ -46,9 +55,10 @@ func NoDescriptors(t testing.TB) (restore func()) {
 	return restore
 }
 
-// Sandbox skips the test where the sandbox cannot start.
+// Sandbox skips the test where the sandbox cannot start, and under -short.
 func Sandbox(t testing.TB) {
 	t.Helper()
+	Processes(t)
 	opened, err := box.Open(t.Context(), box.Sandbox, box.Spec{})
 	if err != nil {
 		Skip(t, err.Error())

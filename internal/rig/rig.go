@@ -94,7 +94,7 @@ func (r *Rig) onClose(closer func() error) { r.closers = append(r.closers, close
 // Close ends the server and frees everything.
 func (r *Rig) Close() {
 	if r.box != nil {
-		r.target.charge(r.box.Usage())
+		r.target.closed.Add(1)
 		r.box.Close()
 	}
 	if r.session != nil {

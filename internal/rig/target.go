@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
@@ -43,8 +43,7 @@ type Target struct {
 	firstThreads int
 	// bundlesUnseen says why the first instance read its bundles of certificates as they are, if it had to.
 	bundlesUnseen string
-	mu            sync.Mutex
-	usage         Usage
+	closed        atomic.Int64
 }
 
 // NewTarget returns a target whose Launch and Inherited are still to be set.
@@ -60,24 +59,8 @@ func NewTarget(cfg *config.Config, capture history.Capture, secrets *secret.Set)
 	}, err
 }
 
-// Usage is what the rigs that have been closed cost outside this process.
-type Usage struct {
-	Instances           int
-	ServerCPU, AgentCPU time.Duration
-}
-
-// Usage returns the cost so far.
-func (t *Target) Usage() Usage {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.usage
-}
-
-func (t *Target) charge(used box.Usage) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.usage = Usage{t.usage.Instances + 1, t.usage.ServerCPU + used.CPU, t.usage.AgentCPU + used.AgentCPU}
-}
+// Instances counts the servers that have been started and closed.
+func (t *Target) Instances() int { return int(t.closed.Load()) }
 
 const (
 	minStartPatience = 15 * time.Second

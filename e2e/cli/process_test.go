@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -33,6 +33,7 @@ type invocation struct {
 
 // against prepares `conform run` on one mode of the Python server.
 func against(t *testing.T, mode string, flags ...string) *invocation {
+	conform := binary(t)
 	if !slices.Contains(flags, "--capture") {
 		needs.Sandbox(t)
 	}
@@ -43,7 +44,7 @@ func against(t *testing.T, mode string, flags ...string) *invocation {
 	require.NoError(t, err)
 
 	run := &invocation{t: t, tag: "tag-" + rand.Text(), out: t.TempDir(), tmp: t.TempDir()}
-	run.Cmd = exec.Command("conform", slices.Concat(
+	run.Cmd = exec.Command(conform, slices.Concat(
 		[]string{"run", "--out", run.out, "--env", "API_KEY=" + dummyKey, "--env", "TAG=" + run.tag}, flags,
 		[]string{"--", string(python), "server.py", mode, run.tag},
 	)...)

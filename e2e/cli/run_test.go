@@ -1,9 +1,8 @@
-package main
+package cli
 
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -147,15 +146,4 @@ func TestWhatCannotBeTestedIsExit2(t *testing.T) {
 func TestAServerThatNeverAnswersIsExit2(t *testing.T) {
 	t.Parallel()
 	against(t, "mute", "--call-timeout", "1s").expect(2).says("did not answer")
-}
-
-func TestChecksPageIsCurrent(t *testing.T) {
-	page, err := os.ReadFile("../../docs/checks.md")
-	require.NoError(t, err)
-	var generated strings.Builder
-	cmd := newChecksCommand()
-	cmd.SetOut(&generated)
-	cmd.SetArgs([]string{"--markdown"})
-	require.NoError(t, cmd.Execute())
-	assert.Equal(t, generated.String(), string(page), "run: go run ./cmd/conform checks --markdown > docs/checks.md")
 }

@@ -1,4 +1,4 @@
-package engine_test
+package e2e
 
 import (
 	"slices"
@@ -41,6 +41,7 @@ func verdicts(t *testing.T, variant, capture string, overHTTP bool, parallel int
 func TestVerdictsDoNotDependOnCaptureTransportOrParallelism(t *testing.T) {
 	for variant, telling := range map[string]string{"reference": "pass", "naive": "fail"} {
 		t.Run(variant, func(t *testing.T) {
+			needs.Processes(t)
 			t.Parallel()
 			want := verdicts(t, variant, "env", false, 1)
 			assert.True(t, slices.Contains(want, telling+" mutation.once create_job reset-after-commit"), want)

@@ -1,0 +1,147 @@
+package suite
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/report"
+)
+
+// Options say what to test. Each field but Custom is the flag of `conform run` with that name.
+type Options struct {
+	// Config is the path of a conform.yaml. The default is the one in the test's directory, if there is one.
+	Config string
+	// Command and Env are laid over the config's.
+	Command []string
+	Env     map[string]string
+
+	// Tools, Scenarios, Only and Skip hold globs.
+	Tools, Scenarios, Only, Skip []string
+	AllowWrites                  []string
+	CallTimeout                  time.Duration
+	Thorough                     bool
+
+	// FailOn is the mildest verdict that fails a subtest: "fail", which is the default, "warn" or "inconclusive".
+	FailOn string
+	// Baseline is the path of a file of accepted findings.
+	Baseline string
+	// Out is a directory for the reports.
+	Out string
+
+	// Custom and the scenarios in ScenarioFiles run beside the built-in ones. Scenarios selects among them all.
+	Custom        []Scenario
+	ScenarioFiles []string
+	// URL reaches the server by Streamable HTTP. With a Command or an Image, it is where the server will listen.
+	URL string
+	// Image is a container image to run the server from.
+	Image string
+	// Capture is "sandbox", "proxy" or "env". The default is the config's, or else the sandbox.
+	Capture string
+	// Seed makes the arguments. Zero stands for the default of `conform run`.
+	Seed uint64
+	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
+	Parallel int
+}
+
+func (o Options) gate() (gate report.Gate, err error) {
+	gate.FailOn = check.Verdict(cmp.Or(o.FailOn, string(check.Fail)))
+	if gate.FailOn.Severity() == 0 {
+		return gate, fmt.Errorf("the option FailOn is %q: use fail, warn or inconclusive", o.FailOn)
+	}
+	if o.Baseline != "" {
+		gate.Baseline, err = baseline.Load(o.Baseline)
+	}
+	return gate, err
+}
+
+func (o Options) engine(gate report.Gate) (engine.Options, error) {
+	if o.Parallel < 0 {
+		return engine.Options{}, fmt.Errorf("the option Parallel is %d: use 1 or more, or 0 for the default", o.Parallel)
+	}
+	cfg, err := o.config()
+	run := engine.Options{
+		Config: cfg, Filter: history.Filter{Tools: o.Tools, Scenarios: o.Scenarios, Only: o.Only, Skip: o.Skip},
+		Seed: cmp.Or(o.Seed, engine.DefaultSeed), Thorough: o.Thorough, Parallel: o.Parallel, AllowWrites: o.AllowWrites, Rerun: o.rerun(),
+	}
+	if gate.Baseline != nil {
+		run.Unsampled = gate.Baseline.Tools()
+	}
+	return run, err
+}
+
+func (o Options) config() (*config.Config, error) {
+	if modes := config.CaptureModes(); o.Capture != "" && !slices.Contains(modes, o.Capture) {
+		return nil, fmt.Errorf("the option Capture is %q: use one of %s", o.Capture, strings.Join(modes, ", "))
+	}
+	if err := config.CheckURL(o.URL); o.URL != "" && err != nil {
+		return nil, fmt.Errorf("the option URL: %w", err)
+	}
+	custom, err := o.custom()
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := config.Sources{
+		File: o.Config, Given: config.Server{Command: o.Command, Env: o.Env, URL: o.URL, Image: o.Image},
+		ScenarioFiles: o.ScenarioFiles, Scenarios: custom, Checks: check.IDs(),
+	}.Load(os.LookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	if o.Capture != "" || o.Image != "" {
+		cfg.Capture = o.Capture
+	}
+	cfg.CallTimeout = cmp.Or(o.CallTimeout, cfg.CallTimeout)
+	return cfg, nil
+}
+
+// custom validates copies of the scenarios, which say where they came from as those of a file do.
+func (o Options) custom() ([]Scenario, error) {
+	scenarios := slices.Clone(o.Custom)
+	for i := range scenarios {
+		s := &scenarios[i]
+		s.Source, s.Steps = cmp.Or(s.Source, fmt.Sprintf("Custom[%d]", i)), slices.Clone(s.Steps)
+		for n := range s.Steps {
+			s.Steps[n].Source = cmp.Or(s.Steps[n].Source, s.Source)
+		}
+		if err := s.Validate(); err != nil {
+			return nil, err
+		}
+	}
+	return scenarios, nil
+}
+
+// rerun is the command that tests the same server. There is none that could name a scenario written in Go.
+func (o Options) rerun() []string {
+	if len(o.Custom) > 0 {
+		return nil
+	}
+	words := []string{"conform", "run"}
+	for _, flag := range [][2]string{{"--config", o.Config}, {"--url", o.URL}, {"--image", o.Image}, {"--capture", o.Capture}} {
+		if flag[1] != "" {
+			words = append(words, flag[:]...)
+		}
+	}
+	if o.CallTimeout > 0 {
+		words = append(words, "--call-timeout", o.CallTimeout.String())
+	}
+	for _, path := range o.ScenarioFiles {
+		words = append(words, "--scenario-file", path)
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Env)) {
+		words = append(words, "--env", fmt.Sprint(name, "=", o.Env[name]))
+	}
+	if len(o.Command) > 0 {
+		words = append(append(words, "--"), o.Command...)
+	}
+	return words
+}
