@@ -125,7 +125,9 @@ func resultOf(t *testing.T, id string, run *history.Run) Result {
 	run.Settings.Filter.Only = []string{id}
 	results := Judge(run)
 	require.NotEmpty(t, results)
-	return results[len(results)-1]
+	last := results[len(results)-1]
+	noteCoverage(last)
+	return last
 }
 
 func verdictOf(t *testing.T, id string, run *history.Run) Verdict {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -19,4 +20,19 @@ func TestAnotherSessionsResponseDoesNotEndACall(t *testing.T) {
 		},
 	}
 	assert.Equal(t, Pass, judgeStops(subject{}, h).verdict)
+}
+
+func TestALongCallSendsProgress(t *testing.T) {
+	lasting := func(took time.Duration, frames ...history.Frame) *history.Run {
+		late := request(0, func(e *exchange) { e.Fault, e.Replied = fault{Delay: history.Duration(took)}, took })
+		h := trialOf("slow-upstream", &history.Result{At: took + ms}, late)
+		h.Frames = frames
+		return readRun(h)
+	}
+	assertRows(t, "progress.emitted", []verdictRow{
+		{Pass, "sent progress", lasting(6*time.Second, history.Frame{Type: history.Progress, At: time.Second})},
+		{Warn, "no progress", lasting(6 * time.Second)},
+		{Warn, "no progress", lasting(6*time.Second, history.Frame{Type: history.Progress, At: 7 * time.Second})},
+		{Skip, "long enough", lasting(time.Second)},
+	})
 }

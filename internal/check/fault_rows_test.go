@@ -1,0 +1,61 @@
+package check
+
+import (
+	"testing"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func TestAFailureIsReportedAsOne(t *testing.T) {
+	under := func(scenario string, status int, result *history.Result) *history.Run {
+		return readRun(trialOf(scenario, result, request(0, refusedWith(status))))
+	}
+	withFallback := func(tool *history.Tool) { tool.Fallback = true }
+	assertRows(t, "fault.reported", []verdictRow{
+		{Pass, "reported an error", under("500-everywhere", 500, failure("500"))},
+		{Fail, "no isError", under("500-everywhere", 500, success)},
+		{Skip, "fallback", toolThat(withFallback, under("500-everywhere", 500, success))},
+	})
+	assertRows(t, "fault.is-error", []verdictRow{
+		{Pass, "isError", under("500-everywhere", 500, failure("500"))},
+		{Warn, "-32603", under("500-everywhere", 500, &history.Result{RPCError: true, RPCCode: -32603})},
+		{Skip, "no error", under("500-everywhere", 500, success)},
+	})
+	assertRows(t, "fault.in-body", []verdictRow{
+		{Pass, "reported an error", under("html-200", 200, failure("Not JSON"))},
+		{Warn, "success", under("html-200", 200, success)},
+		{Warn, "success", under("not-ok-200", 200, success)},
+	})
+	assertRows(t, "fault.size", []verdictRow{
+		{Pass, "small", under("big-error-page", 502, &history.Result{IsError: true, Size: 8000})},
+		{Warn, "100 KB", under("big-error-page", 502, &history.Result{IsError: true, Size: 100 << 10})},
+	})
+
+	secondPageFails := func(result *history.Result) *history.Run {
+		return runOf(history.Reads, twoWrites, trialOf("later-step-fails", result, request(0), request(5, otherBody, refusedWith(500))))
+	}
+	assertRows(t, "fault.partial", []verdictRow{
+		{Pass, "reported an error", secondPageFails(failure("500"))},
+		{Pass, "something is missing", secondPageFails(&history.Result{Text: "This list is incomplete"})},
+		{Warn, "does not say so", secondPageFails(success)},
+		{Skip, "next_page", readRun()},
+	})
+}
+
+func TestOnlyACredentialIsALeak(t *testing.T) {
+	leaked := func(logged []string, sent ...string) *history.Run {
+		h := trialOf("500-everywhere", failure("500"), request(0, refusedWith(500)))
+		h.Frames, h.StderrSecrets = []history.Frame{{Secrets: sent}}, logged
+		run := readRun(h)
+		run.Server.Credentials, run.Server.PlainWords = []string{"PASSWORD", "TOKEN"}, []string{"PASSWORD"}
+		return run
+	}
+	assertRows(t, "fault.no-secret", []verdictRow{
+		{Fail, "TOKEN", leaked(nil, "TOKEN")},
+		{Fail, "TOKEN", leaked(nil, "PASSWORD", "TOKEN")},
+		{Warn, "ordinary text", leaked(nil, "PASSWORD")},
+		{Warn, "stderr", leaked([]string{"TOKEN"})},
+		{Pass, "No credential", leaked([]string{"PROJECT_KEY"}, "PROJECT_KEY")}, // it was only masked
+		{Skip, "no credential", readRun()},
+	})
+}

@@ -1,0 +1,68 @@
+package check
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func TestOnlyWhatCanSucceedIsRetried(t *testing.T) {
+	assertRows(t, "retry.transient", []verdictRow{
+		{Pass, "recovered", readRun(trialOf("503-once", success, request(0, refusedWith(503)), request(200)))},
+		{Warn, "not retried", readRun(trialOf("503-once", failure("503"), request(0, refusedWith(503))))},
+		{Warn, "all the same", readRun(trialOf("503-once", failure("503"), request(0, refusedWith(503)), request(200)))},
+		{Skip, "known to be a read", runOf(history.Mutates, one)},
+	})
+	assertRows(t, "retry.permanent", []verdictRow{
+		{Pass, "not sent again", readRun(trialOf("404-forever", failure("404"), request(0, refusedWith(404))))},
+		{Warn, "was sent again", readRun(trialOf("404-forever", failure("404"), request(0, refusedWith(404)), request(200, refusedWith(404))))},
+	})
+}
+
+func TestRetriesPauseAndVary(t *testing.T) {
+	pausing := func(scenario string, pause time.Duration) history.History {
+		return trialOf(scenario, failure("503"), request(0, refusedWith(503)), request(pause, refusedWith(503)), request(3*pause, refusedWith(503)))
+	}
+	assertRows(t, "retry.backoff", []verdictRow{
+		{Pass, "pauses", readRun(pausing("503-forever", 200))},
+		{Warn, "hot loop", readRun(pausing("503-forever", 1))},
+	})
+	sampled := func(spread time.Duration) *history.Run {
+		run := readRun()
+		for i := range 8 {
+			run.Histories = append(run.Histories, pausing(fmt.Sprint("backoff-sample-", i+1), 200+time.Duration(i)*spread))
+		}
+		run.Settings.Thorough = true
+		return run
+	}
+	assertRows(t, "retry.jitter", []verdictRow{
+		{Pass, "differ", sampled(10)},
+		{Warn, "the same", sampled(0)},
+		{Skip, "--thorough", readRun()},
+	})
+}
+
+func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
+	anHour := request(0, refusedWith(429), waitUntil(3600_000))
+	assertRows(t, "retry-after.long", []verdictRow{
+		{Pass, "without sleeping", readRun(trialOf("retry-after-3600", failure("Try in an hour"), anHour))},
+		{Warn, "without an answer", readRun(trialOf("retry-after-3600", nil, anHour))},
+		{Skip, "retried early", readRun(trialOf("retry-after-3600", success, anHour, request(200)))},
+	})
+	garbage := func(result *history.Result, retries ...exchange) *history.Run {
+		run := readRun(
+			trialOf("429-forever", failure("Rate limited"), request(0, refusedWith(429))),
+			trialOf("retry-after-garbage", result, append([]exchange{request(0, refusedWith(429))}, retries...)...),
+		)
+		run.Tools[0].Routes[0].Backoff = 200 * ms
+		return run
+	}
+	assertRows(t, "retry-after.malformed", []verdictRow{
+		{Pass, "as absent", garbage(success, request(200))},
+		{Warn, "at once", garbage(success, request(1))},
+		{Warn, "broke its parsing", garbage(failure("Rate limited for NaN s"))},
+		{Warn, "no longer speaks", garbage(failure("Internal error"))},
+	})
+}
