@@ -22,7 +22,7 @@ func TestScenariosFromGoAndFromAFileAreJudged(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte("scenarios: [{id: writes-calmly, steps: [{call: create_transcript, expect: {commits: 1}}]}]"), 0o600))
 	options := optionsFor(t, "resends-writes")
 	options.Custom, options.ScenarioFiles = []suite.Scenario{writesOnce}, []string{file}
-	options.Tools, options.Scenarios, options.Only = []string{"create_transcript"}, []string{"writes-*"}, []string{"scenario.expect"}
+	options.Tools, options.Scenarios, options.Only = []string{"get_job", "create_transcript"}, []string{"writes-*"}, []string{"scenario.expect"}
 	options.Seed, options.Parallel, options.Capture, options.Out = 7, 2, "env", t.TempDir()
 	options.URL, options.Env["CONFORM_BUILTIN_LISTEN"] = "http://127.0.0.1:${port}/mcp", "127.0.0.1:${port}"
 

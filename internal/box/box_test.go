@@ -10,9 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/needs"
 )
 
 func TestAFileThatTheServerMayBeReadingIsNotWrittenAgain(t *testing.T) {
+	needs.Processes(t)
 	b, err := box.Open(t.Context(), box.Plain, box.Spec{})
 	require.NoError(t, err)
 	defer b.Close()

@@ -15,6 +15,7 @@ import (
 )
 
 func TestABoxReportsALackOfDescriptorsAndGoesOnAnswering(t *testing.T) {
+	needs.Processes(t)
 	b, err := box.Open(t.Context(), box.Plain, box.Spec{})
 	require.NoError(t, err)
 	defer b.Close()
@@ -34,6 +35,7 @@ func TestABoxReportsALackOfDescriptorsAndGoesOnAnswering(t *testing.T) {
 }
 
 func TestTheEndOfTheRunEndsAWaitForAnAgentThatIsStuck(t *testing.T) {
+	needs.Processes(t)
 	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(t.TempDir(), "s")})
 	require.NoError(t, err)
 	defer func() { _ = listener.Close() }()
@@ -54,6 +56,7 @@ func TestTheEndOfTheRunEndsAWaitForAnAgentThatIsStuck(t *testing.T) {
 }
 
 func TestABoxOutlivesItsOpeningButNotTheRun(t *testing.T) {
+	needs.Processes(t)
 	run, endRun := context.WithCancel(t.Context())
 	defer endRun()
 	opening, endOpening := context.WithCancel(run)

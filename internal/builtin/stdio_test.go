@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpconform/conform/internal/needs"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -54,6 +55,7 @@ func heldCall(t *testing.T) *process {
 }
 
 func TestACancelledCallGetsNoResponse(t *testing.T) {
+	needs.Processes(t)
 	p := heldCall(t)
 	p.send(t, `"method":"notifications/cancelled","params":{"requestId":2}`)
 	for p.stderr.Scan() && !strings.Contains(p.stderr.Text(), "code=CANCELLED") {
@@ -69,6 +71,7 @@ func TestACancelledCallGetsNoResponse(t *testing.T) {
 }
 
 func TestClosingStdinEndsTheCallAndTheProcess(t *testing.T) {
+	needs.Processes(t)
 	p := heldCall(t)
 	require.NoError(t, p.stdin.Close())
 	require.True(t, p.stderr.Scan())

@@ -20,6 +20,7 @@ import (
 // testEngine returns an engine that was set aside for tests, never one that merely happens to be running.
 func testEngine(t *testing.T) *client.Client {
 	t.Helper()
+	needs.Processes(t)
 	if os.Getenv("CONFORM_TEST_ENGINE") != "1" || os.Getenv("DOCKER_HOST") == "" {
 		needs.Skip(t, "needs a container engine: run under scripts/with-podman.sh, or set DOCKER_HOST and CONFORM_TEST_ENGINE=1")
 	}

@@ -14,11 +14,13 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/launcher"
+	"github.com/mcpconform/conform/internal/needs"
 )
 
 // privateCache gives the test a cache of its own, and returns where the launcher keeps its entries.
 func privateCache(t *testing.T) string {
 	t.Helper()
+	needs.Processes(t)
 	goCache, err := exec.Command("go", "env", "GOCACHE").Output()
 	require.NoError(t, err)
 	t.Setenv("GOCACHE", strings.TrimSpace(string(goCache)))

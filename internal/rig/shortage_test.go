@@ -31,6 +31,7 @@ func TestWhatTheKernelRefusedOrKilledIsAShortage(t *testing.T) {
 }
 
 func TestALackOfDescriptorsIsNotTheServersFailure(t *testing.T) {
+	needs.Processes(t)
 	cfg, err := builtin.Config("reference", false)
 	require.NoError(t, err)
 	target, err := NewTarget(cfg, history.ByEnv, secret.Find(cfg.Server))
