@@ -12,7 +12,7 @@ func authChecks() []Check {
 		Expects: "A 401 leads to one shared refresh and one retry, or to a clear error, and never to a loop.",
 		Injects: "401 once, for ever, and on three parallel calls. A token request is one with grant_type, or upstream.token_endpoint.",
 		Why:     "Refresh tokens often work once, so parallel refreshes sign the user out. A loop locks the account.",
-		Ground:  "RFC 6750, section 3.1, and RFC 9700, section 4.14",
+		Ground:  drawingOn("RFC 6750, section 3.1, and RFC 9700, section 4.14"),
 		Fix: Fix{
 			Summary:    "Refresh only if the token that failed is still the current one, share that refresh, and retry once.",
 			Go:         "Compare the tokens under a mutex, or use singleflight.",

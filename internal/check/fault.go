@@ -18,12 +18,12 @@ func faultChecks() []Check {
 		Expects: "When every request fails, the call is an error, unless the config declares a fallback.",
 		Injects: "401, 500, 503, 504 or a reset, on every foreground request.",
 		Why:     "The model takes a failure for an answer, and tells the user that the work is done.",
-		Ground:  toolErrorsGround,
+		Ground:  drawingOn(toolErrorsGround),
 		Fix: Fix{
 			Summary:    "Check the status of each response, and set isError on the result of a failed call.",
 			Go:         "Return the error from a handler added with mcp.AddTool, or set IsError.",
 			TypeScript: "Check response.ok, since fetch does not throw on a status, and return { isError: true, content }.",
-			Python:     "Call raise_for_status(), and raise ToolError rather than return the message as a string.",
+			Python:     "Check the status, and raise ToolError. A returned message is a success, and so under the fastmcp package is a returned CallToolResult with isError.",
 		},
 		applies: noFallback, judge: withFault(judgeReported),
 	}, {
@@ -31,7 +31,7 @@ func faultChecks() []Check {
 		Expects: "An upstream failure is a tool result with isError, not a JSON-RPC error.",
 		Injects: "The same as fault.reported.",
 		Why:     "Clients show a tool result to the model, which can act on it. Many keep a protocol error from it.",
-		Ground:  toolErrorsGround,
+		Ground:  drawingOn(toolErrorsGround),
 		Fix: Fix{
 			Summary:    "Catch upstream errors in the handler, and return them as a result with isError.",
 			Go:         "Use mcp.AddTool, which wraps a returned error, and return no *jsonrpc.Error.",
@@ -61,10 +61,10 @@ func faultChecks() []Check {
 		Why:     "An agent framework cannot choose between signing in, waiting and giving up by reading prose.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Put a code such as AUTH_FAILURE or RATE_LIMITED in _meta.faultCode, and at the start of the text.",
+			Summary:    "Begin the error's text with a code such as AUTH_FAILURE or RATE_LIMITED, and a colon. A code in _meta counts too.",
 			Go:         "Map statuses to codes in one function, and set Meta on the CallToolResult.",
-			TypeScript: "Return _meta: { faultCode }; clients check structuredContent against outputSchema even on errors.",
-			Python:     "Return a CallToolResult with isError and _meta={\"faultCode\": code}.",
+			TypeScript: "Throw new Error(\"AUTH_FAILURE: ...\") from a registerTool handler. Keep the code out of structuredContent, which clients check against outputSchema even on errors.",
+			Python:     "Raise ToolError(\"AUTH_FAILURE: ...\"). The words that the SDK puts before it do no harm.",
 		},
 		idle: noErrors, judge: byCause(judgeCode),
 	}, {
@@ -72,7 +72,7 @@ func faultChecks() []Check {
 		Expects: "An error's text names its cause, and causes that need different actions read differently.",
 		Injects: causeFaults,
 		Why:     "From \"fetch failed\" a model cannot tell whether to wait, to change its arguments or to ask the user.",
-		Ground:  toolErrorsGround,
+		Ground:  drawingOn(toolErrorsGround),
 		Fix: Fix{
 			Summary:    "Say what happened and what to do next, per status and for network errors.",
 			Go:         "Switch on the status in one place, and wrap network errors with what was being done.",

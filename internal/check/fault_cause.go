@@ -121,6 +121,9 @@ func (s subject) namesCause(c cause, result *history.Result) bool {
 var (
 	codeField   = regexp.MustCompile(`(?i)"\w*(?:code|status|type|kind|reason|category)"\s*:\s*"?([\w.-]+)`)
 	leadingCode = regexp.MustCompile(`^(?i:error:? )?\W{0,2}([A-Z]{2,}(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z]+)+[\]:])`)
+	// SDKs put their own words and a colon before a handler's message. A code that follows them must stand by itself,
+	// since the name of a variable can begin a sentence there too.
+	wrappedCode = regexp.MustCompile(`^(?:[^:\n]+: )+?\[?([A-Z]{2,}(?:_[A-Z0-9]+)+|[a-z]+(?:_[a-z]+)+)(?:[\]:]| [-(]|$)`)
 )
 
 // codesOf returns what a program could switch on. The mock's own "error" and JSON-RPC's general codes tell nothing.
@@ -133,6 +136,8 @@ func codesOf(result *history.Result) []string {
 	}
 	if match := leadingCode.FindStringSubmatch(result.Text); match != nil {
 		codes = append(codes, strings.TrimRight(match[1], "]:"))
+	} else if match := wrappedCode.FindStringSubmatch(result.Text); match != nil {
+		codes = append(codes, match[1])
 	}
 	if result.RPCError && result.RPCCode != 0 && result.RPCCode > -32600 && result.RPCCode != -32000 {
 		codes = append(codes, strconv.Itoa(result.RPCCode))

@@ -25,7 +25,7 @@ func jobChecks() []Check {
 		Expects: "A tool that submits a job and waits for it reports an error when the job fails. For a job that is cancelled or expires, it is a warning.",
 		Injects: "A poll that says that the job failed, was cancelled or expired.",
 		Why:     "The model tells the user that the work is done.",
-		Ground:  toolErrorsGround,
+		Ground:  drawingOn(toolErrorsGround),
 		Fix: Fix{
 			Summary:    "Treat only the success state as success, and return the job's error with isError.",
 			Go:         "Switch on the final state, with an error in the default case.",

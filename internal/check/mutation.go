@@ -17,10 +17,10 @@ func mutationChecks() []Check {
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{
-			Summary:    "Send one idempotency key on every attempt, if the API takes one, or retry a write only after 429 or when the request never left.",
-			Go:         "Set the key before the retry loop. Without one, retry only on *net.DNSError and on dial errors.",
-			TypeScript: "Call crypto.randomUUID() once per tool call. Without a key, retry only if error.cause.code is ECONNREFUSED or ENOTFOUND, and set an SDK's maxRetries to 0 for writes.",
-			Python:     "Make uuid4() once per tool call. Without a key, retry only httpx.ConnectError, and keep POST out of urllib3's allowed_methods.",
+			Summary:    "Retry a write only after 429, or when the request never left. An idempotency key helps only if the API documents one: otherwise it hides the duplicate from conform, and not from your users.",
+			Go:         "Retry a write only on *net.DNSError and on dial errors. If the API documents a key, set it before the retry loop.",
+			TypeScript: "Retry a write only if error.cause.code is ECONNREFUSED or ENOTFOUND. If the API documents a key, make it once per tool call.",
+			Python:     "Retry a write only on httpx.ConnectError, and keep POST out of urllib3's allowed_methods. If the API documents a key, make it once per tool call.",
 		},
 		applies: mayMutate, judge: judgeOnce,
 	}, {

@@ -23,7 +23,7 @@ func progressChecks() []Check {
 		Fix: Fix{
 			Summary:    "Echo _meta.progressToken unchanged, and send nothing if it is absent.",
 			Go:         "Pass on req.Params.GetProgressToken() as it is, if it is not nil.",
-			TypeScript: "Pass on extra._meta?.progressToken, with no String() and no default.",
+			TypeScript: "Pass on ctx.mcpReq._meta?.progressToken (extra._meta in version 1 of the SDK), with no String() and no default.",
 			Python:     "Use ctx.report_progress(), which does both.",
 		},
 		sampled: true, idle: noProgress, judge: judgeToken,
@@ -49,8 +49,8 @@ func progressChecks() []Check {
 		Fix: Fix{
 			Summary:    "Stop the ticker, and wait for its last notification, before returning.",
 			Go:         "Cancel the ticker's goroutine and wait for it in a defer.",
-			TypeScript: "Call clearInterval in a finally block, and await each sendNotification.",
-			Python:     "Run the ticker in a task group that is cancelled before the handler returns.",
+			TypeScript: "Call clearInterval in a finally block.",
+			Python:     "Cancel the ticker's task in a finally block.",
 		},
 		sampled: true, idle: noProgress, judge: judgeStops,
 	}, {
@@ -58,12 +58,12 @@ func progressChecks() []Check {
 		Expects: "A call that takes over 5 s sends progress while it runs, for token 0 too.",
 		Injects: "An upstream that holds its reply for 6 s.",
 		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
-		Ground:  progressGround,
+		Ground:  drawingOn(progressGround),
 		Fix: Fix{
 			Summary:    "While work is pending, send a rising value every few seconds. Compare the token with absent, since 0 is a token.",
 			Go:         "Call req.Session.NotifyProgress from a ticker.",
-			TypeScript: "Call extra.sendNotification from setInterval, if progressToken !== undefined.",
-			Python:     "Await ctx.report_progress() from a background task.",
+			TypeScript: "If progressToken !== undefined, call ctx.mcpReq.notify (extra.sendNotification in version 1 of the SDK) from setInterval, and clear that in finally.",
+			Python:     "Await ctx.report_progress() from a background task, and cancel that in finally.",
 		},
 		sampled: true, idle: "No call of the tool took long enough.", judge: judgeEmitted,
 	}}

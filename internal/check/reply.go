@@ -28,7 +28,7 @@ func replyChecks() []Check {
 		Expects: "A write that is answered with 204 is not reported as a failure.",
 		Injects: "The call's last write is committed, and answered with 204 and no body. A failure counts for a DELETE, for an update whose reply the tool does not use, and where a stub or the OpenAPI file says 204.",
 		Why:     "The model tells the user that a change failed which was made, or makes it again.",
-		Ground:  "RFC 9110, section 15.3.5",
+		Ground:  drawingOn("RFC 9110, section 15.3.5"),
 		Fix: Fix{
 			Summary:    "Treat 204 as success before parsing the body.",
 			Go:         "Return before decoding if resp.StatusCode is http.StatusNoContent.",

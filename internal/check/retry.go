@@ -19,8 +19,8 @@ func retryChecks() []Check {
 		Fix: Fix{
 			Summary:    "Count attempts, those after Retry-After too, and stop at about four.",
 			Go:         "Loop with `for attempt := range 4`, and wait on ctx.Done() as well as on the timer.",
-			TypeScript: "Pass an attempt count through a recursive retry, or use p-retry with `retries: 3`.",
-			Python:     "Give tenacity `stop=stop_after_attempt(4)`; without it, it never stops.",
+			TypeScript: "Count the attempts in the for statement, and throw the last error.",
+			Python:     "Count the attempts in the for statement, and raise the last error. tenacity never stops without `stop=`.",
 		},
 		timed: true, judge: withFault(judgeBounded),
 	}, {
@@ -43,10 +43,10 @@ func retryChecks() []Check {
 		Why:     "Every blip of the API becomes a failed step for the model.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Retry reads on 429, 5xx and network errors: about four attempts, with growing, jittered waits.",
+			Summary:    "Retry reads, and not writes, on 429, 5xx and network errors: about four attempts, with growing, jittered waits, and never sooner than Retry-After.",
 			Go:         "Use the reference's retry package, or hashicorp/go-retryablehttp for reads alone.",
-			TypeScript: "Wrap reads in p-retry, or use ky, which retries them by default.",
-			Python:     "Mount an HTTPAdapter with Retry(total=3, backoff_factor=1, status_forcelist=[429, 502, 503, 504]).",
+			TypeScript: "Send every request through one function that loops over the attempts.",
+			Python:     "Send every request through one async function that loops over the attempts. urllib3's Retry is no substitute: it raises on a malformed Retry-After, and sleeps through a long one.",
 		},
 		applies: func(s subject) outcome {
 			if !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return r.Safety == history.Reads }) {
@@ -60,12 +60,12 @@ func retryChecks() []Check {
 		Expects: "A request that can never succeed is not sent again.",
 		Injects: "400, 402, 403, 404, 413, 415 and 422, with a body whose trace id holds the digits 503.",
 		Why:     "The model waits for the same error, and the user's quota is spent on it.",
-		Ground:  "RFC 9110, section 15.5",
+		Ground:  drawingOn("RFC 9110, section 15.5"),
 		Fix: Fix{
 			Summary:    "Decide by the status code, never by searching the error's text, and retry only 408, 429 and 5xx.",
 			Go:         "Keep the status in an error type, and read it with errors.As.",
-			TypeScript: "Throw p-retry's AbortError for other 4xx statuses.",
-			Python:     "Give tenacity a retry_if_exception that reads response.status_code.",
+			TypeScript: "Keep the status in the error, and rethrow any other 4xx from the loop.",
+			Python:     "Keep the status in the exception, and re-raise any other 4xx from the loop.",
 		},
 		judge: func(s subject, h trial) outcome {
 			if faulted := h.Faulted()[0]; len(s.retries(h, faulted)) > 0 && !s.isPoll(faulted.Route) {
@@ -80,10 +80,10 @@ func retryChecks() []Check {
 		Why:     "Retries without a pause are all spent within the same blip.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Wait about a second before the first retry, and double that each time.",
+			Summary:    "Wait half a second or more before the first retry, and double that each time.",
 			Go:         "Use cenkalti/backoff's ExponentialBackOff.",
-			TypeScript: "Await setTimeout(1000 * 2 ** attempt) from node:timers/promises.",
-			Python:     "Use tenacity's wait_exponential_jitter(), or a backoff_factor with urllib3.",
+			TypeScript: "Await setTimeout(500 * 2 ** attempt) from node:timers/promises.",
+			Python:     "Await asyncio.sleep(0.5 * 2 ** attempt).",
 		},
 		idle: neverRetries, judge: judgeBackoff,
 	}, {
@@ -95,8 +95,8 @@ func retryChecks() []Check {
 		Fix: Fix{
 			Summary:    "Vary each wait at random, by 20% or more.",
 			Go:         "Add rand.N(delay / 2) to the delay.",
-			TypeScript: "Multiply the delay by 0.5 + Math.random(), or set p-retry's `randomize`.",
-			Python:     "Use tenacity's wait_random_exponential(), or urllib3's backoff_jitter.",
+			TypeScript: "Multiply the delay by 0.5 + Math.random().",
+			Python:     "Multiply the delay by random.uniform(0.5, 1.5).",
 		},
 		applies: func(s subject) outcome {
 			if !s.run.Settings.Thorough && len(s.run.Settings.Filter.Scenarios) == 0 {

@@ -23,8 +23,8 @@ func retryAfterChecks() []Check {
 		Fix: Fix{
 			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. If it is too long to wait, return the error instead of capping it.",
 			Go:         "Try strconv.Atoi, then http.ParseTime.",
-			TypeScript: "Use Number(value) for digits and Date.parse(value) otherwise; setTimeout fires at once past 2 ** 31 ms.",
-			Python:     "Try int(value), then email.utils.parsedate_to_datetime(value).",
+			TypeScript: "Use Number(value) for digits. Otherwise add \" GMT\" if it is missing before Date.parse, which reads a date without a zone as local time. setTimeout fires at once past 2 ** 31 ms.",
+			Python:     "Use int(value) for digits, and otherwise email.utils.mktime_tz(parsedate_tz(value)), which reads a date without a zone as UTC. parsedate_to_datetime does not.",
 		},
 		applies: apiNamesWait, timed: true, judge: withFault(judgeHonored),
 	}, {
@@ -47,7 +47,7 @@ func retryAfterChecks() []Check {
 		Why:     "Without it, the model calls again at once or gives up for good.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Put the wait in the error's text, such as \"retry in 2 s\", and in _meta.retryAfterMs.",
+			Summary:    "Put the wait in the error's text, such as \"retry in 2 s\".",
 			Go:         "Keep the parsed wait in the error type.",
 			TypeScript: "Read response.headers.get(\"retry-after\") where the error is made.",
 			Python:     "Read error.response.headers when catching HTTPStatusError.",
@@ -58,12 +58,12 @@ func retryAfterChecks() []Check {
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
 		Injects: "429, three times over, with Retry-After: 1.5, -1, nothing, a past date, and a word.",
 		Why:     "Proxies do send these. A parse error hides the rate limit, and NaN as a delay retries at once.",
-		Ground:  retryAfterGround,
+		Ground:  drawingOn(retryAfterGround),
 		Fix: Fix{
 			Summary:    "Treat a value that does not parse as absent, and wait the longer of it and the backoff.",
 			Go:         "Fall back to the backoff on a parse error, and use max(backoff, wait).",
 			TypeScript: "Guard with Number.isFinite(wait) && wait > 0.",
-			Python:     "Catch ValueError around the parsing, and use max(backoff, wait).",
+			Python:     "parsedate_tz returns None for what is no date. Take that as no wait, and use max(backoff, wait).",
 		},
 		applies: func(s subject) outcome {
 			if limiting := s.run.Settings.Limiting; limiting != nil && !limiting.SendsRetryAfter {

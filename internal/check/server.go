@@ -61,12 +61,12 @@ func serverChecks() []Check {
 		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
 		Injects: "No reply at all, and a body that stalls halfway.",
 		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
-		Ground:  cancellationGround + "#timeouts",
+		Ground:  drawingOn(cancellationGround + "#timeouts"),
 		Fix: Fix{
 			Summary:    "Give each attempt a timeout that covers the body too.",
 			Go:         "Use context.WithTimeout, and cancel only after the body is read.",
-			TypeScript: "Pass signal: AbortSignal.timeout(10_000) to fetch.",
-			Python:     "Pass timeout=10; requests and urllib have none by default.",
+			TypeScript: "Pass AbortSignal.any([signal, AbortSignal.timeout(10_000)]) to fetch, where signal is the call's own.",
+			Python:     "Put the request in `async with asyncio.timeout(10)`. The timeout of httpx and of requests is for each read, not for the whole reply.",
 		},
 		sampled: true,
 		judge: func(_ subject, h trial) outcome {
@@ -129,8 +129,8 @@ func serverChecks() []Check {
 		Fix: Fix{
 			Summary:    "Pass the call's cancellation to every request and every wait.",
 			Go:         "Use the handler's ctx in NewRequestWithContext, and select on it while waiting.",
-			TypeScript: "Pass extra.signal to fetch and to the timer.",
-			Python:     "Use asyncio.sleep(), and let CancelledError through.",
+			TypeScript: "Pass the call's signal to fetch and to the timer: ctx.mcpReq.signal, or extra.signal in version 1 of the SDK.",
+			Python:     "Make the tool async, wait with asyncio.sleep(), and let CancelledError through. A thread cannot be cancelled.",
 		},
 		timed: true, sampled: true, idle: "The tool neither retries nor polls.",
 		judge: func(_ subject, h trial) outcome {

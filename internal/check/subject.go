@@ -183,3 +183,6 @@ const (
 	specification = "https://modelcontextprotocol.io/specification/2026-07-28/"
 	ownPolicy     = "This suite's policy"
 )
+
+// drawingOn is the ground of a rule that a source describes or allows, but does not demand.
+func drawingOn(source string) string { return ownPolicy + ", drawing on " + source }
