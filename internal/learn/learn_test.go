@@ -177,6 +177,17 @@ func TestLearnsStatus(t *testing.T) {
 	assert.Equal(t, 2, out.Attempts)
 }
 
+func TestAQuotedReplyIsNoProgress(t *testing.T) {
+	out := learned(t, Input{}, func(c *call) string {
+		if body := c.fetch("DELETE x.test/things/1"); c.status != 204 {
+			return fmt.Sprintf("unexpected status %d: %.100s", c.status, sample.Encode(body))
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+	assert.Equal(t, 3, out.Attempts)
+}
+
 func TestLearnsCodesAndElements(t *testing.T) {
 	out := learned(t, Input{}, func(c *call) string {
 		switch body := c.fetch("GET x.test/users.list"); {

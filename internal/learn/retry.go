@@ -58,6 +58,7 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 	}
 	sets = append(sets, together)
 	sets = append(sets, a.nested(at, all)...)
+	asked := len(sets)
 	if !at.reached() || len(named) > 0 {
 		sets = append(sets, a.reworded(at, named)...)
 	}
@@ -70,11 +71,12 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 	}
 
 	return func(yield func(candidate) bool) {
-		offer := func(set any) bool {
-			return yield(candidate{arguments: a.encode(set), replies: at.replies, recent: at.recent})
+		with := func(set any, asked bool) candidate {
+			return candidate{arguments: a.encode(set), replies: at.replies, recent: at.recent, asked: asked}
 		}
-		for _, set := range sets {
-			if !offer(set) {
+		offer := func(set any) bool { return yield(with(set, false)) }
+		for i, set := range sets {
+			if !yield(with(set, i < asked && !at.reached())) {
 				return
 			}
 		}

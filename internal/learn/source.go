@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
 )
 
 // Limits on what is read of one package.
@@ -23,12 +24,16 @@ const (
 	maxSourceBytes = 16 << 20
 )
 
+// nearby is about the length of a function that formats a record.
+const nearby = 800
+
 var (
 	sourceFile = regexp.MustCompile(`\.([cm]?js|ts|py)$`)
 	// notRun are files and directories that the server does not load.
-	notRun   = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
-	apiFile  = regexp.MustCompile(`\.(json|ya?ml)$`)
-	zodField = regexp.MustCompile(`["']?([A-Za-z_][\w-]*)["']?: ?(?:\w+\.)?z\d*\s*\.(string|number|boolean|array)\(`)
+	notRun    = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
+	apiFile   = regexp.MustCompile(`\.(json|ya?ml)$`)
+	fieldRead = regexp.MustCompile(`\w\.([A-Za-z_]\w*)[^\w(]|\[["'](\w+)["']\]`)
+	zodField  = regexp.MustCompile(`["']?([A-Za-z_][\w-]*)["']?: ?(?:\w+\.)?z\d*\s*\.(string|number|boolean|array)\(`)
 )
 
 // Source is the server's own package. Its code names the fields that an error does not, and it may hold an OpenAPI file.
@@ -46,6 +51,7 @@ type Source struct {
 	mu        sync.Mutex
 	byDomain  map[string][][]byte
 	fields    map[string]string
+	zod       *zodSchemas
 	described *reply.Described
 }
 
@@ -162,6 +168,24 @@ func (s *Source) owners(host, property string) []string {
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
+// readNear lists the fields that the code reads just after it reads one, which are often those of that field's elements.
+func (s *Source) readNear(host, field string) []string {
+	var names []string
+	for _, text := range s.codeFor(host) {
+		for _, access := range []string{"." + field, `["` + field + `"]`, `['` + field + `']`} {
+			for i, after := range bytes.SplitN(text, []byte(access), maxObjects) {
+				if i == 0 {
+					continue
+				}
+				for _, match := range fieldRead.FindAllSubmatch(after[:min(len(after), nearby)], -1) {
+					names = append(names, string(match[1])+string(match[2]))
+				}
+			}
+		}
+	}
+	return slices.DeleteFunc(distinct(names), func(name string) bool { return name == "length" })
+}
+
 // lastField returns the field with which an expression ends, as in a.name and a["name"].
 func lastField(code []byte) string {
 	code = bytes.TrimRight(code, `"']`+" \r\n\t")
@@ -196,6 +220,17 @@ func (s *Source) validated() map[string]string {
 		}
 	}
 	return s.fields
+}
+
+// schemasAbout returns the package's zod schemas whose names are closest to a text.
+func (s *Source) schemasAbout(text string) []sample.Schema {
+	s.open()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.zod == nil {
+		s.zod = findZodSchemas(s.code)
+	}
+	return s.zod.about(text)
 }
 
 // openAPI returns what the OpenAPI files in the package say.

@@ -8,15 +8,19 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
 )
 
 // maxStderr is how much of the end of stderr is read for a cause.
 const maxStderr = 16 << 10
 
+// quotedStart is how much of a reply shows that an error quotes it, perhaps cut short.
+const quotedStart = 40
+
 var (
-	routineLog = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
-	unreadable = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
-	longNumber = regexp.MustCompile(`\d{4}[\d:.T-]*`)
+	routineLog    = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
+	unreadable    = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
+	varyingNumber = regexp.MustCompile(`\d{4}[\d:.T-]*|\b20[0-4]\b`)
 )
 
 // candidate is something to try.
@@ -138,5 +142,13 @@ func (at *step) routes() []string {
 
 // signature is equal for steps that went wrong in the same way.
 func (at *step) signature() string {
-	return strings.Join(at.routes(), "\n") + "\n" + longNumber.ReplaceAllString(at.text, "0")
+	text := at.text
+	// An error that quotes the reply or its status changes with every reply, though the server has got no further.
+	for _, e := range at.exchanges {
+		if len(e.Reply) > len(`{"":0}`) {
+			text = strings.ReplaceAll(text, e.Reply, "")
+			text, _, _ = strings.Cut(text, e.Reply[:min(len(e.Reply), quotedStart)])
+		}
+	}
+	return strings.Join(at.routes(), "\n") + "\n" + strings.Join(sample.Words(varyingNumber.ReplaceAllString(text, "0")), " ")
 }

@@ -17,7 +17,7 @@ var (
 	blamesHTTPStatus = regexp.MustCompile(`\b200\b`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
 	refusesStatus    = regexp.MustCompile(`(?i)unexpected|unknown|invalid|failed with|ended`)
-	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero)\b|not exist|invalid|available|empty|unknown|could ?n.t find|could not find|out of range`)
+	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero|0)\b|not exist|invalid|available|empty|unknown|could ?n.t find|could not find|out of range`)
 )
 
 // usualCodes are how APIs that answer 200 to everything say in the body that all went well.
@@ -132,6 +132,10 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 // records are replies with many fields at once, for a server that does not say which one it misses.
 func (s *search) records(at *step, r suspect) []namedCandidate {
 	var all []namedCandidate
+	for i, schema := range s.in.Source.schemasAbout(s.in.Tool.Name + " " + r.route.Path) {
+		body := schema.Value("", sample.Options{Seed: s.in.Seed, Reply: true})
+		all = append(all, namedCandidate{"schema" + strconv.Itoa(i), at.answering(r, body)})
+	}
 	if valid := s.validRecord(); len(valid) > 0 && !at.blank {
 		page := asObject(sample.Clone(valid))
 		for _, name := range slices.Concat(usualNames["array"], s.ownNames(r.route.String(), true)) {
@@ -146,8 +150,16 @@ func (s *search) records(at *step, r suspect) []namedCandidate {
 			})})
 		}
 	}
+	if len(at.recent) > 0 {
+		if g := s.guessAmong(s.in.Source.readNear(r.route.Host, at.recent[0]), at, r, complaint{}); len(g.fields) > 0 {
+			all = append(all, namedCandidate{"nearby\n" + at.signature(), g.candidate()})
+		}
+	}
 	if g := s.saidFields(at, r); len(g.fields) > 0 && sample.KindOf(r.body()) == "object" {
 		all = append(all, namedCandidate{"said\n" + at.signature(), g.candidate()})
+	}
+	if len(at.recent) > 0 && !slices.Equal(at.recent, envelopes) {
+		return all // these would start again, and lose the fields that got the server this far
 	}
 	own, wide := s.fullRecord(at, r, false), s.fullRecord(at, r, true)
 	for i, body := range []any{

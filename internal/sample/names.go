@@ -10,7 +10,7 @@ var (
 	booleanName = regexp.MustCompile(`^(is|has|can|should|allow|include)_|(^|_)(ok|success|succeeded|done|ready|valid|enabled|disabled|active|archived|deleted|private|public|verified|locked|draft|truncated|more)$`)
 	numberName  = regexp.MustCompile(`^(num|total)_|(^|_)(count|total|size|number|amount|price|cost|balance|credits|limit|offset|page|index|position|priority|score|rating|progress|percent|percentage|duration|seconds|minutes|ms|width|height|length|quantity|estimate|lat|latitude|lon|lng|longitude|year|expires_in)$`)
 	objectName  = regexp.MustCompile(`(^|_)(data|meta|metadata|properties|attributes|settings|options|config|params|parameters|headers|info|profile|pagination|paging)$`)
-	notPlural   = regexp.MustCompile(`(ss|us|is|as|os|ms|ts_|_ts|^ts|news|series|dns|https)$`)
+	notPlural   = regexp.MustCompile(`(ss|us|is|as|os|ms|ts_|_ts|^ts|^sys|news|series|dns|https)$`)
 
 	goodNews     = regexp.MustCompile(`(^|_)(ok|success|successful|succeeded|done|ready|valid|complete|completed|finished|active|enabled|verified|authenticated|is_last|last_page)$`)
 	badNews      = regexp.MustCompile(`(^|_)(err|errors?|failures?|failed|warnings?|exceptions?)(_|$)`)
