@@ -175,8 +175,9 @@ func distinct[T comparable](names []T) []T {
 
 // narrow halves a guess that got the server further, until the field that did it is known.
 // The others must go, because the next error may need one of their names with another type.
+// A search at start-up has too few tries for that.
 func (s *search) narrow(at *step) *step {
-	for at.guess != nil && len(at.guess.fields) > 1 {
+	for s.arguments != nil && at.guess != nil && len(at.guess.fields) > 1 {
 		g := *at.guess
 		half := len(g.fields) / 2
 		var found *step

@@ -14,7 +14,7 @@ import (
 
 // The most calls of one tool, and the most starts of a server, that a search makes.
 const (
-	maxCalls  = 51
+	maxCalls  = 64
 	maxStarts = 16
 )
 

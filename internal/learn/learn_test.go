@@ -311,6 +311,10 @@ func TestStartup(t *testing.T) {
 	_, ok = picky(t.Context(), plan)
 	assert.True(t, ok)
 
+	_, ok = Startup(t.Context(), emptyPlan(t), start(
+		need{"url", "string", "bad workspace"}, need{"members.0", "object", "zero users, and no cache"}, need{"code", "number", "bad code"}))
+	assert.True(t, ok, "several causes fit in the starts that a search has")
+
 	_, ok = Startup(t.Context(), emptyPlan(t), start(need{"", "impossible", "no"}))
 	assert.False(t, ok)
 }

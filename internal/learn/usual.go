@@ -78,9 +78,6 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	if len(lookedUp(at)) > 0 && r.method == http.MethodGet && findsNothing.MatchString(at.text) {
 		add(true, "arguments\n"+at.signature(), withArguments(at, r))
 	}
-	if sent := mirrored(r); len(sent) > 0 && sample.KindOf(r.body()) == "object" {
-		add(last, "mirrored", at.answering(r, overlay(sent, asObject(r.body()))))
-	}
 	if schema := sample.Parse(s.in.Tool.OutputSchema); last && len(schema.Properties()) > 0 {
 		add(true, "output", at.answering(r, schema.Value("", sample.Options{Seed: s.in.Seed, Reply: true})))
 	}
@@ -103,11 +100,6 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 		}
 	}
 	add(true, "wrapped", s.wrapped(at, r))
-	if last {
-		for _, named := range s.records(at, r) {
-			add(true, named.name, named.candidate)
-		}
-	}
 	if findsNothing.MatchString(at.text) {
 		element := keywords{"required": []any{"id", "name"}}
 		for _, c := range s.guessing(at, r, complaint{wants: keywords{"type": "array", "minItems": json.Number("1"), "items": element}}) {
@@ -120,11 +112,19 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 		add(false, "empty list", at.answering(r, []any{}))
 		add(false, "text", at.answering(r, sample.Token(s.in.Seed)))
 	}
+	if sent := mirrored(r); len(sent) > 0 && sample.KindOf(r.body()) == "object" {
+		add(last, "mirrored", at.answering(r, overlay(sent, asObject(r.body()))))
+	}
 	return func(yield func(string, candidate) bool) {
-		for _, named := range slices.Concat(first, later) {
-			if !yield(named.name, named.candidate) {
-				return
-			}
+		offer := func(all []namedCandidate) bool {
+			return !slices.ContainsFunc(all, func(named namedCandidate) bool { return !yield(named.name, named.candidate) })
+		}
+		switch {
+		case !offer(first) || !last:
+		case s.arguments == nil: // each try costs a start, so the few that there are go to the usual replies
+			_ = offer(later) && offer(s.records(at, r))
+		default:
+			_ = offer(s.records(at, r)) && offer(later)
 		}
 	}
 }
