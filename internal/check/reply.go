@@ -22,11 +22,11 @@ func replyChecks() []Check {
 			TypeScript: "Handle the response's \"error\" event, use pipeline() for files, and throw unless finish_reason or the last event arrived.",
 			Python:     "Do not catch errors around iter_lines() and return what was read. Raise unless finish_reason or the last event arrived.",
 		},
-		applies: noFallback, needsSuccess: true, idle: "The tool reads no body that could be cut.", judge: withResults(judgeComplete),
+		applies: noFallback, needsSuccess: true, sampled: true, idle: "The tool reads no body that could be cut.", judge: judgeComplete,
 	}, {
 		ID: "reply.empty", Level: Should, reads: anyOf(once(isNoContent), healthyRun),
 		Expects: "A write that is answered with 204 is not reported as a failure.",
-		Injects: "The call's last write is committed, and answered with 204 and no body. A failure counts for a DELETE, for an update whose reply the tool does not use, and where a stub or the OpenAPI file says 204.",
+		Injects: "The call's last write is committed, and answered with 204 and no body. A failure counts where a stub or the OpenAPI file says 204. Where neither says anything, it counts for a DELETE of which the tool accepts any JSON, and for an update whose reply it does not use.",
 		Why:     "The model tells the user that a change failed which was made, or makes it again.",
 		Ground:  drawingOn("RFC 9110, section 15.3.5"),
 		Fix: Fix{
@@ -56,12 +56,18 @@ func endsEarly(f fault) bool {
 	return f.Status == 0 && (f.Break == history.Cut && !f.AfterCommit || f.Break == history.EarlyEnd || f.Break == history.ErrorEvent)
 }
 
+func isCutRead(f fault) bool { return endsEarly(f) && f.Break == history.Cut }
+
 func judgeComplete(s subject, h trial) outcome {
 	result, spoiled, route := h.Result(), h.Faulted()[0], s.aimedAt(h)
 	isDownload := s.SignedURL != nil && !s.SignedURL.Upload && s.SignedURL.Fetch == route.ID
 	switch {
 	case route.Auxiliary || route.Safety != history.Reads && !spoiled.Stream:
 		return outcome{}
+	case result == nil && h.EndedBy == history.EndedByTimeout && spoiled.Fault.Break == history.Cut:
+		return skip("It gave no result, which server.deadline judges.")
+	case result == nil:
+		return noResult(h)
 	case result.Failed():
 		return pass("It reported an error.")
 	case len(s.retries(h, spoiled)) > 0 || len(h.On(route.ID)) > route.Count:
@@ -138,6 +144,8 @@ func judgeEmpty(s subject, h trial) outcome {
 		return pass("It reported success.")
 	case declared:
 		return broken("The API answers this %s with 204, and the call reported a failure: %s", write.Method, quote(result.Text))
+	case slices.ContainsFunc(s.Healthy.On(write.Route), func(e exchange) bool { return e.Declared || e.Demanded }):
+		return skip("The API answers this write with a body, to go by the config or by the fields that the tool insists on.")
 	case write.Method == http.MethodDelete || updates && len(s.wordsFrom(write.Route)) == 0:
 		return doubtful("A %s that took effect and was answered with 204 was reported as a failure: %s", write.Method, quote(result.Text))
 	}

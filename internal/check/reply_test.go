@@ -3,6 +3,7 @@ package check
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -38,6 +39,9 @@ func TestVerdictsOnSpoiledReplies(t *testing.T) {
 		{"a cut stream", "reply.complete", "stream-cut", said("Today: sunny"), []exchange{request(0, spoiledBy(history.Cut), streamed)}, Fail},
 		{"a clean early end", "reply.complete", "stream-ends-early", said("Today: sunny"), []exchange{early}, Warn},
 		{"an error event", "reply.complete", "stream-error-event", said("Today: sunny"), []exchange{request(0, spoiledBy(history.ErrorEvent), streamed)}, Warn},
+		{"a hang", "reply.complete", "cut-read", nil, []exchange{cut}, Skip},
+		{"a hang", "server.deadline", "cut-read", nil, []exchange{cut}, Warn},
+		{"an error shows no deadline", "server.deadline", "cut-read", failure("terminated"), []exchange{cut}, Skip},
 		{"null data", "fault.in-body", "graphql-null-data", said(`{"note":null}`), []exchange{request(0, spoiledBy(history.NullData))}, Warn},
 		{"corrupted", "server.slow-upstream", "split-characters", said("caf\ufffd\ufffd"), []exchange{split}, Warn},
 		{"undecodable", "server.slow-upstream", "split-characters", failure("'utf-8' codec can't decode byte 0xc3"), []exchange{split}, Warn},
@@ -65,9 +69,10 @@ func TestVerdictsOnNoContent(t *testing.T) {
 		{"PUT", "api.test/orders/{id}", "Saved.", unparsed, Warn},
 		{"POST", "api.test/orders/{id}/archive", "Saved.", unparsed, Warn},
 		{"PUT", "api.test/orders/{id}", "It is shipped.", unparsed, Skip},
+		{"DELETE", "api.test/shaped/{id}", "Gone.", unparsed, Skip},
 		{"POST", "api.test/orders", "Saved.", unparsed, Skip},
 	} {
-		write := request(0, at(tc.method, tc.url), func(e *exchange) { e.Reply = `{"state":"shipped"}` })
+		write := request(0, at(tc.method, tc.url), func(e *exchange) { e.Reply, e.Demanded = `{"state":"shipped"}`, strings.Contains(tc.url, "shaped") })
 		emptied := write
 		emptied.Fault, emptied.Status = fault{Status: 204, AfterCommit: true}, 204
 		run := runOf(history.Idempotent, []exchange{write}, trialOf("204-after-commit", tc.result, emptied))

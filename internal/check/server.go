@@ -57,9 +57,9 @@ func serverChecks() []Check {
 		},
 		judge: judgeStdout,
 	}, {
-		ID: "server.deadline", Level: Should, reads: once(fault.Stalls),
+		ID: "server.deadline", Level: Should, reads: anyOf(once(fault.Stalls), once(isCutRead)),
 		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
-		Injects: "No reply at all, and a body that stalls halfway.",
+		Injects: "No reply at all, a body that stalls halfway, and one that is cut there.",
 		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
 		Ground:  drawingOn(cancellationGround + "#timeouts"),
 		Fix: Fix{
@@ -71,7 +71,11 @@ func serverChecks() []Check {
 		sampled: true,
 		judge: func(_ subject, h trial) outcome {
 			held := h.Faulted()[0].Start
-			switch {
+			switch isCut := !h.Faulted()[0].Fault.Stalls(); {
+			case isCut && h.Result() == nil && h.EndedBy == history.EndedByTimeout && len(h.On(h.Faulted()[0].Route)) == 1:
+				return broken("The connection closed in the middle of a reply, and the call went on waiting for the rest until --call-timeout.")
+			case isCut:
+				return outcome{} // answering a closed connection shows no deadline
 			case h.Result() != nil:
 				return pass("It answered within --call-timeout.")
 			case slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > held+history.SignOfLife }):

@@ -167,7 +167,7 @@ func Flaws() []Variant {
 		},
 		{
 			Name: "parses-204", Check: "reply.empty", Tool: "create_transcript",
-			swaps: swaps{deletes, parsesEveryBody},
+			swaps: swaps{unstubbed, deletes, parsesEveryBody},
 		},
 		{
 			Name: "follows-any-cursor", Check: "page.bounded", Tool: "list_jobs",

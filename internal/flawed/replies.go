@@ -34,6 +34,9 @@ func keepsHalf(note string) swap {
 // deletes sends the order for a transcript as a DELETE, which APIs often answer with 204.
 func deletes(p *parts) { onTranscript(func(req *http.Request) { req.Method = http.MethodDelete })(p) }
 
+// unstubbed moves that order to a route of which the config says nothing.
+func unstubbed(p *parts) { onTranscript(func(req *http.Request) { req.URL.Path += "/drafts" })(p) }
+
 // parsesEveryBody has the reference parse the body of a 204, which has none.
 func parsesEveryBody(p *parts) {
 	afterResponse(func(_ *http.Request, resp *http.Response) error {

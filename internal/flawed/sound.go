@@ -115,6 +115,11 @@ func Sound() []Variant {
 			swaps: swaps{keepsHalf("The reply is incomplete: ")},
 		},
 		{
+			Name: "deletes-quietly", Check: "reply.empty", Tool: "create_transcript",
+			Shows: sent(1, "204-after-commit", "DELETE"),
+			swaps: swaps{unstubbed, deletes},
+		},
+		{
 			Name: "needs-the-new-id", Check: "mutation.once", Tool: "create_transcript",
 			Shows: inTrial("204-after-commit", func(h *history.History) bool { return h.Result().Failed() }),
 			swaps: swaps{parsesEveryBody},

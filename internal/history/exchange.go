@@ -46,6 +46,8 @@ type Exchange struct {
 	More   bool `json:"more,omitempty"`
 	// Declared says that the reply came from a stub or the OpenAPI file, and so is no guess.
 	Declared bool `json:"declared,omitempty"`
+	// Demanded says that discovery shaped the reply, since the server refused a plainer one.
+	Demanded bool `json:"demanded,omitempty"`
 	// RetryAfter is the header sent, and NotBefore the time that it names.
 	RetryAfter string        `json:"retryAfter,omitempty"`
 	NotBefore  time.Duration `json:"notBefore,omitempty"`

@@ -80,6 +80,8 @@ func (s Session) Vary(replies history.Replies) {
 type Note struct {
 	// Declared says that a stub or the OpenAPI file gave the reply.
 	Declared bool
+	// Demanded says that discovery shaped it, since the server refused a plainer one.
+	Demanded bool
 	// More says that it points to a next page.
 	More bool
 }
@@ -134,7 +136,7 @@ func (t *trial) isPoll(r *mockupstream.Request, at target) bool {
 func (t *trial) fresh(r *mockupstream.Request, at target, s *stub) mockupstream.Reply {
 	var reply config.Reply
 	_, learned := t.learned.Shapes[history.ParseRoute(r.Route)]
-	note := Note{Declared: s != nil || !learned && t.describes(r)}
+	note := Note{Declared: s != nil || !learned && t.describes(r), Demanded: s == nil && (learned || t.learned.Default != nil)}
 	if s != nil {
 		reply = t.next(s)
 	} else if file, asked := fileAsked(r); asked && !learned && !note.Declared {

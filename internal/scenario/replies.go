@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -13,8 +14,13 @@ func oddReplies() []Scenario {
 	spoiled := func(id string, b history.Break, on func(*history.Tool, history.RouteUse) bool) Scenario {
 		return Scenario{ID: id, Steps: steps{once(fault{Break: b}), call}, on: on, when: succeeded}
 	}
+	// Some HTTP clients hang on a cut body, so this goes to a sample. JSON is mostly read in one place, and fails to parse if
+	// it is cut. Files and streams have code of their own.
+	cutJSON := spoiled("cut-read", history.Cut, readsBody(true))
+	cutJSON.wait = time.Second
 	return []Scenario{
-		spoiled("cut-read", history.Cut, readsBody),
+		cutJSON,
+		spoiled("cut-file", history.Cut, readsBody(false)),
 		spoiled("stream-cut", history.Cut, streams),
 		spoiled("stream-ends-early", history.EarlyEnd, streams),
 		spoiled("stream-error-event", history.ErrorEvent, streams),
@@ -34,10 +40,10 @@ func streams(tool *history.Tool, route history.RouteUse) bool {
 	return slices.ContainsFunc(tool.Healthy.On(route.ID), func(e history.Exchange) bool { return e.Stream })
 }
 
-// readsBody picks the download where there is one, since the request for its URL is only a step towards it.
-func readsBody(tool *history.Tool, route history.RouteUse) bool {
-	isIssuer := tool.SignedURL != nil && !tool.SignedURL.Upload && tool.SignedURL.Issuer == route.ID
-	return route.Safety == history.Reads && hasBody(tool, route) && !streams(tool, route) && !isIssuer
+func readsBody(isJSON bool) func(*history.Tool, history.RouteUse) bool {
+	return func(tool *history.Tool, route history.RouteUse) bool {
+		return route.Safety == history.Reads && hasBody(tool, route) && !streams(tool, route) && repliesJSON(tool, route) == isJSON
+	}
 }
 
 func repliesData(tool *history.Tool, route history.RouteUse) bool {

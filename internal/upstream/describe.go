@@ -18,7 +18,7 @@ var digestKey = []byte(rand.Text())
 // Describe adds to an exchange what the healthy side knows of it.
 func (u *Upstream) Describe(e mockupstream.Exchange, into *history.Exchange) {
 	note := reply.NoteOf(e.Reply)
-	into.Stream, into.More, into.Declared = reply.IsStream(e.Reply), note.More, note.Declared
+	into.Stream, into.More, into.Declared, into.Demanded = reply.IsStream(e.Reply), note.More, note.Declared, note.Demanded
 	var token string
 	token, into.Token = u.replies.Token(&e.Request, e.Start)
 	if credential := cmp.Or(token, e.Request.Header.Get("Authorization")); credential != "" {
