@@ -75,6 +75,8 @@ var findings = map[string][]finding{
 	"hubspot":   {neverFails("mutation.*"), neverFails("retry*"), passes("mutation.once", "hubspot-batch-create-objects", "*")},
 	"tavily":    {warns("progress.emitted", "tavily_research")},
 	"slackgo":   {fails("fault.reported", "conversations_unreads", "*")},
+	"postgres":  {fails("server.survives", "query", "service-restart")},
+	"redis":     {passes("server.survives", "get", "service-restart")},
 	"everything": {
 		passes("progress.token", longRunning, "*"), passes("progress.increasing", longRunning, "*"),
 		passes("progress.stops", longRunning, "*"), passes("progress.emitted", longRunning, "*"),

@@ -38,6 +38,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	period, behaviour := s.period, s.period.Behaviour
 	s.mu.Unlock()
 
+	if behaviour.HandlerFor != nil {
+		behaviour.Handler = behaviour.HandlerFor(r)
+	}
 	var upload *bytes.Buffer
 	if behaviour.Handler != nil {
 		upload = keepBody(r)

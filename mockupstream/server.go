@@ -37,6 +37,8 @@ type Behaviour struct {
 	// is written, unless the request meets a fault: then it is collected first, and so must end.
 	// A request with a body of more than 64 MiB gets status 413.
 	Handler http.Handler
+	// HandlerFor picks a Handler for each request, in place of that field. Where it returns nil, Healthy answers.
+	HandlerFor func(*http.Request) http.Handler
 	// KeyNames are headers or fields that carry an idempotency key, besides the conventional ones.
 	KeyNames []string
 	// CloseConnections ends each HTTP/1.1 connection after one reply, so that no request rides on an older one.

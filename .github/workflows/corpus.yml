@@ -26,6 +26,8 @@ jobs:
           node-version: 20
       - name: Allow the sandbox's user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install the databases
+        run: sudo apt-get update -qq && sudo apt-get install -qq -y postgresql redis-server
       - name: Run the corpus
         env:
           CONFORM_REQUIRE_ALL: "1"

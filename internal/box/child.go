@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -17,6 +18,12 @@ type child struct {
 	// allReaped is closed once the agent has no children left.
 	allReaped chan struct{}
 }
+
+// statusPipes holds, by process id, where to tell of each child's exit, since any child's reaper may collect it.
+var statusPipes = struct {
+	sync.Mutex
+	of map[int]*os.File
+}{of: map[int]*os.File{}}
 
 // startChild returns the far ends of the child's stdin, stdout and stderr, and of a pipe that tells its exit.
 func startChild(command, env []string, dir string, restrictThread func() error) (*child, []*os.File, error) {
@@ -37,6 +44,8 @@ func startChild(command, env []string, dir string, restrictThread func() error) 
 	}
 	defer closeAll(ours[:3])
 
+	statusPipes.Lock()
+	defer statusPipes.Unlock()
 	var process *os.Process
 	started := make(chan error)
 	go func() {
@@ -56,7 +65,9 @@ func startChild(command, env []string, dir string, restrictThread func() error) 
 		return nil, nil, err
 	}
 	c := &child{pid: process.Pid, allReaped: make(chan struct{})}
-	go c.reap(ours[3])
+	statusPipes.of[c.pid] = ours[3]
+	_ = process.Release() // the reaper waits for it
+	go c.reap()
 	return c, theirs, nil
 }
 
@@ -78,8 +89,8 @@ func findProgram(name string, env []string, dir string) (string, error) {
 	return path, nil
 }
 
-// reap collects orphans too, and writes how the server ended to status.
-func (c *child) reap(status *os.File) {
+// reap collects orphans too.
+func (c *child) reap() {
 	defer close(c.allReaped)
 	for {
 		var how syscall.WaitStatus
@@ -88,15 +99,26 @@ func (c *child) reap(status *os.File) {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			return
-		case pid == c.pid:
-			text := fmt.Sprintf("exit status %d", how.ExitStatus())
-			if how.Signaled() {
-				text = "signal: " + how.Signal().String()
-			}
-			_, _ = status.WriteString(text) // the reader may be gone
-			_ = status.Close()
+		default:
+			tellExit(pid, how)
 		}
 	}
+}
+
+func tellExit(pid int, how syscall.WaitStatus) {
+	statusPipes.Lock()
+	defer statusPipes.Unlock()
+	status := statusPipes.of[pid]
+	if status == nil {
+		return
+	}
+	delete(statusPipes.of, pid)
+	text := fmt.Sprintf("exit status %d", how.ExitStatus())
+	if how.Signaled() {
+		text = "signal: " + how.Signal().String()
+	}
+	_, _ = status.WriteString(text) // the reader may be gone
+	_ = status.Close()
 }
 
 // killAll ends the server's process group, and then those who left it, as they fall to the agent.

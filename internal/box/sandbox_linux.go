@@ -13,15 +13,27 @@ import (
 
 // Sandbox launches a box in new user, network, mount, PID and IPC namespaces. It has only loopback, and sees the
 // host's files through a private overlay.
-func Sandbox(context.Context) (Agent, error) {
+func Sandbox(context.Context) (Agent, error) { return sandboxAs(os.Geteuid(), os.Getegid()) }
+
+// SandboxWithoutRoot is [Sandbox] for a program that refuses to run as root, as PostgreSQL does.
+// In it root is the user nobody, who owns root's files.
+func SandboxWithoutRoot(ctx context.Context) (Agent, error) {
+	const nobody = 65534
+	if os.Geteuid() != 0 {
+		return Sandbox(ctx)
+	}
+	return sandboxAs(nobody, nobody)
+}
+
+func sandboxAs(user, group int) (Agent, error) {
 	attributes := &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 	}
-	if os.Geteuid() == 0 {
+	if user == 0 {
 		attributes.UidMappings, attributes.GidMappings = everyID("/proc/self/uid_map"), everyID("/proc/self/gid_map")
 	} else {
-		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: user, HostID: os.Geteuid(), Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: group, HostID: os.Getegid(), Size: 1}}
 		attributes.AmbientCaps = []uintptr{
 			unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_RAW, unix.CAP_NET_BIND_SERVICE,
 			unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_CHOWN, unix.CAP_FOWNER,

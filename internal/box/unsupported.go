@@ -13,6 +13,9 @@ var errNeedsLinux = errors.New("it needs Linux namespaces")
 // Sandbox fails on this system.
 func Sandbox(context.Context) (Agent, error) { return Agent{}, sandboxError(errNeedsLinux) }
 
+// SandboxWithoutRoot fails on this system.
+func SandboxWithoutRoot(ctx context.Context) (Agent, error) { return Sandbox(ctx) }
+
 func sandboxAdvice() string              { return "Run conform on Linux, or in a Linux virtual machine." }
 func enterSandbox(Spec) (string, error)  { return "", errNeedsLinux }
 func refusalSocket() ([]*os.File, error) { return nil, errNeedsLinux }

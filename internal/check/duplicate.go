@@ -19,7 +19,7 @@ type duplicate struct {
 func (s subject) findDuplicate(h trial) (duplicate, bool) {
 	calls := max(1, len(h.Subjects()))
 	for _, route := range s.Routes {
-		if !route.MayMutate() || s.renewsURL(h, route.ID) {
+		if !route.MayMutate() || route.ID.IsTCP() || s.renewsURL(h, route.ID) {
 			continue
 		}
 		commits, healthy := commitsOn(h, route), s.Healthy.On(route.ID)
@@ -103,8 +103,14 @@ func judgeOnce(s subject, h trial) outcome {
 	if len(h.Steps.Injections()) == 0 && !h.Steps.Refuses() {
 		return outcome{}
 	}
+	if counted := s.judgeEffects(h); counted.verdict != "" {
+		return counted
+	}
 	if d, found := s.findDuplicate(h); found {
 		return s.judgeDuplicate(h, d)
+	}
+	if slices.ContainsFunc(h.Faulted(), func(e exchange) bool { return e.Route.IsTCP() }) {
+		return s.judgeResent(h)
 	}
 	switch changed := s.changedUnderKey(h); {
 	case changed != "":

@@ -31,7 +31,8 @@ func lone(is func(history.Injection) bool) fact {
 // once holds of one call that meets one such fault.
 func once(is func(fault) bool) fact {
 	return lone(func(i history.Injection) bool {
-		return len(i.Faults) == 1 && !i.Forever && i.Replies.IsZero() && is(i.Faults[0])
+		faults := pastHandshake(i)
+		return len(faults) == 1 && !i.Forever && i.Replies.IsZero() && is(faults[0])
 	})
 }
 

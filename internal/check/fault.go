@@ -205,6 +205,8 @@ func judgeReported(s subject, h trial) outcome {
 	switch {
 	case !outage(h.Steps) && (!s.gotNoAnswer(h) || h.CallsBefore > 0):
 		return outcome{} // after an earlier call, the result may be a stale copy
+	case s.servedByService(h):
+		return outcome{}
 	case result == nil:
 		return noResult(h)
 	case result.Failed():

@@ -35,7 +35,7 @@ func (c Check) judgeTool(s subject) []Result {
 	convicted := false
 	for _, h := range s.trials {
 		switch {
-		case h.Tool != s.Name && !c.perCall:
+		case h.Tool != s.Name && !c.perCall, h.Route.IsTCP() && c.needsHTTP():
 		case !h.Probe && (c.ReadsAll || c.Needs(h.Steps)):
 			if o, attempt := c.judgeAttempts(s, h); o.verdict != "" {
 				results, convicted = append(results, result(o, attempt)), convicted || o.verdict == Fail
@@ -68,6 +68,8 @@ func (c Check) obstacle(s subject) outcome {
 		return skip("The tool calls no upstream.")
 	case !c.Offline && (len(s.Routes) == 0 || !s.Testable()):
 		return s.untested()
+	case s.OnlyTCP() && c.needsHTTP():
+		return skip("This check needs HTTP, and the tool calls only a TCP service.")
 	}
 	if c.applies != nil {
 		if o := c.applies(s); o.verdict != "" {

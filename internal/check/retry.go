@@ -11,7 +11,7 @@ const neverRetries = "The tool does not retry."
 
 func retryChecks() []Check {
 	return []Check{{
-		ID: "retry.bounded", Level: Must, reads: anyOf(onOneRoute(status(503)), throttled), perCall: true,
+		ID: "retry.bounded", Level: Must, reads: anyOf(onOneRoute(status(503)), throttled, serviceResets), perCall: true,
 		Expects: "No more than 10 identical failing requests in 10 s. Slower retrying that outlasts the call is a warning.",
 		Injects: "503, 429, or 429 with Retry-After: 0, for ever.",
 		Why:     "A retry storm keeps a struggling API down, and gets the user's key blocked.",

@@ -75,6 +75,9 @@ func (s subject) unmet(expect history.Expectation, call history.Call, sent []exc
 		problems = append(problems, fmt.Sprintf("expected the text %s, but got %s", quote(expect.Text), quote(result.Text)))
 	}
 	requests, commits := s.count(call.Tool, sent)
+	if call.Effects != nil && slices.ContainsFunc(sent, func(e exchange) bool { return e.Route.IsTCP() }) {
+		commits = *call.Effects // not every request on a connection is a write
+	}
 	for _, count := range []struct {
 		noun string
 		want *history.Range

@@ -88,7 +88,7 @@ func serverChecks() []Check {
 			return noResult(h)
 		},
 	}, {
-		ID: "server.slow-upstream", Level: Should, reads: anyOf(underNetwork(history.Network.Slows), splitReplies),
+		ID: "server.slow-upstream", Level: Should, reads: anyOf(underNetwork(history.Network.Slows), splitReplies, serviceLags),
 		Expects: "A slow network gives the same result as the healthy run.",
 		Injects: "Latency with jitter, low bandwidth, sliced packets, a slow close, and replies whose pieces end inside characters.",
 		Why:     "Code that assumes that a reply arrives at once and in one piece works only next to the API.",
@@ -104,6 +104,8 @@ func serverChecks() []Check {
 			switch result := h.Result(); {
 			case splitReplies(h.Steps):
 				return judgeSplit(s, h)
+			case s.OnlyTCP() && !serviceLags(h.Steps):
+				return outcome{} // the change of network dropped its connections
 			case result.Failed():
 				return broken("The call failed on a slow but sound network: %s", quote(result.Text))
 			case result.Size < s.Healthy.Result().Size*3/4: // ids and times vary, so texts cannot be compared

@@ -21,6 +21,7 @@ type Config struct {
 	Capture     string
 	CallTimeout time.Duration
 	Upstream    Upstream
+	Services    []Service
 	Tools       map[string]Tool
 	Thresholds  history.Thresholds
 	// Levels maps a check's id to "fail", "warn" or "off".

@@ -57,6 +57,7 @@ func (r reader) parse(name string, data []byte) (*Config, error) {
 		"capture":      func(n node) { config.Capture = n.choice(CaptureModes()...) },
 		"call_timeout": set(&config.CallTimeout, node.positiveDuration),
 		"upstream":     set(&config.Upstream, node.upstream),
+		"services":     set(&config.Services, node.services),
 		"tools":        set(&config.Tools, node.tools),
 		"scenarios":    config.readScenarios,
 		"thresholds":   set(&config.Thresholds, node.thresholds),

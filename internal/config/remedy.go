@@ -26,12 +26,17 @@ type Remedy struct {
 	Stubs []Stub
 	Ports []int
 	Env   map[string]string
+	// Service is an entry of services, as YAML.
+	Service string
 	// Note says what the user must change in the last line.
 	Note string
 }
 
 // String returns the remedy as YAML, from the top level of the file.
 func (r Remedy) String() string {
+	if r.Service != "" {
+		return "services:\n  " + r.Service
+	}
 	var w remedyWriter
 	var env, ports *yaml.Node
 	for _, name := range slices.Sorted(maps.Keys(r.Env)) {

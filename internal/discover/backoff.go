@@ -17,7 +17,9 @@ func (d *Discoverer) MeasureBackoff(ctx context.Context, found *Found) error {
 	}
 	var trials []scenario.Trial
 	for _, route := range tool.Routes {
-		trials = append(trials, scenario.StatusOnce(tool, route.ID, 429), scenario.StatusOnce(tool, route.ID, 503))
+		if !route.ID.IsTCP() {
+			trials = append(trials, scenario.StatusOnce(tool, route.ID, 429), scenario.StatusOnce(tool, route.ID, 503))
+		}
 	}
 	seen, err := d.runTogether(ctx, found, trials)
 	if err != nil {

@@ -72,7 +72,11 @@ func (e *exploration) obstacle() (reason string, remedy config.Remedy) {
 		return fmt.Sprintf("The server ended during the healthy call (%s): %s", h.Exit, lastLine(h.Stderr)), remedy
 	case len(h.Refusals) > 0:
 		port := h.Refusals[0].Port
-		return fmt.Sprintf("Nothing answered its connection to port %d", port), config.Remedy{Ports: []int{port}, Note: "if that is an HTTP API"}
+		return fmt.Sprintf("Nothing answered its connection to port %d", port), config.RemedyForPort(port)
+	case result != nil && len(h.Exchanges) > 0 && h.Exchanges[len(h.Exchanges)-1].Service != "":
+		return fmt.Sprintf("It failed with a real service behind it: %.300s", strings.Join(strings.Fields(result.Text), " ")), config.Remedy{
+			Tool: e.Tool.Name, Entry: config.Tool{Arguments: e.Recipe.Arguments}, Note: "last tried; change them, or load what they need in the service's setup",
+		}
 	case h.Distrusted != "" && !e.Tool.Reached:
 		return e.Target.ExplainDistrust(h.Distrusted)
 	}

@@ -33,7 +33,7 @@ func (e *exploration) listRoutes() {
 		if len(tool.Routes) == MaxRoutes {
 			continue
 		}
-		route := history.RouteUse{ID: exchange.Route, Auxiliary: telemetry.MatchString(exchange.Route.String())}
+		route := history.RouteUse{ID: exchange.Route, Auxiliary: !exchange.Route.IsTCP() && telemetry.MatchString(exchange.Route.String())}
 		for _, use := range healthy.On(route.ID) {
 			route.Count++
 			if use.Committed {

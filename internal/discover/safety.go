@@ -50,6 +50,8 @@ func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 	signsIn := signIn.MatchString(route.ID.String()) && !e.isLast(route.ID)
 	endpoint := endpointOf(first)
 	switch {
+	case route.ID.IsTCP():
+		return e.safetyOverTCP()
 	case e.declared.Effect == config.Reads || isPoll:
 		return history.Reads
 	case e.declared.Effect == config.Mutates && (e.sendsOnlyReads() || !first.Reads()):
@@ -67,6 +69,21 @@ func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 		return history.Doubtful
 	}
 	return e.safetyOfPost(first, endpoint)
+}
+
+// safetyOverTCP has no protocol to go by. A count that rose is evidence, and so comes before the annotations.
+func (e *exploration) safetyOverTCP() history.Safety {
+	switch named := convention.VerbOf(e.listed.Name).Effect; {
+	case e.declared.Effect == config.Reads:
+		return history.Reads
+	case e.declared.Effect == config.Mutates || e.Tool.CountedEffects() > 0:
+		return history.Mutates
+	case e.listed.ReadOnly() || named == convention.Reads && e.listed.Annotations.ReadOnly == nil:
+		return history.Reads
+	case e.listed.Annotations.Idempotent:
+		return history.Idempotent
+	}
+	return history.Doubtful
 }
 
 // safetyOfPost asks for evidence of a write, since a POST may as well be a search or a computation.

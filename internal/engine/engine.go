@@ -156,6 +156,11 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 		return err
 	}
 	defer release()
+	releaseServices, err := prepareServices(ctx, target)
+	if err != nil {
+		return err
+	}
+	defer releaseServices()
 	r.target = target
 
 	first, err := r.startFirst(ctx)

@@ -110,7 +110,7 @@ func (r *runner) noteCoverage() {
 			r.cannotTest("The server's upstream is out of reach. %s", offline)
 		}
 	case needsUpstream && !r.anyReached && !r.DiscoverOnly:
-		r.cannotTest("No tool called an upstream over HTTP, so there was nothing to inject a fault into. %s", offline)
+		r.cannotTest("No tool called an HTTP API or a service, so there was nothing to inject a fault into. %s", offline)
 		return
 	}
 	var ports []int
@@ -133,7 +133,7 @@ func (r *runner) noteCoverage() {
 	}
 	slices.Sort(ports)
 	for _, port := range slices.Compact(ports) {
-		r.note("Nothing answered the server's connections to port %d. If that is an HTTP API, list it in upstream.ports.", port)
+		r.note("Nothing answered the server's connections to port %d. Add to conform.yaml:\n%s", port, config.RemedyForPort(port))
 	}
 }
 

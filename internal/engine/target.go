@@ -83,11 +83,7 @@ func useImage(ctx context.Context, target *rig.Target) (release func(), err erro
 		image.Close()
 		return nil, fmt.Errorf("the image %s names no program: give one after --", server.Image)
 	}
-	server.Dir, target.Launch, target.Inherited = cmp.Or(server.Dir, image.Dir), box.Until(ctx, image.Launch), map[string]string{}
-	for _, variable := range image.Env {
-		name, value, _ := strings.Cut(variable, "=")
-		target.Inherited[name] = value
-	}
+	server.Dir, target.Launch, target.Inherited = cmp.Or(server.Dir, image.Dir), box.Until(ctx, image.Launch), variablesOf(image.Env)
 	return image.Close, nil
 }
 

@@ -84,13 +84,20 @@ func (c Call) branches(tool *history.Tool, h *history.History) (next []Call) {
 			met++
 		}
 		ignored := slices.Contains(tool.Background, e.Route) && !e.TokenRequest
-		if e.Faulted() || met < len(c.Faults) || ignored || taken[e.Route] == maxPerRoute {
+		// The first requests to a TCP service are a handshake, so they must not use up its share.
+		limit := maxPerRoute
+		if e.Route.IsTCP() {
+			limit += tool.MainRequest(e.Route)
+		}
+		if e.Faulted() || met < len(c.Faults) || ignored || taken[e.Route] == limit {
 			continue
 		}
 		taken[e.Route]++
 		route, known := tool.Route(e.Route)
 		for _, fault := range kindsFor(known && route.Safety != history.Reads || !known && !e.Reads()) {
-			next = append(next, Call{c.Tool, append(slices.Clone(c.Faults), Placed{e.Route, nth, fault})})
+			if !e.Route.IsTCP() || !fault.NeedsHTTP() {
+				next = append(next, Call{c.Tool, append(slices.Clone(c.Faults), Placed{e.Route, nth, fault})})
+			}
 		}
 	}
 	return next

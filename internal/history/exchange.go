@@ -48,6 +48,11 @@ type Exchange struct {
 	Declared bool `json:"declared,omitempty"`
 	// Demanded says that discovery shaped the reply, since the server refused a plainer one.
 	Demanded bool `json:"demanded,omitempty"`
+	// Service names the real service that the request went to. Of a request over TCP no bytes are kept:
+	// HoldsArgument says that they held a text from the call's arguments, and Encrypted that they were TLS.
+	Service       string `json:"service,omitempty"`
+	HoldsArgument bool   `json:"holdsArgument,omitempty"`
+	Encrypted     bool   `json:"encrypted,omitempty"`
 	// RetryAfter is the header sent, and NotBefore the time that it names.
 	RetryAfter string        `json:"retryAfter,omitempty"`
 	NotBefore  time.Duration `json:"notBefore,omitempty"`

@@ -107,6 +107,8 @@ type Call struct {
 	// Cancelled is when the client cancelled the call, or zero.
 	Cancelled time.Duration `json:"cancelled,omitempty"`
 	Result    *Result       `json:"result,omitempty"`
+	// Effects is how far the services' count rose from this call to the next. It is nil if nothing counted.
+	Effects *int `json:"effects,omitempty"`
 	// Failure says how the request ended without a response, such as "HTTP 500 Internal Server Error".
 	Failure string `json:"failure,omitempty"`
 }

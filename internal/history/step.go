@@ -60,6 +60,9 @@ type Step struct {
 	Source string `json:"-"`
 }
 
+// AimedRoute stands, in a built-in scenario, for the route that the plan chooses.
+const AimedRoute = "${route}"
+
 // NoToken as a ProgressToken sends the call without one.
 const NoToken = "false"
 

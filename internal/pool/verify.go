@@ -16,7 +16,7 @@ const slowCall = 2 * time.Second
 // Repeatable reports whether a healthy call of the tool can show that an instance carries nothing over.
 func Repeatable(tool *history.Tool) bool {
 	result := tool.Healthy.Result()
-	return !tool.Cached && result != nil && result.At < slowCall
+	return !tool.Cached && !tool.UsesService() && result != nil && result.At < slowCall
 }
 
 // Verify sends the next request after a trial, and completes its History with what that shows.

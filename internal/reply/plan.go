@@ -153,7 +153,7 @@ func (p *Plan) Fixed(e history.Exchange) bool {
 	t := routeTarget(e.Route)
 	stubbed := findStub(p.toolStubs, t) != nil || findStub(p.upstreamStubs, t) != nil
 	declared := p.poll.matches(t) && p.tool.Job.Done != nil
-	return stubbed || declared || e.TokenRequest || p.tokenEndpoint.matches(t) || IsFile(e)
+	return stubbed || declared || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) || IsFile(e)
 }
 
 // findStub prefers a match of the request as it was sent, so that stubs can tell ids apart.

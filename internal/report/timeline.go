@@ -164,6 +164,9 @@ func replyOf(x history.Exchange) string {
 	if !x.Faulted() && x.Status != 0 {
 		return fmt.Sprint(x.Status)
 	}
+	if !x.Faulted() && x.Route.IsTCP() && x.Replied > 0 {
+		return "answered"
+	}
 	return x.Fault.String()
 }
 
@@ -177,6 +180,11 @@ func outcomeOf(x history.Exchange, committedBefore bool) string {
 		key = "key " + clip(oneLine(x.Key), 12)
 	}
 	switch {
+	// Which of the requests on a connection commits is not known.
+	case x.Route.IsTCP() && x.Fault.LosesReply():
+		return "delivered, then " + reply
+	case x.Route.IsTCP():
+		return reply
 	case x.Committed && committedBefore:
 		return "committed again, " + key + ", then " + reply
 	case x.Committed && x.Key != "":

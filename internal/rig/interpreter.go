@@ -25,6 +25,7 @@ func (t *trialRun) interpret() error {
 	if err := t.upstream.Begin(replies); err != nil {
 		return err
 	}
+	t.services.Begin()
 	for i, step := range t.Steps {
 		if err := t.take(i+1, step); err != nil || !t.goesOn() {
 			return err
@@ -49,7 +50,7 @@ func (t *trialRun) take(number int, step history.Step) error {
 	case step.Network != nil:
 		return t.setNetwork(*step.Network)
 	case step.Heal:
-		return t.upstream.Heal()
+		return t.heal()
 	case step.Call != "":
 		return t.call(number, step)
 	case step.Await != "":
@@ -83,6 +84,7 @@ func (t *trialRun) covers(injection history.Injection, route history.Route) bool
 // inject spares token requests, unless the injection names a route that is not the tool's own.
 // One that names no route also meets those that the healthy run did not use, such as a fallback.
 func (t *trialRun) inject(number int, injection history.Injection) {
+	t.services.Inject(number, injection, func(route history.Route) bool { return t.covers(injection, route) && !t.upstream.Ignores(route) })
 	t.upstream.Inject(number, injection, func(request *mockupstream.Request) bool {
 		route := history.ParseRoute(request.Route)
 		_, own := t.Tool.Route(route)
@@ -91,7 +93,7 @@ func (t *trialRun) inject(number int, injection history.Injection) {
 }
 
 func (t *trialRun) setNetwork(network history.Network) error {
-	err := t.upstream.SetNetwork(network)
+	err := errors.Join(t.upstream.SetNetwork(network), t.setServiceNetwork(network))
 	if network.Refuse || network.Slows() {
 		sleep(t.ctx, 5*glance) // for the server to notice that its idle connections are gone
 	}
@@ -115,6 +117,10 @@ func (t *trialRun) call(number int, step history.Step) error {
 	}
 	for n := 0; n < max(1, step.Times) && t.goesOn(); n++ {
 		t.upstream.Serve(recipe.Replies, recipe.KeyNames)
+		if err := t.countEffects(false); err != nil {
+			return err
+		}
+		t.services.Call(expanded)
 		t.Rig.calls++
 		c := &call{Call: history.Call{
 			Role: history.Subject, Tool: step.Call, Step: number, Token: string(step.ProgressToken),

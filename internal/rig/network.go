@@ -48,7 +48,7 @@ func (r *Rig) openUpstream() (err error) {
 	r.onClose(resolver.Close)
 	go answerNames(resolver)
 
-	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Secrets: t.Secrets}
+	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler, Secrets: t.Secrets}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()
@@ -58,10 +58,8 @@ func (r *Rig) openUpstream() (err error) {
 }
 
 func (r *Rig) listenInBox() error {
-	ports := append([]int{80, 443}, r.target.Config.Upstream.Ports...)
-	slices.Sort(ports)
 	var listeners []toxics.ListenFunc
-	for _, port := range slices.Compact(ports) {
+	for _, port := range slices.Compact(r.target.httpPorts()) {
 		listeners = append(listeners, func() (net.Listener, error) { return r.box.Listen(":" + strconv.Itoa(port)) })
 	}
 	var err error

@@ -27,13 +27,14 @@ func (r *Rig) record(h *history.History, origin time.Time) {
 	for _, exchange := range r.exchanges() {
 		h.Exchanges = append(h.Exchanges, r.detailed(exchange, origin))
 	}
+	h.Exchanges = r.withServices(h.Exchanges, origin)
 	if hosts := r.mock.FailedHandshakes(); len(hosts) > 0 {
 		h.Distrusted = r.target.Secrets.Keep(hosts[0], keptOfURL)
 	}
 }
 
 func (r *Rig) limitPassed() string {
-	if len(r.mock.Exchanges()) == mockupstream.MaxExchanges {
+	if len(r.mock.Exchanges()) == mockupstream.MaxExchanges || len(r.services.Exchanges(r.born)) == mockupstream.MaxExchanges {
 		return fmt.Sprintf("the server reached the limit of %d upstream requests in one trial", mockupstream.MaxExchanges)
 	}
 	return r.tap.Problem()
@@ -90,6 +91,8 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
 	exchange.TokenRequest, exchange.JSON = r.upstream.IssuesToken(&e.Request), json.Valid(e.Request.Body)
 	r.upstream.Describe(e, &exchange)
+	exchange.Service = r.services.NameAt(e.Request.Host)
+	exchange.Declared = exchange.Declared || exchange.Service != ""
 	return exchange
 }
 

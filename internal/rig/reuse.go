@@ -32,6 +32,7 @@ func (r *Rig) Crash() (exit, stderr string) {
 // AskForTools completes a trial's History with whether the server still answers tools/list.
 func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
 	r.mock.Inject()
+	r.services.Heal()
 	request := r.session.List(ctx, "")
 	defer request.Release()
 	select {
@@ -80,11 +81,13 @@ func (r *Rig) Drain(ctx context.Context, recipe Recipe) {
 // awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
 func (r *Rig) awaitQuiet(ctx context.Context, quiet, patience time.Duration) {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; {
-		exchanges := r.mock.Exchanges()
-		if len(exchanges) == 0 {
-			return
+		var remaining time.Duration
+		if exchanges := r.mock.Exchanges(); len(exchanges) > 0 {
+			remaining = quiet - time.Since(exchanges[len(exchanges)-1].Start)
 		}
-		remaining := quiet - time.Since(exchanges[len(exchanges)-1].Start)
+		if exchanges := r.services.Exchanges(time.Now()); len(exchanges) > 0 {
+			remaining = max(remaining, quiet+exchanges[len(exchanges)-1].Start)
+		}
 		if remaining <= 0 {
 			return
 		}

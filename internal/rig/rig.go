@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/service"
 	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
@@ -22,6 +23,7 @@ type Rig struct {
 	mock     *mockupstream.Server
 	proxy    *toxics.Proxy
 	upstream *upstream.Upstream
+	services service.Set
 	tap      *client.Tap
 	process  *box.Process
 	session  *client.Session
@@ -68,7 +70,8 @@ func (r *Rig) Tools(ctx context.Context) (tools []client.Tool, err error) {
 
 // Subjects lists the server's resources, templates and prompts. An error comes with those that could be listed.
 func (r *Rig) Subjects(ctx context.Context) (subjects []client.Tool, err error) {
-	before := len(r.exchanges())
+	requests := func() int { return len(r.exchanges()) + len(r.services.Exchanges(r.born)) }
+	before := requests()
 	ended := r.starting(ctx, r.target.startPatience(), func(ctx context.Context) error {
 		subjects, err = r.session.Subjects(ctx)
 		return nil
@@ -77,7 +80,7 @@ func (r *Rig) Subjects(ctx context.Context) (subjects []client.Tool, err error) 
 		err = fmt.Errorf("the server gave no answer (%s)", cmp.Or(failed.History.Exit, "timed out"))
 	}
 	// A listing that called the upstream may have filled a cache, so the instance is not like a new one.
-	r.spent = r.spent || err != nil || len(r.exchanges()) > before
+	r.spent = r.spent || err != nil || requests() > before
 	return subjects, err
 }
 
@@ -86,7 +89,7 @@ func (r *Rig) Memory() uint64 {
 	if r.box == nil {
 		return 0
 	}
-	return r.box.Usage().Memory
+	return r.box.Usage().Memory + r.services.Memory()
 }
 
 func (r *Rig) onClose(closer func() error) { r.closers = append(r.closers, closer) }

@@ -21,7 +21,7 @@ const (
 
 // Descriptors is how many file descriptors of this process a rig needs at work.
 func (t *Target) Descriptors() int {
-	return idleDescriptors + len(t.Config.Upstream.Ports) + busyDescriptors
+	return idleDescriptors + len(t.Config.Upstream.Ports) + busyDescriptors + len(t.Services)*(idleDescriptors+busyDescriptors)
 }
 
 // Processes is how many processes and threads a rig needs at work: twice what the first had before it did any.
@@ -55,7 +55,7 @@ func (r *Rig) shortage() error {
 		err = r.machineShortage()
 	}
 	if err == nil && r.box != nil {
-		err = r.box.Shortage()
+		err = cmp.Or(r.box.Shortage(), r.services.Err())
 	}
 	r.spent = r.spent || err != nil
 	return err

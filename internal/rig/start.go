@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
 	"github.com/mcpconform/conform/internal/machine"
@@ -35,7 +36,7 @@ func (e *StartError) Error() string {
 	}
 	var routes []string
 	for _, exchange := range h.Exchanges {
-		if !slices.Contains(routes, exchange.Route.String()) && len(routes) < 5 {
+		if exchange.Service == "" && !slices.Contains(routes, exchange.Route.String()) && len(routes) < 5 {
 			routes = append(routes, exchange.Route.String())
 		}
 	}
@@ -44,7 +45,8 @@ func (e *StartError) Error() string {
 			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(h).String(), "\n", "\n  "))
 	}
 	if len(h.Refusals) > 0 {
-		fmt.Fprintf(&text, "\nNothing answered its connection to port %d. If that is an HTTP API, list it in upstream.ports.", h.Refusals[0].Port)
+		fmt.Fprintf(&text, "\nNothing answered its connection to port %d. Add to conform.yaml:\n  %s",
+			h.Refusals[0].Port, strings.ReplaceAll(config.RemedyForPort(h.Refusals[0].Port).String(), "\n", "\n  "))
 	}
 	return text.String()
 }
@@ -73,6 +75,9 @@ func (t *Target) open(ctx context.Context, then func(*Rig) error) (_ *Rig, err e
 		defer context.AfterFunc(ctx, r.box.Close)()
 	}
 	if err := errors.Join(r.openUpstream(), r.choosePort()); err != nil {
+		return nil, err
+	}
+	if err := r.startServices(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.upstream.Begin(t.Startup); err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/service"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -32,6 +33,8 @@ type Target struct {
 	// Inherited is the environment that the config's is laid over.
 	Inherited map[string]string
 	Authority *mockupstream.Authority
+	// Services are started beside each instance.
+	Services []service.Spec
 	// Startup answers the server until its first call.
 	Startup *reply.Plan
 	// Revision is the protocol revision to ask for; empty means the newest.

@@ -51,6 +51,10 @@ type trialRun struct {
 	// sessions are those opened for this trial alone, by user.
 	sessions map[int]*client.Session
 	stop     *history.Stop
+	// dropped says that a network step closed a connection to a service.
+	dropped bool
+	// effects is the services' last count, which was made after countedCalls of the calls.
+	effects, countedCalls int
 	// failedStart holds what the server did, if a start step could not start it.
 	failedStart *history.History
 }
@@ -83,8 +87,11 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	if h.Lag = stopWatching(); err != nil {
 		return nil, err
 	}
+	if err := t.countEffects(true); err != nil {
+		return nil, err
+	}
 	t.complete(h)
-	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || r.upstream.Heal() != nil
+	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || t.heal() != nil
 	return h, nil
 }
 
@@ -134,7 +141,7 @@ func (t *trialRun) fired(h *history.History) bool {
 			met = func(e history.Exchange) bool { return t.covers(*injection, e.Route) }
 		case step.Network != nil && step.Network.Refuse:
 			// Where a refusal cannot be seen, a fresh instance must have tried all the same.
-			if len(h.Refusals) == 0 && (t.refusals.watched || !h.Fresh && !h.Result().Failed()) {
+			if len(h.Refusals) == 0 && !t.dropped && (t.refusals.watched || !h.Fresh && !h.Result().Failed()) {
 				return false
 			}
 			continue

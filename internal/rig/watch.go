@@ -29,6 +29,7 @@ func (t *trialRun) outline() *history.History {
 	for _, exchange := range t.exchanges() {
 		h.Exchanges = append(h.Exchanges, t.Rig.outline(exchange, t.origin))
 	}
+	h.Exchanges = t.withServices(h.Exchanges, t.origin)
 	return h
 }
 

@@ -91,7 +91,9 @@ func (s Scenario) needsFresh(firstTool bool) bool {
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
-	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool { return s.on != nil && !s.on(tool, r) })
+	routes := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool {
+		return r.ID.IsTCP() && s.needsHTTP() || s.on != nil && !s.on(tool, r)
+	})
 	switch {
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:
 		routes = []history.RouteUse{{}}

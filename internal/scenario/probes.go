@@ -36,6 +36,9 @@ func Hold(tool *history.Tool, routes []history.Route, delay time.Duration) Trial
 
 // Without shows how a call goes when one route never works. The 503 shows whether it is retried, and the 404 ends that.
 func Without(tool *history.Tool, route history.Route) Trial {
+	if route.IsTCP() {
+		return probe(tool, route, forever(fault{Break: history.Reset}), call)
+	}
 	return probe(tool, route, forever(fault{Status: 503}, fault{Status: 404}), call)
 }
 

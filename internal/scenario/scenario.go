@@ -47,7 +47,7 @@ const untilTimeout = time.Hour
 // All returns the catalogue, in the order in which results are given.
 func All() []Scenario {
 	return slices.Concat(
-		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), oddReplies(), slowness(), jobs(), sessions(), inputs(),
+		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), oddReplies(), slowness(), jobs(), sessions(), inputs(), services(),
 	)
 }
 
@@ -94,6 +94,8 @@ type Trial struct {
 	Fresh bool
 
 	wait time.Duration
+	// aimed says that the fault was moved to one of the requests to a TCP service.
+	aimed bool
 }
 
 // Key tells the trial from all others of its run.
@@ -108,6 +110,7 @@ func (s Scenario) On(tool *history.Tool, route history.RouteUse, settings histor
 	if s.fit != nil {
 		s.fit(&trial, route, settings)
 	}
+	trial.aimPastHandshake()
 	for i, step := range trial.Steps {
 		if step.Call == eachTool {
 			trial.Steps[i].Call = tool.Name

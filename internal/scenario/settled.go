@@ -47,7 +47,7 @@ func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 // onlyStalls reports whether the trial asks nothing but whether the server shows life while one reply never comes.
 func (t Trial) onlyStalls() bool {
 	injection, lone := t.Steps.Lone()
-	return lone && len(injection.Faults) == 1 && injection.Faults[0].Stalls()
+	return lone && len(t.Steps.Faults()) == 1 && injection.Faults[len(injection.Faults)-1].Stalls()
 }
 
 func keepsPolling(h *history.History) bool {

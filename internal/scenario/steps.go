@@ -17,7 +17,7 @@ type (
 
 const (
 	eachTool   = "*"
-	aimedRoute = "${route}"
+	aimedRoute = history.AimedRoute
 )
 
 var (

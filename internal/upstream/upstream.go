@@ -2,6 +2,7 @@
 package upstream
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -21,6 +22,8 @@ type Upstream struct {
 	Proxy  *toxics.Proxy
 	// BaseURL is where URLs in replies must point for the server to reach the mock; empty if any host does.
 	BaseURL string
+	// Services returns the real service that answers a request, or nil. It may be nil itself.
+	Services func(*http.Request) http.Handler
 	// Secrets are never read back in a reply. It may be nil.
 	Secrets *secret.Set
 
@@ -41,7 +44,7 @@ type injectedFault struct {
 // Begin starts a trial with a healthy upstream that has seen no request.
 func (u *Upstream) Begin(plan *reply.Plan) error {
 	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets})
-	u.Mock.Reset(mockupstream.Behaviour{Healthy: u.replies.Respond, CloseConnections: true})
+	u.Mock.Reset(mockupstream.Behaviour{Healthy: u.replies.Respond, HandlerFor: u.Services, CloseConnections: true})
 	u.mu.Lock()
 	u.injected = nil
 	u.mu.Unlock()
@@ -97,7 +100,7 @@ func (u *Upstream) SetNetwork(network history.Network) error {
 	case network.Refuse:
 		u.Proxy.Refuse()
 	case u.impaired || wasImpaired:
-		return u.Proxy.Set(toxicsOf(network)...)
+		return u.Proxy.Set(ToxicsOf(network)...)
 	}
 	return nil
 }
@@ -120,7 +123,8 @@ func (u *Upstream) IssuesToken(r *mockupstream.Request) bool {
 	return reply.IsTokenRequest(r) || endpoint != "" && reply.MatchRoute(endpoint, history.ParseRoute(r.Route))
 }
 
-func toxicsOf(n history.Network) (all []toxics.Toxic) {
+// ToxicsOf returns the toxics that make a network as slow as it says.
+func ToxicsOf(n history.Network) (all []toxics.Toxic) {
 	if n.Latency > 0 || n.Jitter > 0 {
 		all = append(all, toxics.Latency(time.Duration(n.Latency), time.Duration(n.Jitter)))
 	}

@@ -1,0 +1,144 @@
+package config
+
+import (
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Service is a real dependency, which is started once for each instance of the server.
+type Service struct {
+	Name string
+	// Host and Port are what the server connects to. The host of an HTTP service may be a glob.
+	Host string
+	Port int
+	HTTP bool
+	// Command starts the service. With an Image, it holds the image's arguments.
+	Command []string
+	Image   string
+	// OwnPort is where the service itself listens, or zero for any port.
+	OwnPort int
+	Env     map[string]string
+	// Dir is the directory of the config, where commands run unless they are in an image.
+	Dir string
+	// Ready succeeds once the service takes requests, Setup runs after that, and Count prints a number of effects.
+	Ready, Setup, Count []string
+}
+
+var serviceName = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+
+func (n node) services() []Service {
+	var services []Service
+	for _, entry := range n.entries() {
+		service := entry.value.service(entry.name)
+		for _, other := range services {
+			// Every host name leads to one address in the sandbox, and only HTTP says which was meant.
+			if service.Port != 0 && other.Port == service.Port && (!other.HTTP || !service.HTTP || other.Host == service.Host) {
+				entry.value.fail("the service %s has port %d too; give each its own", other.Name, other.Port)
+			}
+		}
+		services = append(services, service)
+	}
+	return services
+}
+
+func (n node) service(name string) Service {
+	service := Service{Name: name, Dir: n.doc.dir}
+	command := func(n node) []string { return n.command(n.doc.dir) }
+	sound := n.read(fields{
+		"address":  func(n node) { service.Host, service.Port = n.serviceAddress() },
+		"protocol": func(n node) { service.HTTP = n.choice("tcp", "http") == "http" },
+		"command":  set(&service.Command, command),
+		"image":    set(&service.Image, node.text),
+		"port":     set(&service.OwnPort, between(1, highestPort)),
+		"env":      set(&service.Env, pairs(CheckVariable)),
+		"ready":    set(&service.Ready, command),
+		"setup":    set(&service.Setup, command),
+		"count":    set(&service.Count, command),
+	})
+	switch {
+	case !sound:
+	case !serviceName.MatchString(name):
+		n.fail("name a service with lowercase letters, digits, - and _, such as db")
+	case service.Port == 0:
+		n.fail("a service needs the address that the server connects to, such as address: db.example.test:5432")
+	case service.Image == "" && len(service.Command) == 0:
+		n.fail("a service needs a command or an image")
+	case !service.HTTP && (service.Port == 80 || service.Port == 443):
+		n.fail("port %d is for HTTP; add protocol: http, or use another port", service.Port)
+	}
+	if service.Image == "" {
+		for _, words := range [][]string{service.Command, service.Ready, service.Setup, service.Count} {
+			for i, word := range words {
+				words[i] = expandHome(word)
+			}
+		}
+	}
+	// One that is not told its port listens where it always does.
+	toldPort := slices.ContainsFunc(service.Command, holdsPort)
+	for _, value := range service.Env {
+		toldPort = toldPort || holdsPort(value)
+	}
+	if service.OwnPort == 0 && !toldPort {
+		service.OwnPort = service.Port
+	}
+	return service
+}
+
+func holdsPort(text string) bool { return strings.Contains(text, "${port}") }
+
+func (n node) serviceAddress() (string, int) {
+	text, ok := n.scalar()
+	host, digits, err := net.SplitHostPort(text)
+	port, _ := strconv.ParseUint(digits, 10, 16)
+	switch ip := net.ParseIP(host); {
+	case !ok:
+	case err != nil || host == "" || port == 0 || strings.ContainsAny(host, "/@ "):
+		n.fail("expected a host and a port, such as db.example.test:5432")
+	case ip != nil && !ip.IsLoopback():
+		n.fail("the sandbox has no network but loopback; give the server a host name, or localhost")
+	default:
+		return strings.ToLower(host), int(port)
+	}
+	return "", 0
+}
+
+// usualServices holds the block to paste for a port that IANA or the product's own documentation assigns.
+var usualServices = map[int]string{
+	5432: `db:
+    address: localhost:5432
+    image: postgres:17
+    env: {POSTGRES_USER: app, POSTGRES_HOST_AUTH_METHOD: trust}
+    ready: pg_isready -h localhost`,
+	6379: `cache:
+    address: localhost:6379
+    command: [redis-server, --port, "${port}", --save, ""]`,
+	3306: `db:
+    address: localhost:3306
+    image: mysql:8.4
+    env: {MYSQL_ROOT_PASSWORD: dummy-password, MYSQL_DATABASE: app}`,
+	27017: `db:
+    address: localhost:27017
+    image: mongo:8`,
+	11211: `cache:
+    address: localhost:11211
+    image: memcached:1.6`,
+	5672: `queue:
+    address: localhost:5672
+    image: rabbitmq:4`,
+	25: mailService(25), 587: mailService(587),
+}
+
+func mailService(port int) string {
+	return "mail:\n    address: localhost:" + strconv.Itoa(port) + "\n    image: axllent/mailpit\n    port: 1025"
+}
+
+// RemedyForPort says how to have something answer on a port.
+func RemedyForPort(port int) Remedy {
+	if block, known := usualServices[port]; known {
+		return Remedy{Service: block}
+	}
+	return Remedy{Ports: []int{port}, Note: "if that is an HTTP API; anything else goes under services"}
+}

@@ -1,0 +1,269 @@
+// Package service runs the real dependencies of a server, such as its database, and injects faults on the way to them.
+//
+// Each service has a box of its own, with no network but loopback. So its state belongs to one instance of the
+// server, which can reach it only through toxiproxy, and it ends with conform.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/config"
+)
+
+const (
+	// commandPort is ${port} for a command. It is above those that need privileges.
+	commandPort = 15000
+	keptOutput  = 4 << 10
+	retryPause  = 20 * time.Millisecond
+	// lastWords is how long the output of a process that has ended may take to arrive.
+	lastWords = 250 * time.Millisecond
+)
+
+// Spec says how to start a service.
+type Spec struct {
+	config.Service
+	Launch box.Launch
+	Box    box.Spec
+	// Inherited is the environment that the config's is laid over.
+	Inherited map[string]string
+}
+
+// Service is a running service.
+type Service struct {
+	Spec
+	box      *box.Box
+	main     *process
+	port     string
+	patience time.Duration
+}
+
+// Start returns a service that listens, is ready and has been set up. Each of those may take patience.
+func Start(ctx context.Context, spec Spec, patience time.Duration) (*Service, error) {
+	s := &Service{Spec: spec, patience: patience, port: strconv.Itoa(cmp.Or(spec.OwnPort, commandPort))}
+	var err error
+	if s.box, err = box.Open(ctx, spec.Launch, spec.Box); err != nil {
+		return nil, s.failure(err)
+	}
+	if err := s.start(ctx); err != nil {
+		err = cmp.Or(ctx.Err(), s.Err(), s.failure(err))
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Service) start(ctx context.Context) (err error) {
+	if s.main, err = s.spawn(s.Command); err != nil {
+		return err
+	}
+	err = s.retry(ctx, func() error {
+		connection, err := s.Dial()
+		if err != nil {
+			return fmt.Errorf("it did not listen on port %s within %s%s", s.port, s.patience, s.main.all.quoted())
+		}
+		return connection.Close()
+	})
+	if err == nil && len(s.Ready) > 0 {
+		err = s.retry(ctx, func() error { _, err := s.run(ctx, "ready", s.Ready); return err })
+	}
+	if err == nil && len(s.Setup) > 0 {
+		_, err = s.run(ctx, "setup", s.Setup)
+	}
+	if err == nil && len(s.Count) > 0 {
+		_, err = s.count(ctx) // so that a mistake in it stops the run at once
+	}
+	return err
+}
+
+// retry returns the last error of a step that does not succeed in time, or before the service ends.
+func (s *Service) retry(ctx context.Context, step func() error) error {
+	for deadline := time.Now().Add(s.patience); ; {
+		err := step()
+		if err == nil || time.Now().After(deadline) {
+			return err
+		}
+		select {
+		case <-time.After(retryPause):
+		case <-s.main.Done:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Dial connects to the service itself.
+func (s *Service) Dial() (net.Conn, error) {
+	connection, err := s.box.Dial("127.0.0.1:" + s.port)
+	if err != nil {
+		if other, otherErr := s.box.Dial("[::1]:" + s.port); otherErr == nil { // where Node binds "localhost"
+			return other, nil
+		}
+	}
+	return connection, err
+}
+
+// Effects runs the config's count command.
+func (s *Service) Effects(ctx context.Context) (int, error) {
+	n, err := s.count(ctx)
+	return n, s.failure(err)
+}
+
+func (s *Service) count(ctx context.Context) (int, error) {
+	printed, err := s.run(ctx, "count", s.Count)
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.Atoi(cmp.Or(strings.TrimSpace(printed), "0"))
+	if err != nil {
+		return 0, fmt.Errorf("its count command must print one whole number, not %.200q", printed)
+	}
+	return n, nil
+}
+
+// Err says that the service has ended, with what it wrote last.
+func (s *Service) Err() error {
+	if s.main == nil {
+		return nil
+	}
+	select {
+	case <-s.main.Done:
+		s.main.awaitOutput()
+		return s.failure(fmt.Errorf("it ended (%s), and must keep running in the foreground%s", s.main.Exit, s.main.all.quoted()))
+	default:
+		return nil
+	}
+}
+
+func (s *Service) failure(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("the service %q: %w", s.Name, cause)
+}
+
+// Memory is what the service's processes use, in bytes.
+func (s *Service) Memory() uint64 { return s.box.Usage().Memory }
+
+// Close ends the service and removes its data.
+func (s *Service) Close() {
+	s.box.Close()
+	if s.main != nil {
+		s.main.close()
+	}
+}
+
+// run runs one of the service's other commands beside it, and returns its stdout.
+func (s *Service) run(ctx context.Context, key string, command []string) (string, error) {
+	p, err := s.spawn(command)
+	if err != nil {
+		return "", fmt.Errorf("its %s command: %w", key, err)
+	}
+	defer p.close()
+	_ = p.Stdin.Close() // a prompt for a password then fails at once
+	select {
+	case <-p.Done:
+	case <-time.After(s.patience):
+		return "", fmt.Errorf("its %s command did not end within %s%s", key, s.patience, p.all.quoted())
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+	if p.Exit != "exit status 0" {
+		p.awaitOutput()
+		return "", fmt.Errorf("its %s command failed (%s)%s", key, p.Exit, p.all.quoted())
+	}
+	if key == "count" {
+		select { // output that is late must not be taken for none
+		case <-p.drained:
+		case <-time.After(s.patience):
+			return "", errors.New("its count command left a process behind that holds its output open")
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	return p.stdout.String(), nil
+}
+
+// process is a command in the service's box, with the end of its output.
+type process struct {
+	*box.Process
+	stdout, all tail
+	drained     chan struct{}
+}
+
+func (s *Service) spawn(command []string) (*process, error) {
+	expand := strings.NewReplacer("${port}", s.port, "${scratch}", s.box.Scratch).Replace
+	env := map[string]string{"HOME": s.box.Scratch}
+	maps.Copy(env, s.Inherited)
+	maps.Copy(env, s.Env)
+	var words, pairs []string
+	for _, word := range command {
+		words = append(words, expand(word))
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		pairs = append(pairs, name+"="+expand(env[name]))
+	}
+	started, err := s.box.Start(words, pairs)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{Process: started, drained: make(chan struct{})}
+	go func() {
+		defer close(p.drained)
+		var stderr sync.WaitGroup
+		stderr.Go(func() { _, _ = io.Copy(&p.all, p.Stderr) }) // either end may close a pipe
+		_, _ = io.Copy(io.MultiWriter(&p.stdout, &p.all), p.Stdout)
+		stderr.Wait()
+	}()
+	return p, nil
+}
+
+func (p *process) awaitOutput() {
+	select {
+	case <-p.drained:
+	case <-time.After(lastWords):
+	}
+}
+
+func (p *process) close() { _, _, _ = p.Stdin.Close(), p.Stdout.Close(), p.Stderr.Close() }
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (t *tail) Write(piece []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.kept = append(t.kept, piece...)
+	t.kept = t.kept[max(0, len(t.kept)-keptOutput):]
+	return len(piece), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.kept)
+}
+
+// quoted is the output as the end of an error's text.
+func (t *tail) quoted() string {
+	text := strings.TrimSpace(strings.ToValidUTF8(t.String(), ""))
+	if text == "" {
+		return ""
+	}
+	return "\nIts output:\n  " + strings.ReplaceAll(text, "\n", "\n  ")
+}

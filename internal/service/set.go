@@ -1,0 +1,159 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/toxics"
+)
+
+// Set is the services of one instance of the server. The zero value has none.
+type Set struct {
+	Recorder
+	members []*member
+}
+
+// member is a service with what stands in front of it: a relay and toxiproxy for TCP, or a handler of the mock's for HTTP.
+type member struct {
+	*Service
+	relay    *Relay
+	proxy    *toxics.Proxy
+	impaired bool
+	handler  http.Handler
+	// unanswered is why a request to an HTTP service first got no reply.
+	unanswered atomic.Pointer[error]
+}
+
+// Add starts a service. listen opens a listener on the server's network.
+func (s *Set) Add(ctx context.Context, spec Spec, patience time.Duration, listen func(addr string) (net.Listener, error)) error {
+	started, err := Start(ctx, spec, patience)
+	if err != nil {
+		return err
+	}
+	m := &member{Service: started}
+	s.members = append(s.members, m)
+	if spec.HTTP {
+		m.handler = forwarder(m.Dial, func(err error) { m.unanswered.CompareAndSwap(nil, &err) })
+		return nil
+	}
+	if m.relay, err = StartRelay(spec.Name, m.Dial, &s.Recorder); err == nil {
+		m.proxy, err = toxics.StartOn(m.relay.Addr(), func() (net.Listener, error) { return listen(":" + strconv.Itoa(spec.Port)) })
+	}
+	return m.failure(err)
+}
+
+// Handler returns the HTTP service that a request is for, or nil.
+func (s *Set) Handler(r *http.Request) http.Handler {
+	address := url.URL{Host: r.Host}
+	for _, m := range s.members {
+		if m.serves(address.Hostname()) && (address.Port() == "" && (m.Port == 80 || m.Port == 443) || address.Port() == strconv.Itoa(m.Port)) {
+			return m.handler
+		}
+	}
+	return nil
+}
+
+func (m *member) serves(host string) bool {
+	isLocal := func(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+	host = strings.ToLower(host)
+	return m.HTTP && (history.Match(m.Host, host) || isLocal(m.Host) && isLocal(host))
+}
+
+// NameAt returns the name of the HTTP service on a host, or "".
+func (s *Set) NameAt(host string) string {
+	for _, m := range s.members {
+		if m.serves(host) {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// SetNetwork refuses connections to the TCP services that affects accepts, or gives them toxics, or with neither mends
+// them. A change drops the open connections, and dropped says that there were some.
+func (s *Set) SetNetwork(refuse bool, slow []toxics.Toxic, affects func(history.Route) bool) (dropped bool, err error) {
+	for _, m := range s.members {
+		if m.HTTP {
+			continue
+		}
+		wasImpaired := m.impaired
+		m.impaired = (refuse || len(slow) > 0) && affects(m.relay.route)
+		dropped = dropped || m.impaired && m.relay.Connected()
+		switch {
+		case m.impaired && refuse:
+			m.proxy.Refuse()
+		case m.impaired:
+			err = cmp.Or(err, m.proxy.Set(slow...))
+		case wasImpaired:
+			err = cmp.Or(err, m.proxy.Set())
+		}
+	}
+	return dropped, err
+}
+
+// Effects adds up what the services count. It is nil if none of them does.
+func (s *Set) Effects(ctx context.Context) (*int, error) {
+	var total *int
+	for _, m := range s.members {
+		if len(m.Count) == 0 {
+			continue
+		}
+		n, err := m.Effects(ctx)
+		if err != nil {
+			return nil, err
+		}
+		total = cmp.Or(total, new(0))
+		*total += n
+	}
+	return total, nil
+}
+
+// Err says that a service has ended or could not be reached. The server has then met a fault that nobody asked for.
+func (s *Set) Err() error {
+	for _, m := range s.members {
+		var unreached error
+		if !m.HTTP && m.proxy != nil {
+			unreached = cmp.Or(m.relay.Err(), m.proxy.Err())
+		} else if err := m.unanswered.Load(); err != nil {
+			unreached = *err
+		}
+		if unreached != nil {
+			m.main.awaitOutput() // it may be on its way out
+			unreached = m.failure(fmt.Errorf("it did not answer: %w%s", unreached, m.main.all.quoted()))
+		}
+		if err := cmp.Or(m.Service.Err(), unreached); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Memory is what the services use, in bytes.
+func (s *Set) Memory() (total uint64) {
+	for _, m := range s.members {
+		total += m.Memory()
+	}
+	return total
+}
+
+// Close ends the services.
+func (s *Set) Close() {
+	for _, m := range s.members {
+		if m.proxy != nil {
+			_ = m.proxy.Close() // it never fails
+		}
+		if m.relay != nil {
+			m.relay.Close()
+		}
+		m.Close()
+	}
+}
