@@ -148,8 +148,8 @@ func judgeSurfaced(s subject, h trial) outcome {
 		return outcome{}
 	case result == nil:
 		return noResult(h)
-	case s.errorOf(h) == nil:
-		return skip("It reported no error, which fault.reported judges.")
+	case s.errorOf(h) == nil && s.run.MigratedFrom != 1: // a run of format 1 keeps the findings that it had
+		return skip("It reported no error.")
 	}
 	text := result.Text + "\n" + result.Details
 	wait, slack := regexp.QuoteMeta(faulted[0].RetryAfter), time.Second
@@ -170,7 +170,7 @@ func judgeSurfaced(s subject, h trial) outcome {
 			return pass("The error tells until when to wait.")
 		}
 	}
-	return broken("The rate-limit error does not tell how long to wait: %s", quote(result.Text))
+	return broken("Under a rate limit, the result does not tell how long to wait: %s", quote(result.Text))
 }
 
 var parseFailure = regexp.MustCompile(`\bNaN|Invalid Date|Invalid time value|ValueError|invalid literal|could not convert|Invalid Retry-After|` +

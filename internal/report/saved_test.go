@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -30,13 +31,34 @@ func TestASavedRunComesBackTheSame(t *testing.T) {
 	assert.Equal(t, s.Run, loaded)
 }
 
-func TestFormat1StillOpens(t *testing.T) {
+func TestEveryStoredFormatStillOpens(t *testing.T) {
+	for format := 1; format <= history.Format; format++ {
+		run, err := Load(fmt.Sprint("testdata/format-", format))
+		require.NoError(t, err)
+		r := New(run, check.Judge(run), Gate{})
+		failures := where(r.Results, func(result Result) bool { return result.Blocks })
+		assert.Equal(t, []string{"mutation.once", "retry-after.honored"}, checksOf(failures))
+		assert.Contains(t, r.Explain(failures[0]), "committed, then connection reset")
+	}
+}
+
+func TestARunOfFormat1GivesTheFindingsThatItGave(t *testing.T) {
+	findings := func(results []check.Result) (lines []string) {
+		for _, r := range results {
+			if r.Verdict.Severity() > 0 {
+				lines = append(lines, strings.Join([]string{string(r.Verdict), r.Check, r.Tool, r.Scenario, r.Route}, " "))
+			}
+		}
+		return lines
+	}
+	text, err := os.ReadFile("testdata/format-1/report.json")
+	require.NoError(t, err)
+	var then struct{ Results []check.Result }
+	require.NoError(t, json.Unmarshal(text, &then))
 	run, err := Load("testdata/format-1")
 	require.NoError(t, err)
-	r := New(run, check.Judge(run), Gate{})
-	failures := where(r.Results, func(result Result) bool { return result.Blocks })
-	assert.Equal(t, []string{"mutation.once", "retry-after.honored"}, checksOf(failures))
-	assert.Contains(t, r.Explain(failures[0]), "committed, then connection reset")
+	require.NotEmpty(t, findings(then.Results))
+	assert.Equal(t, findings(then.Results), findings(check.Judge(run)))
 }
 
 func TestADamagedRunIsRefused(t *testing.T) {
