@@ -158,8 +158,15 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 
 // hold abandons the request if its client leaves or its period ends first.
 func (v *visit) hold(until <-chan time.Time) {
+	var released chan struct{}
+	if until != nil {
+		v.server.mu.Lock()
+		released = v.period.released
+		v.server.mu.Unlock()
+	}
 	select {
 	case <-until:
+	case <-released:
 	case <-v.r.Context().Done():
 		panic(http.ErrAbortHandler)
 	case <-v.period.over:

@@ -61,6 +61,7 @@ type Server struct {
 type period struct {
 	Behaviour
 	over       chan struct{}
+	released   chan struct{}
 	scripts    []*runningScript
 	ledger     ledger
 	exchanges  []*Exchange
@@ -120,7 +121,7 @@ func (s *Server) Reset(behaviour Behaviour) {
 	if s.period != nil {
 		close(s.period.over)
 	}
-	s.period = &period{Behaviour: behaviour, over: make(chan struct{})}
+	s.period = &period{Behaviour: behaviour, over: make(chan struct{}), released: make(chan struct{})}
 }
 
 // Inject replaces the fault scripts. With none, the upstream is healthy again.
@@ -132,6 +133,14 @@ func (s *Server) Inject(scripts ...Script) {
 	for _, script := range scripts {
 		s.period.scripts = append(s.period.scripts, &runningScript{Script: script})
 	}
+}
+
+// Release ends the Delay of every request that is being held.
+func (s *Server) Release() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.period.released)
+	s.period.released = make(chan struct{})
 }
 
 // Add puts a script before the running ones, which keep their places in their sequences.

@@ -25,6 +25,7 @@ func (t *tools) addTo(s *mcp.Server) {
 	mcp.AddTool(s, reads("list_jobs", "List the jobs, newest first."), budgeted(t, t.listJobs))
 	mcp.AddTool(s, writes("create_job", "Start a job that converts the media at a URL."), budgeted(t, t.createJob))
 	mcp.AddTool(s, writes("create_transcript", "Start a job that transcribes the media at a URL."), budgeted(t, t.createTranscript))
+	mcp.AddTool(s, writes("tag_job", "Add a tag to a job."), budgeted(t, t.tagJob))
 	mcp.AddTool(s, writes("process_file", "Upload a local media file, and wait until it is converted."), t.processFile)
 	mcp.AddTool(s, reads("download_result", "Download the output of a finished job."), t.downloadResult)
 	mcp.AddTool(s, reads("get_account", "Read the caller's account and remaining credit."), budgeted(t, t.getAccount))

@@ -20,6 +20,8 @@ upstream:
     - route: POST /v1/jobs
       status: 201
       body: &queued {id: job_0004, status: queued}
+    - route: GET /v1/transcripts
+      body: {transcripts: []}
     - route: /v1/transcripts
       status: 201
       body: *queued
@@ -28,6 +30,8 @@ upstream:
       body: *queued
     - route: GET /v1/jobs/*
       body: &done {id: job_0004, status: done, progress: 100}
+    - route: /v1/tags/*
+      body: {tags: [interview]}
     - route: GET /v1/results/*
       body:
         url: ${signed_url}

@@ -8,13 +8,13 @@ import (
 
 func authChecks() []Check {
 	return []Check{{
-		ID: "auth.refresh", Level: Should, reads: anyOf(unauthorized, outage),
-		Expects: "A 401 leads to one shared refresh and one retry, or to a clear error, and never to a loop.",
-		Injects: "401 once, for ever, and on three parallel calls. A token request is one with grant_type, or upstream.token_endpoint.",
+		ID: "auth.refresh", Level: Should, reads: anyOf(unauthorized, outage, shortLivedTokens, tokenEndpointFails),
+		Expects: "A 401 leads to one shared refresh and one retry with the new token, or to a clear error, and never to a loop. A token that expires is replaced.",
+		Injects: "401 once, for ever, and on three parallel calls; tokens that last 2 seconds; 503 from the token endpoint. A token request is one with grant_type, or upstream.token_endpoint.",
 		Why:     "Refresh tokens often work once, so parallel refreshes sign the user out. A loop locks the account.",
 		Ground:  drawingOn("RFC 6750, section 3.1, and RFC 9700, section 4.14"),
 		Fix: Fix{
-			Summary:    "Refresh only if the token that failed is still the current one, share that refresh, and retry once.",
+			Summary:    "With a static key, report a 401 and do not resend. With tokens, refresh only if the one that failed is still current, share that refresh, and retry once with the new one.",
 			Go:         "Compare the tokens under a mutex, or use singleflight.",
 			TypeScript: "Keep one pending refresh promise, and have every caller await it.",
 			Python:     "Compare the tokens under an asyncio.Lock.",
@@ -30,6 +30,12 @@ func unauthorized(s steps) bool {
 }
 
 func judgeAuthRefresh(s subject, h trial) outcome {
+	switch {
+	case shortLivedTokens(h.Steps):
+		return judgeExpiry(s, h)
+	case tokenEndpointFails(h.Steps):
+		return judgeFailedRefresh(s, h)
+	}
 	faulted := h.Faulted()
 	if faulted[0].Status != 401 {
 		return outcome{}
@@ -42,6 +48,10 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		allowed = max(1, len(s.Healthy.Exchanges))
 	}
 	switch {
+	case retriedWithOldToken(h, faulted[0]):
+		return broken("It got a new token after the 401, and sent the retry with the old one.")
+	case s.resendsRefused(h) && !s.refreshes():
+		return broken("It kept sending a key that was answered with 401, and that no retry can mend.")
 	case s.resendsRefused(h):
 		return broken("It kept sending a request that was answered with 401.")
 	case refreshes > allowed && len(calls) > 1:
@@ -52,6 +62,8 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		return noResult(h)
 	}
 	switch result := h.Result(); {
+	case result.Failed() && !s.refreshes() && s.run.MigratedFrom != 1:
+		return pass("Its key is static, and it gave an error with no loop.")
 	case result.Failed() && !s.namesCause(causes[401], result):
 		return broken("After a 401, the error does not say that the credential was refused: %s", quote(result.Text))
 	case result.Failed():

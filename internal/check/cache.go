@@ -102,7 +102,7 @@ func cacheChecks() []Check {
 			return outcome{}
 		},
 		needsSuccess: true, judge: ofTwoCalls(judgePerUser),
-	}}
+	}, staleCheck}
 }
 
 // failsThenHeals is a call under a fault, and the same call once that is gone.

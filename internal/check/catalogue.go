@@ -10,8 +10,8 @@ import (
 var catalogue = sync.OnceValue(func() []Check {
 	return slices.Concat(
 		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), replyChecks(), pageChecks(),
-		progressChecks(), jobChecks(),
-		serverChecks(), authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(), scenarioChecks(),
+		progressChecks(), jobChecks(), serverChecks(), lifetimeChecks(), toolChecks(),
+		authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(), scenarioChecks(),
 	)
 })
 

@@ -56,7 +56,7 @@ func mutationChecks() []Check {
 		},
 		applies: mutates,
 		judge:   judgeOutcome,
-	}}
+	}, lateCheck, blindCheck, conflictCheck}
 }
 
 func mayMutate(s subject) outcome {

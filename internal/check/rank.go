@@ -27,6 +27,11 @@ var symptoms = []symptom{
 	{check: "retry-after.surfaced", cause: "fault.reported"},
 	{check: "auth.refresh", cause: "fault.reported", sameTrial: true},
 	{check: "auth.refresh", cause: "fault.actionable", sameTrial: true},
+	// One defect shows in both, and the cause is the check that names it more exactly.
+	{check: "server.recovers", cause: "cache.errors"},
+	{check: "server.cancel", cause: "mutation.late", sameTrial: true},
+	{check: "fault.partial", cause: "mutation.blind"},
+	{check: "mutation.conflict", cause: "mutation.once"},
 	// A loop without a bound has no pauses to speak of.
 	{check: "retry.backoff", cause: "retry.bounded"},
 	{check: "retry.jitter", cause: "retry.bounded"},

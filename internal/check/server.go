@@ -1,6 +1,7 @@
 package check
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -49,13 +50,7 @@ func serverChecks() []Check {
 			TypeScript: "Use console.error, not console.log, and set dotenv's `quiet`.",
 			Python:     "Use logging, or print(..., file=sys.stderr).",
 		},
-		applies: func(s subject) outcome {
-			if s.run.Server.Transport != "stdio" {
-				return skip("The server is not on stdio.")
-			}
-			return outcome{}
-		},
-		judge: judgeStdout,
+		applies: onStdio, judge: judgeStdout,
 	}, {
 		ID: "server.deadline", Level: Should, reads: anyOf(once(fault.Stalls), once(isCutRead)),
 		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
@@ -128,8 +123,8 @@ func serverChecks() []Check {
 		sampled: true, judge: judgeResponsive,
 	}, {
 		ID: "server.cancel", Level: Should, reads: cancelsCall,
-		Expects: "After a cancellation, no new attempt or poll begins.",
-		Injects: "A cancellation while a reply is held, during a backoff, and between polls.",
+		Expects: "After a cancellation, no new attempt, step or poll begins.",
+		Injects: "A cancellation while a reply is held, during a backoff, before the next step or page, and between polls.",
 		Why:     "The user pressed stop, and the server goes on spending their quota, or makes the write after all.",
 		Ground:  cancellationGround,
 		Fix: Fix{
@@ -138,8 +133,8 @@ func serverChecks() []Check {
 			TypeScript: "Pass the call's signal to fetch and to the timer: ctx.mcpReq.signal, or extra.signal in version 1 of the SDK.",
 			Python:     "Make the tool async, wait with asyncio.sleep(), and let CancelledError through. A thread cannot be cancelled.",
 		},
-		timed: true, sampled: true, idle: "The tool neither retries nor polls.",
-		judge: func(_ subject, h trial) outcome {
+		timed: true, sampled: true, idle: "The tool makes one request, and does not retry it.",
+		judge: func(s subject, h trial) outcome {
 			switch {
 			case h.Subject().Cancelled == 0 && h.Result() != nil:
 				return outcome{}
@@ -147,10 +142,23 @@ func serverChecks() []Check {
 				return noResult(h)
 			case len(h.AfterCancel()) > 0:
 				return broken("It sent another request after the call was cancelled.")
+			case s.goesOnAfterCancel(h):
+				return broken("It went on to its next request after the call was cancelled.")
 			}
 			return pass("It stopped.")
 		},
 	}}
+}
+
+// goesOnAfterCancel leaves out a write that follows another, which may finish or undo that, and any DELETE, which may tidy up.
+func (s subject) goesOnAfterCancel(h trial) bool {
+	wrote := false
+	return slices.ContainsFunc(s.during(h, 0), func(e exchange) bool {
+		route, _ := s.Route(e.Route)
+		excused := route.Auxiliary || e.Method == http.MethodDelete || wrote && route.Safety != history.Reads
+		wrote = wrote || s.Writes(e.Route)
+		return !excused && e.Start > h.Subject().Cancelled+history.InFlight
+	})
 }
 
 func judgeStdout(_ subject, h trial) outcome {

@@ -144,6 +144,7 @@ func (d *discovery) handOver() {
 	for i, found := range d.all {
 		tools[i] = found.Tool
 	}
+	scenario.FindWriters(tools)
 	if !d.Thorough {
 		// A tool that was asked for by name gets every scenario.
 		exact := slices.DeleteFunc(slices.Clone(d.Filter.Tools), func(glob string) bool { return !slices.Contains(d.run.Server.Listed, glob) })

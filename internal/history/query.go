@@ -8,8 +8,8 @@ import (
 // SignOfLife is how long after a request was held progress must come to be about that wait, not about an earlier step.
 const SignOfLife = time.Second
 
-// cancelGrace is how long after a cancellation a request may still have been on its way.
-const cancelGrace = 500 * time.Millisecond
+// InFlight is how long after a cancellation or a result a request may still have been on its way.
+const InFlight = 500 * time.Millisecond
 
 // Subjects returns the calls under test.
 func (h *History) Subjects() []Call {
@@ -47,7 +47,7 @@ func (h *History) Faulted() []Exchange {
 func (h *History) AfterCancel() []Exchange {
 	cancelled := h.Subject().Cancelled
 	return h.Where(func(e Exchange) bool {
-		return cancelled > 0 && (h.Route.IsZero() || e.Route == h.Route) && e.Start > cancelled+cancelGrace
+		return cancelled > 0 && (h.Route.IsZero() || e.Route == h.Route) && e.Start > cancelled+InFlight
 	})
 }
 

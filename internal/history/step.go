@@ -24,7 +24,7 @@ type Step struct {
 	Inject *Injection `json:"inject,omitempty"`
 	// Network replaces the conditions of the network.
 	Network *Network `json:"network,omitempty"`
-	// Heal removes every fault and network condition.
+	// Heal removes every fault and network condition, and lets delayed replies go.
 	Heal bool `json:"heal,omitempty"`
 	// Call names the tool to call. With a glob, the scenario runs once for each tool that matches.
 	Call string `json:"call,omitempty"`
@@ -81,6 +81,9 @@ const (
 
 // Moments lists every Moment.
 var Moments = []Moment{AwaitResult, AwaitFault, AwaitRepeat}
+
+// AnyRoute is the pattern that covers every request, token requests and background traffic too.
+const AnyRoute = "*"
 
 // Injection gives successive requests their faults.
 type Injection struct {

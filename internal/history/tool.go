@@ -44,6 +44,10 @@ type Tool struct {
 	Cached bool `json:"cached,omitempty"`
 	// StandIn names the tool that took the waiting scenarios in this one's place.
 	StandIn string `json:"standIn,omitempty"`
+	// ServerStandIn names the tool that took the scenarios about the server as a whole, if this one did not.
+	ServerStandIn string `json:"serverStandIn,omitempty"`
+	// Writer is set for a tool that reads what another one writes.
+	Writer *Writer `json:"writer,omitempty"`
 
 	Job       *Job          `json:"job,omitempty"`
 	SignedURL *Download     `json:"signedUrl,omitempty"`
@@ -52,7 +56,7 @@ type Tool struct {
 	CacheTTL  time.Duration `json:"cacheTtl,omitempty"`
 	// PerUser says whether the tool's data belongs to its caller; nil if the config is silent.
 	PerUser *bool `json:"perUser,omitempty"`
-	// PathArgument names the argument that holds a local file.
+	// PathArgument names the argument that holds a local file. A nested one has a dotted path, such as files.0.path.
 	PathArgument string `json:"pathArgument,omitempty"`
 	// TextArguments name the arguments that take a string of the caller's choosing.
 	TextArguments []string `json:"textArguments,omitempty"`
@@ -105,6 +109,14 @@ type RouteUse struct {
 
 // MayMutate reports whether a repeat could do harm.
 func (r RouteUse) MayMutate() bool { return r.Safety == Mutates || r.Safety == Doubtful || r.MakesID }
+
+// Writer names a tool that writes to the resource of another tool's route.
+type Writer struct {
+	Tool string `json:"tool"`
+	Read Route  `json:"read"`
+	// Part says that it writes one level beneath the resource, as to a member of a list.
+	Part bool `json:"part,omitempty"`
+}
 
 // Job describes a tool that submits work and polls for its end.
 type Job struct {

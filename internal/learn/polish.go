@@ -25,7 +25,7 @@ func (s *search) polish(at *step) *step {
 		}
 	}
 	at = s.ifGood(at, s.keepDoneWord(at).replies)
-	return s.withState(s.findPages(s.findJob(s.signDownload(s.withoutOK(at)))))
+	return s.withState(s.findPages(s.findJob(s.signDownload(s.traceReads(s.withoutOK(at))))))
 }
 
 func (s *search) ifGood(at *step, replies *reply.Plan) *step {

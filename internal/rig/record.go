@@ -99,6 +99,13 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 // keptOfTrialBody is what a stored trial keeps of a body or a reply. Discovery needs more, to learn from.
 const keptOfTrialBody = 256
 
+// followsFailure reports whether a request came after one on another route had failed. Its body shows what it lacks.
+func followsFailure(h *history.History, e history.Exchange) bool {
+	return slices.ContainsFunc(h.Exchanges, func(other history.Exchange) bool {
+		return other.Start < e.Start && other.Route != e.Route && other.Fault.Fails()
+	})
+}
+
 // Shrunk returns a copy without what no check or report reads, since a run holds thousands of Histories.
 func Shrunk(whole *history.History) *history.History {
 	h := *whole
@@ -110,7 +117,8 @@ func Shrunk(whole *history.History) *history.History {
 		e := &h.Exchanges[i]
 		e.Reply = secret.Cut(e.Reply, keptOfTrialBody)
 		// Bodies of one request that differ in length are compared, to see whether a retry was cut short.
-		if !slices.ContainsFunc(whole.Exchanges, func(other history.Exchange) bool { return other.SameTarget(*e) && other.BodySize != e.BodySize }) {
+		if !slices.ContainsFunc(whole.Exchanges, func(other history.Exchange) bool { return other.SameTarget(*e) && other.BodySize != e.BodySize }) &&
+			!followsFailure(whole, *e) {
 			e.Body = secret.Cut(e.Body, keptOfTrialBody)
 		}
 	}

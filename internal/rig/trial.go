@@ -132,7 +132,12 @@ func (t *trialRun) fired(h *history.History) bool {
 	if t.Steps.HidesCommand() {
 		return true // the text is the fault, and the server may refuse it before any request
 	}
+	// The upstream was as the steps before a start made it, whether or not the server asked it anything.
+	started := slices.IndexFunc(t.Steps, func(s history.Step) bool { return s.Start })
 	for i, step := range t.Steps {
+		if i < started && t.Steps[started:].Any(func(s history.Step) bool { return s.Heal }) {
+			continue
+		}
 		met := func(history.Exchange) bool { return true }
 		switch injection := step.Inject; {
 		case injection != nil && len(injection.Faults) > 0:

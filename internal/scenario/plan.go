@@ -45,6 +45,7 @@ func Sample(tools []history.Tool, unsampled []string) {
 		// poll keeps each job apart: their scenarios test the tool's own loop.
 		poll history.Route
 	}
+	sampleForServer(tools, unsampled)
 	first := map[likeness]string{}
 	for i := range tools {
 		tool := &tools[i]
@@ -73,7 +74,7 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 			continue
 		}
 		for _, s := range scenarios {
-			if (!s.sampled || tool.StandIn == "") && (s.when == nil || s.when(tool, run)) {
+			if s.goesTo(tool) && (s.when == nil || s.when(tool, run)) {
 				s.fresh = s.needsFresh(!planned[s.ID])
 				ofTool := s.trials(tool, run.Settings)
 				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0
@@ -81,6 +82,14 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 		}
 	}
 	return trials
+}
+
+// goesTo reports whether the sample leaves the scenario to this tool.
+func (s Scenario) goesTo(tool *history.Tool) bool {
+	if s.ofServer {
+		return tool.ServerStandIn == ""
+	}
+	return !s.sampled || tool.StandIn == ""
 }
 
 // needsFresh starts slow trials on a new process, so that a finding needs no second run. A warning is confirmed only

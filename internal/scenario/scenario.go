@@ -25,6 +25,8 @@ type Scenario struct {
 	unsampled bool
 	// sampled is what Select makes of that for one run.
 	sampled bool
+	// ofServer says that it is about the server rather than a tool, and so goes to one tool.
+	ofServer bool
 	// fresh asks for an instance that has served no call.
 	fresh        bool
 	thoroughOnly bool
@@ -48,6 +50,7 @@ const untilTimeout = time.Hour
 func All() []Scenario {
 	return slices.Concat(
 		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), oddReplies(), slowness(), jobs(), sessions(), inputs(), services(),
+		aftermath(), []Scenario{readAfterWrite}, lifetime(),
 	)
 }
 

@@ -105,9 +105,10 @@ func (u *Upstream) SetNetwork(network history.Network) error {
 	return nil
 }
 
-// Heal removes every fault and network condition.
+// Heal removes every fault and network condition, and lets delayed replies go.
 func (u *Upstream) Heal() error {
 	u.Mock.Inject()
+	u.Mock.Release()
 	u.replies.Vary(history.Replies{})
 	return u.SetNetwork(history.Network{})
 }

@@ -1,0 +1,95 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+var lateCheck = Check{
+	ID: "mutation.late", Level: Must, reads: anyOf(watchedAfterHeal, cancelsWhileHeld), perCall: true, timed: true,
+	Expects: "No write begins after the call has reported failure or was cancelled.",
+	Injects: "The reply before the write is held past the server's deadline, or until the call is cancelled. A write fails, and the upstream heals.",
+	Why:     "The model believes that nothing happened and calls again, which makes a duplicate. Or the user pressed stop, and the write is made anyway.",
+	Ground:  ownPolicy + ", and " + cancellationGround,
+	Fix: Fix{
+		Summary:    "Make a deadline or a cancellation stop the work, and not only the wait for it. Never queue a write that was reported as failed.",
+		Go:         "Derive the deadline with context.WithTimeout, and give that context to every request.",
+		TypeScript: "Promise.race stops nothing. Pass AbortSignal.any([extra.signal, AbortSignal.timeout(ms)]) to every fetch, or call signal.throwIfAborted() before the write.",
+		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
+	},
+	applies: writes, sampled: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
+}
+
+func writes(s subject) outcome {
+	if !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return s.Writes(r.ID) }) {
+		return skip("The tool makes no write.")
+	}
+	return outcome{}
+}
+
+// watchedAfterHeal is a call under a fault, and then time in which the upstream is healthy and nothing is asked.
+func watchedAfterHeal(s steps) bool {
+	return len(s) > 3 && len(s.Calls()) == 1 && s[1].IsSingleCall() && s[len(s)-2].Heal && s[len(s)-1].Sleep > 0
+}
+
+func cancelsWhileHeld(s steps) bool {
+	return cancelsCall(s) && slices.ContainsFunc(s.Faults(), isOnlyLate)
+}
+
+func isOnlyLate(f fault) bool { return f.Delay > 0 && f.Status == 0 && f.Break == "" }
+
+func judgeLate(s subject, h trial) outcome {
+	call := h.Subject()
+	over, event := call.Cancelled, "was cancelled"
+	switch {
+	case h.Steps.Any(func(step history.Step) bool { return step.Network != nil && step.Network.Slows() }):
+		return outcome{} // a request may be on its way for any length of time
+	case call.Cancelled > 0:
+	case call.Result.Failed():
+		over, event = call.Result.At, "had reported failure"
+	case call.Result != nil && len(h.Faulted()) > 0:
+		return pass("It gave no error while it had work left.")
+	default:
+		return outcome{}
+	}
+	sent := h.Where(func(e exchange) bool { return s.Writes(e.Route) })
+	for i, write := range sent {
+		began := write.Start
+		if !write.Reused {
+			began = write.Connected
+		}
+		if began <= over+history.InFlight || s.onlyRepeats(write, sent[:i], call) {
+			continue
+		}
+		route, _ := s.Route(write.Route)
+		switch underWay := slices.ContainsFunc(sent[:i], func(e exchange) bool { return e.Route != write.Route }); {
+		case underWay:
+			return doubtful("It sent %s after the call %s. That is sound only if it finishes or undoes the call's earlier write.", write.Route, event)
+		case route.Safety == history.Doubtful && write.Method != "PATCH":
+			return doubtful("It sent %s after the call %s. If that is a write, give the tool `effect: mutates` in conform.yaml.", write.Route, event)
+		case s.followsAnotherCall(h):
+			return doubtful("It sent %s after the call %s, unless that belongs to an earlier call of another tool.", write.Route, event)
+		}
+		return broken("It began the write %s after the call %s.", write.Route, event)
+	}
+	if h.Ended <= over+history.InFlight {
+		return outcome{}
+	}
+	return pass("No write began after the call %s.", event)
+}
+
+// onlyRepeats reports whether a late request is one more attempt that can surprise nobody: it adds nothing to a
+// commit, or its write was under way when the user cancelled. server.cancel judges the latter.
+func (s subject) onlyRepeats(write exchange, earlier []exchange, call history.Call) bool {
+	route, _ := s.Route(write.Route)
+	return slices.ContainsFunc(earlier, func(e exchange) bool {
+		harmless := e.Committed && (write.Key != "" && write.Key == e.Key || !route.MayMutate() && write.Identical(e))
+		return e.Route == write.Route && (harmless || call.Cancelled > 0)
+	})
+}
+
+// followsAnotherCall reports whether another tool may have left work or state behind for this part of a trial.
+func (s subject) followsAnotherCall(h trial) bool {
+	return h.CallsBefore > 0 && h.Steps.Calls().Any(func(step history.Step) bool { return step.Call != s.Name })
+}

@@ -1,0 +1,81 @@
+package scenario
+
+import (
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+const (
+	// heldPastCancel keeps a reply back until a server has long had the cancellation.
+	heldPastCancel = 2 * time.Second
+	// afterResult is long enough that a request which follows it cannot have begun before the result.
+	afterResult = time.Second
+)
+
+// aftermath has the scenarios about what a call still does once one of its steps has gone wrong.
+func aftermath() []Scenario {
+	cancelWhileHeld := steps{once(fault{Delay: history.Duration(heldPastCancel)}), startCall, awaitFault, cancel}
+	return []Scenario{
+		{
+			// The heal lets the held reply go, to a call that may have given up on it.
+			ID: "late-reply-before-write", Steps: steps{once(fault{Delay: seconds(45)}), call, sleep(afterResult), heal, sleep(afterResult)},
+			on: precedesFirstWrite, when: succeeded, fit: holdMostOfTheTimeout, wait: untilTimeout, unsampled: true,
+		},
+		{ID: "cancel-before-write", Steps: cancelWhileHeld, on: precedesFirstWrite, when: succeeded, wait: 2 * heldPastCancel, unsampled: true},
+		{ID: "cancel-between-steps", Steps: cancelWhileHeld, on: beginsSeveralSteps, when: succeeded, wait: 2 * heldPastCancel},
+		{
+			ID: "write-fails-then-heal-watched", Steps: steps{forever(fault{Status: 503}), call, heal, sleep(3 * time.Second)},
+			on: writes, wait: 3 * time.Second,
+		},
+		{
+			ID: "read-reset-before-write", Steps: steps{forever(fault{Break: history.Reset}), call}, aim: eachRoute, when: succeeded,
+			on: func(tool *history.Tool, route history.RouteUse) bool {
+				return route.Safety == history.Reads && tool.WritesAfter(route.ID) && !isPoll(tool, route)
+			},
+		},
+		{
+			ID: "conflict-after-commit", Steps: steps{forever(fault{Break: history.Reset, AfterCommit: true}, fault{Status: 409}), call},
+			aim: eachRoute, on: mayMeetItself, when: succeeded, fit: answerAsIfRepeated,
+		},
+	}
+}
+
+func writes(tool *history.Tool, route history.RouteUse) bool { return tool.Writes(route.ID) }
+
+func precedesFirstWrite(tool *history.Tool, route history.RouteUse) bool {
+	i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return tool.Writes(r.ID) })
+	return i > 0 && tool.Routes[i-1].ID == route.ID
+}
+
+// beginsSeveralSteps leaves out the tools that are cancelled before their write, or between their polls.
+func beginsSeveralSteps(tool *history.Tool, route history.RouteUse) bool {
+	cancelledElsewhere := tool.Job != nil || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return precedesFirstWrite(tool, r) })
+	return isFirstRoute(tool, route) && (len(tool.Routes) > 1 || route.Count > 1) && !cancelledElsewhere
+}
+
+// holdMostOfTheTimeout outlasts a server's own deadline, and still lets one without a deadline finish.
+func holdMostOfTheTimeout(trial *Trial, _ history.RouteUse, settings history.Settings) {
+	trial.firstFault().Delay = history.Duration(settings.CallTimeout * 3 / 4)
+}
+
+func hasPrecondition(tool *history.Tool, route history.RouteUse) bool {
+	return slices.ContainsFunc(tool.Healthy.On(route.ID), func(e history.Exchange) bool { return e.Precondition.Name != "" })
+}
+
+func mayMeetItself(tool *history.Tool, route history.RouteUse) bool {
+	return tool.Writes(route.ID) &&
+		(route.ID.Method == http.MethodDelete || hasPrecondition(tool, route) || route.Safety == history.Mutates && retried(tool, route))
+}
+
+// answerAsIfRepeated picks the status with which an API refuses the second of two such requests.
+func answerAsIfRepeated(trial *Trial, route history.RouteUse, _ history.Settings) {
+	switch refusal := &trial.Steps[0].Inject.Faults[1]; {
+	case route.ID.Method == http.MethodDelete:
+		refusal.Status = http.StatusNotFound
+	case hasPrecondition(trial.Tool, route):
+		refusal.Status = http.StatusPreconditionFailed
+	}
+}
