@@ -47,7 +47,7 @@ func TestDetector(t *testing.T) {
 	hidden := make([]bool, len(flaws))
 	for i, v := range flaws {
 		start("flawed/"+v.Check+"/"+v.Name, func(t *testing.T) {
-			results := check.Judge(runVariant(t, v, history.Filter{Tools: []string{v.Tool}}))
+			results := check.Judge(runVariant(t, v, history.Filter{Tools: append(v.With, v.Tool)}))
 			if hidden[i] = v.Mode.Has(flawed.HiddenByLoad) && !convicted(v, results); !hidden[i] {
 				assertConvicted(t, v, results)
 			}
@@ -56,7 +56,7 @@ func TestDetector(t *testing.T) {
 	}
 	for _, v := range flawed.Sound() {
 		start("sound/"+v.Check+"/"+v.Name, func(t *testing.T) {
-			run := runVariant(t, v, history.Filter{Tools: []string{v.Tool}})
+			run := runVariant(t, v, history.Filter{Tools: append(v.With, v.Tool)})
 			results := check.Judge(run)
 			assert.True(t, v.Shows(run), "the behaviour never took place")
 			assert.Contains(t, checksWith(results, check.Pass), v.Check)
@@ -69,7 +69,7 @@ func TestDetector(t *testing.T) {
 	for i, v := range flaws {
 		if hidden[i] {
 			t.Run("flawed/"+v.Check+"/"+v.Name+"/alone", func(t *testing.T) {
-				filter := history.Filter{Tools: []string{v.Tool}, Only: []string{v.Check}}
+				filter := history.Filter{Tools: append(v.With, v.Tool), Only: []string{v.Check}}
 				assertConvicted(t, v, check.Judge(runVariant(t, v, filter)))
 			})
 		}

@@ -63,7 +63,7 @@ func trialOf(id string, result *history.Result, exchanges ...exchange) history.H
 	if !known {
 		panic("no scenario is named " + id)
 	}
-	tool := &history.Tool{Name: "tool", PathArgument: "path", TextArguments: []string{"text"}, CacheTTL: time.Second}
+	tool := &history.Tool{Name: "tool", PathArgument: "path", TextArguments: []string{"text"}, CacheTTL: time.Second, Healthy: &history.History{}}
 	route := history.RouteUse{ID: testRoute, RetriedStatus: 503}
 	return written(id, s.On(tool, route, history.Settings{CallTimeout: time.Minute}).Steps, result, exchanges...)
 }

@@ -10,7 +10,7 @@ func pathChecks() []Check {
 	return []Check{{
 		ID: "path.ambiguous", Level: Should, reads: pathThat(isAmbiguous), Offline: true,
 		Expects: "A relative path or a file:// URI is resolved, or refused with the right form named. There is no raw ENOENT.",
-		Injects: "Both forms, in a local-file argument.",
+		Injects: "Both forms, in a local-file argument, which may be nested in objects and lists.",
 		Why:     "The model does not know the server's working directory, and ENOENT sends it guessing.",
 		Ground:  ownPolicy,
 		Fix: Fix{

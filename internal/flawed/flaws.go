@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,9 +25,9 @@ import (
 
 const forever = 365 * 24 * time.Hour
 
-// Flaws returns the variants that a check must convict, in the order of the catalogue. Every check has at least one.
+// Flaws returns the variants that a check must convict. Every check has at least one.
 func Flaws() []Variant {
-	return []Variant{
+	return slices.Concat([]Variant{
 		{
 			Name: "resends-writes", Check: "mutation.once", Tool: "create_transcript",
 			swaps: swaps{resend(pause, func(req *http.Request, o outcome) bool {
@@ -306,5 +307,5 @@ func Flaws() []Variant {
 			},
 			swaps: swaps{oneAttempt},
 		},
-	}
+	}, aftermathFlaws(), lifetimeFlaws())
 }

@@ -21,9 +21,9 @@ const sideRequestTimeout = 2 * time.Second
 
 // Sound returns the variants that look guilty to a check, and must pass it.
 func Sound() []Variant {
-	return []Variant{
+	return slices.Concat([]Variant{
 		{
-			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript",
+			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript", Also: []string{"mutation.conflict"},
 			Shows: sent(2, "502-after-commit", "POST"),
 			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) {
 				req.URL.RawQuery = "idempotency_key=" + rand.Text()
@@ -47,7 +47,7 @@ func Sound() []Variant {
 			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) { req.Method = http.MethodPut })},
 		},
 		{
-			Name: "repeats-delete", Check: "retry.bounded", Tool: "create_transcript",
+			Name: "repeats-delete", Check: "retry.bounded", Tool: "create_transcript", Also: []string{"mutation.conflict"},
 			Shows: sent(2, "503-once", "DELETE"),
 			swaps: swaps{resendTranscript, deletes},
 		},
@@ -140,7 +140,7 @@ func Sound() []Variant {
 			Shows: sent(2, "503-forever", "GET"),
 			swaps: swaps{retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
 		},
-	}
+	}, soundAftermath(), soundLifetimes())
 }
 
 // sent finds a trial of the scenario with exactly n requests whose route holds the text.

@@ -26,6 +26,8 @@ type Variant struct {
 	Name string
 	// Check must convict a flawed variant on Tool, and pass a sound one.
 	Check, Tool string
+	// With names the other tools that its scenarios call.
+	With []string
 	// Also names the other checks that a flaw may trip, or that may warn of a sound variant. The rest must stay quiet.
 	Also []string
 	Mode Mode

@@ -41,8 +41,13 @@ func asObject(value any) map[string]any {
 func (a *arguments) generate(variant sample.Options) map[string]any {
 	variant.Seed, variant.Tool = a.options.Seed, a.options.Tool
 	object := asObject(a.schema.Value("", variant))
-	if text, _ := object[a.path].(string); a.path != "" && !strings.HasPrefix(text, sample.Scratch) {
-		object[a.path] = sample.LocalFile(a.path + " " + a.schema.Property(a.path).Description())
+	at := []string{a.path}
+	if !slices.Contains(a.schema.Properties(), a.path) {
+		at = sample.PathOf(object, a.path)
+	}
+	held, _ := sample.Get(object, at)
+	if text, _ := held.(string); a.path != "" && !strings.HasPrefix(text, sample.Scratch) {
+		object = asObject(sample.Set(object, at, sample.LocalFile(a.path+" "+a.schema.At(at).Description())))
 	}
 	return object
 }
@@ -88,12 +93,16 @@ func (a *arguments) localFile(current json.RawMessage) string {
 		return a.path
 	}
 	object := decodeObject(current)
+	var outermost []string
 	for _, name := range a.schema.Properties() {
-		if text, _ := object[name].(string); strings.HasPrefix(text, sample.Scratch+"/") && path.Ext(text) != "" {
-			return name
-		}
+		sample.Walk(object[name], func(inner []string, value any) {
+			text, _ := value.(string)
+			if strings.HasPrefix(text, sample.Scratch+"/") && path.Ext(text) != "" && (outermost == nil || len(inner)+1 < len(outermost)) {
+				outermost = under([]string{name}, inner...)
+			}
+		})
 	}
-	return ""
+	return strings.Join(outermost, ".")
 }
 
 // other changes the free text in the arguments, or else one made-up id. It leaves alone what would change a route.

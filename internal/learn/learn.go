@@ -52,7 +52,7 @@ type Outcome struct {
 	Succeeded bool
 	// TextArguments name the top-level arguments that take a string of the caller's choosing.
 	TextArguments []string
-	// PathArgument names the top-level argument that seems to hold a local file.
+	// PathArgument is the dotted path of the argument that seems to hold a local file.
 	PathArgument string
 	// Settings are the made-up arguments and the learned replies of Best, as conform.yaml would give them.
 	Settings config.Tool

@@ -21,6 +21,10 @@ func (r *Report) rerun(result Result) string {
 		return ""
 	}
 	filters := []string{"--tool", toolGlob(result.Tool)}
+	// The scenario pairs the tool with its writer only if both are selected.
+	if h, writer := r.historyOf(result), r.tool(result.Tool).Writer; h != nil && writer != nil && slices.Contains(h.Tools(), writer.Tool) {
+		filters = append(filters, "--tool", toolGlob(writer.Tool))
+	}
 	if result.Scenario == "" || result.Scenario == history.HealthyID || result.Scenario == history.ProbeID || r.restsOnOtherScenarios(result) {
 		filters = append(filters, "--only", result.Check)
 	} else {

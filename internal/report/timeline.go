@@ -11,7 +11,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// event is one step of a trial, in printable text. Its time counts from the first call under test.
+// event is one step of a trial, in printable text. Its time counts from the origin of the timeline.
 type event struct {
 	At   time.Duration
 	Kind eventKind
@@ -59,7 +59,12 @@ func (r *Report) timeline(result Result) []event {
 		events = append(events, event{At: h.Ended, Kind: endEvent, Text: "stopped watching, with no result"})
 	}
 
-	origin := h.Subject().Sent
+	if h.Stop != nil {
+		events = append(events, event{At: h.Stop.At, Kind: cancelEvent, Text: "close the server's input"},
+			event{At: h.Ended, Kind: serverEvent, Text: cmp.Or(excerpt(h.Stop.Exit), "still running")})
+	}
+
+	origin := originOf(h)
 	events = where(events, func(e event) bool { return e.At >= origin })
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.At, b.At) })
 	for i := range events {
@@ -67,6 +72,14 @@ func (r *Report) timeline(result Result) []event {
 		e.At, e.Replied, e.NotBefore = e.At-origin, max(e.Replied, e.At)-origin, max(e.NotBefore-origin, 0)
 	}
 	return events
+}
+
+// originOf is when a timeline begins: at the first call, unless the trial is also about the server's start.
+func originOf(h *history.History) time.Duration {
+	if h.Steps.Any(func(step history.Step) bool { return step.Start }) {
+		return 0
+	}
+	return h.Subject().Sent
 }
 
 // stepsOf says what the trial behind a result was to do, and which attempt is shown if it had several.
@@ -133,7 +146,7 @@ func (r *Report) requestEvents(h *history.History) []event {
 	committed := map[write]bool{}
 	sizes := map[[2]string]int64{}
 	waits := map[[2]string]history.Exchange{}
-	for _, x := range h.Where(func(history.Exchange) bool { return true }) {
+	for _, x := range where(h.Exchanges, func(x history.Exchange) bool { return x.Start >= originOf(h) }) {
 		// The ledger counts reads too, but to call one committed would mislead.
 		if route, _ := tool.Route(x.Route); route.Safety == history.Reads || route.Safety == "" && x.Method == http.MethodGet {
 			x.Committed = false

@@ -94,10 +94,11 @@ func (t *Target) maskedFault(fault history.Fault) history.Fault {
 	return fault
 }
 
-// NamesFile reports whether a top-level argument is the path of a file in scratch space.
+// NamesFile reports whether the argument at a dotted path is the path of a file in scratch space.
 func (r Recipe) NamesFile(argument string) bool {
-	var fields map[string]json.RawMessage
-	return json.Unmarshal(r.Arguments, &fields) == nil && scratchFile.Match(fields[argument])
+	arguments, _ := sample.Decode(r.Arguments)
+	value, _ := sample.Get(arguments, sample.PathOf(arguments, argument))
+	return scratchFile.Match(sample.Encode(value))
 }
 
 // MaskJSON masks credentials in JSON. If that breaks it, as a credential that is a number would, it becomes a string.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Get returns what is at a path of field names and array indexes.
@@ -23,6 +24,14 @@ func Get(value any, path []string) (any, bool) {
 		}
 	}
 	return value, true
+}
+
+// PathOf reads a dotted path into an object. A field whose own name has a dot comes first.
+func PathOf(object any, dotted string) []string {
+	if _, whole := Get(object, []string{dotted}); whole {
+		return []string{dotted}
+	}
+	return strings.Split(dotted, ".")
 }
 
 // Set puts a value at a path, making the objects and arrays on the way, and returns the root. It changes root in place.

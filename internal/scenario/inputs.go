@@ -5,6 +5,7 @@ import (
 	"path"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/sample"
 )
 
 func inputs() []Scenario {
@@ -25,15 +26,15 @@ func inputs() []Scenario {
 
 // filePath gives the tool's local-file argument a path that starts with prefix, to a file that exists.
 func filePath(id, prefix string) Scenario {
-	callWith := func(argument, name string) steps {
-		return steps{{Call: eachTool, Arguments: jsonOf(map[string]string{argument: prefix + name}), File: name}}
+	callWith := func(tool *history.Tool, argument, name string) steps {
+		return steps{{Call: eachTool, Arguments: withText(tool, argument, prefix+name), File: name}}
 	}
 	return Scenario{
-		ID: id, Steps: callWith("path", "sample.txt"), aim: noRoute,
+		ID: id, Steps: callWith(&history.Tool{}, "path", "sample.txt"), aim: noRoute,
 		when: func(tool *history.Tool, _ *history.Run) bool { return tool.PathArgument != "" },
 		fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
 			argument := trial.Tool.PathArgument
-			trial.Steps = callWith(argument, "sample"+path.Ext(textOf(trial.Tool, argument)))
+			trial.Steps = callWith(trial.Tool, argument, "sample"+path.Ext(textOf(trial.Tool, argument)))
 		},
 	}
 }
@@ -57,8 +58,24 @@ func fieldsOf(arguments json.RawMessage) map[string]json.RawMessage {
 	return fields
 }
 
-// textOf returns a string argument of the healthy run. Any other is empty.
-func textOf(tool *history.Tool, argument string) (text string) {
-	_ = json.Unmarshal(fieldsOf(tool.Arguments)[argument], &text)
+// textOf returns the healthy run's string argument at a dotted path. Any other is empty.
+func textOf(tool *history.Tool, argument string) string {
+	usual, _ := sample.Decode(tool.Arguments)
+	value, _ := sample.Get(usual, sample.PathOf(usual, argument))
+	text, _ := value.(string)
 	return text
+}
+
+// withText returns the arguments of a step that changes one text. A list on its path is given whole, since lists are not merged.
+func withText(tool *history.Tool, argument, text string) json.RawMessage {
+	usual, _ := sample.Decode(tool.Arguments)
+	at := sample.PathOf(usual, argument)
+	var changed any = map[string]any{}
+	for depth := range at {
+		if outer, _ := sample.Get(usual, at[:depth]); sample.KindOf(outer) == "array" {
+			changed = sample.Set(changed, at[:depth], outer)
+			break
+		}
+	}
+	return sample.Encode(sample.Set(changed, at, text))
 }

@@ -21,7 +21,7 @@ func Healthy(tool *history.Tool) Trial { return healthy.at(tool, history.Route{}
 
 // MissingFile shows whether a tool reads the file that an argument names. No file is made for a name without an extension.
 func MissingFile(tool *history.Tool, argument string) Trial {
-	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: jsonOf(map[string]string{argument: "${scratch}/missing-file"})})
+	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: withText(tool, argument, "${scratch}/missing-file")})
 }
 
 // Hold delays the first reply on one route, or every reply on several. A call that ends meanwhile did not need them.
