@@ -20,8 +20,6 @@ upstream:
     - route: POST /v1/jobs
       status: 201
       body: &queued {id: job_0004, status: queued}
-    - route: GET /v1/transcripts
-      body: {transcripts: []}
     - route: /v1/transcripts
       status: 201
       body: *queued

@@ -62,12 +62,12 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 		return noResult(h)
 	}
 	switch result := h.Result(); {
-	case result.Failed() && !s.refreshes() && s.run.MigratedFrom != 1:
-		return pass("Its key is static, and it gave an error with no loop.")
-	case result.Failed() && !s.namesCause(causes[401], result):
-		return broken("After a 401, the error does not say that the credential was refused: %s", quote(result.Text))
-	case result.Failed():
+	case result.Failed() && s.namesCause(causes[401], result):
 		return pass("It gave a clear error, with no loop.")
+	case result.Failed() && !s.refreshes() && s.run.MigratedFrom != 1: // a run of format 1 keeps the findings that it had
+		return pass("Its key is static, and it gave an error with no loop. fault.actionable judges the wording.")
+	case result.Failed():
+		return broken("After a 401, the error does not say that the credential was refused: %s", quote(result.Text))
 	case len(h.On(faulted[0].Route)) > len(faulted):
 		return pass("It recovered with one retry.")
 	}

@@ -107,7 +107,9 @@ func TestAnErrorIsComparedWithThoseUnderOtherFaults(t *testing.T) {
 		{"one text without isError", "fault.actionable", false, always("Internal error has occurred."), Warn},
 		{"an empty success", "fault.actionable", false, always("[]"), Skip},
 	} {
-		assert.Equal(t, tc.want, verdictOf(t, tc.check, underStatuses("401-everywhere", tc.isError, tc.say)), tc.name)
+		run := underStatuses("401-everywhere", tc.isError, tc.say)
+		run.Tools[0].Healthy.Exchanges[0].Token = history.TokenValid // with a static key, auth.refresh does not read the error
+		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
 	}
 }
 

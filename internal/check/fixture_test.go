@@ -64,6 +64,7 @@ func trialOf(id string, result *history.Result, exchanges ...exchange) history.H
 		panic("no scenario is named " + id)
 	}
 	tool := &history.Tool{Name: "tool", PathArgument: "path", TextArguments: []string{"text"}, CacheTTL: time.Second, Healthy: &history.History{}}
+	tool.Writer = &history.Writer{Tool: "writer", Read: testRoute}
 	route := history.RouteUse{ID: testRoute, RetriedStatus: 503}
 	return written(id, s.On(tool, route, history.Settings{CallTimeout: time.Minute}).Steps, result, exchanges...)
 }

@@ -15,7 +15,8 @@ func TestA401LeadsToOneRefresh(t *testing.T) {
 	assertRows(t, "auth.refresh", []verdictRow{
 		{Pass, "recovered", readRun(trialOf("401-once", success, refused(0), refresh(5), request(9)))},
 		{Pass, "clear error", readRun(trialOf("401-once", failure("The API key was refused"), refused(0)))},
-		{Warn, "does not say", readRun(trialOf("401-once", failure("Something went wrong"), refused(0)))},
+		{Warn, "does not say", readRun(trialOf("401-once", failure("Something went wrong"), refused(0), refresh(5)))},
+		{Pass, "static", readRun(trialOf("401-once", failure("Something went wrong"), refused(0)))},
 		{Warn, "again and again", readRun(trialOf("401-once", success, refused(0), refresh(3), refresh(6), request(9)))},
 		{Warn, "kept sending", readRun(trialOf("401-everywhere", failure("401"), refused(0), refused(5), refused(9)))},
 	})

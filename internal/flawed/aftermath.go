@@ -190,8 +190,12 @@ const madeJob = `{"id":"job_0004","status":"queued"}`
 // lookBeforeResending sends a transcript again only if the list of transcripts is still empty.
 func lookBeforeResending(p *parts) {
 	onRequest(func(req *http.Request, next send) (*http.Response, error) {
+		if !isTranscript(req) {
+			return next(req)
+		}
+		req.URL.Path = "/v1/drafts" // which has no stub, and so lists what was written
 		resp, err := next(req)
-		if !isTranscript(req) || err != nil || resp.StatusCode != http.StatusBadGateway {
+		if err != nil || resp.StatusCode != http.StatusBadGateway {
 			return resp, err
 		}
 		lookup := req.Clone(req.Context())
