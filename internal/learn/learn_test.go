@@ -58,7 +58,7 @@ func kindAt(root any, path string) string { return sample.KindOf(valueAt(root, p
 
 func (tool toolFunc) attempt(_ context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
 	c := &call{arguments: decodeObject(arguments), respond: replies.Responder(reply.Options{})}
-	subject := history.Call{Role: history.Subject}
+	subject := history.Call{Role: history.Subject, Arguments: arguments}
 	if text := tool(c); text != neverEnds {
 		subject.Result = &history.Result{IsError: text != "" && !strings.HasPrefix(text, "Error:"), Text: text}
 	}

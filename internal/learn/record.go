@@ -25,12 +25,14 @@ func mirrored(r suspect) map[string]any {
 }
 
 // lookedUp returns an element for each of the call's first strings, with that string wherever a server may look for it.
+// Paths and URLs are left out, since they differ between instances.
 func lookedUp(at *step) []any {
 	var elements []any
 	byValue := map[string]map[string]any{}
-	sample.Walk(decodeObject(at.arguments), func(path []string, value any) {
+	// The recorded arguments are masked, so that a credential from the config is not given back.
+	sample.Walk(decodeObject(at.history.Subject().Arguments), func(path []string, value any) {
 		text, _ := value.(string)
-		if text == "" || strings.Contains(text, "${") || byValue[text] == nil && len(elements) == maxObjects {
+		if text == "" || strings.Contains(text, "<secret:") || strings.Contains(text, "/") || byValue[text] == nil && len(elements) == maxObjects {
 			return
 		}
 		if byValue[text] == nil {

@@ -75,7 +75,7 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	if filled, ok := withElements(at, r); ok {
 		add(findsNothing.MatchString(at.text), "elements\n"+at.signature(), filled)
 	}
-	if len(lookedUp(at)) > 0 && r.method == http.MethodGet && findsNothing.MatchString(at.text) {
+	if s.arguments != nil && r.method == http.MethodGet && findsNothing.MatchString(at.text) && len(lookedUp(at)) > 0 {
 		add(true, "arguments\n"+at.signature(), withArguments(at, r))
 	}
 	if schema := sample.Parse(s.in.Tool.OutputSchema); last && len(schema.Properties()) > 0 {
