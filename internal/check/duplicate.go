@@ -91,8 +91,8 @@ func pathOf(e exchange) string {
 	return path
 }
 
-// lookedUpFirst reports whether the server asked something new between the two writes. The mock does not show
-// what was committed, so a sound server that checks before it resends is told that nothing happened.
+// lookedUpFirst reports whether the server asked something new between the two writes. The mock shows a write
+// only in its own collection and in a guessed shape, so a sound server that checks before it resends may not find it.
 func (s subject) lookedUpFirst(h trial, d duplicate) bool {
 	return slices.ContainsFunc(h.Exchanges, func(e exchange) bool {
 		return e.Reads() && e.Start > d.first.Start && e.Start < d.second.Start && len(s.Healthy.On(e.Route)) == 0
