@@ -52,7 +52,7 @@ func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 	switch {
 	case route.ID.IsTCP():
 		return e.safetyOverTCP()
-	case e.declared.Effect == config.Reads || isPoll:
+	case e.declared.Effect == config.Reads || isPoll || convention.ReadsOverMCP(route.ID.Operation, first.Body):
 		return history.Reads
 	case e.declared.Effect == config.Mutates && (e.sendsOnlyReads() || !first.Reads()):
 		return history.Mutates

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 )
@@ -153,7 +154,8 @@ func (p *Plan) Fixed(e history.Exchange) bool {
 	t := routeTarget(e.Route)
 	stubbed := findStub(p.toolStubs, t) != nil || findStub(p.upstreamStubs, t) != nil
 	declared := p.poll.matches(t) && p.tool.Job.Done != nil
-	return stubbed || declared || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) || IsFile(e)
+	overMCP := e.Route.Operation == convention.MCPToolCall || convention.ReadsOverMCP(e.Route.Operation, e.Body)
+	return stubbed || declared || overMCP || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) || IsFile(e)
 }
 
 // findStub prefers a match of the request as it was sent, so that stubs can tell ids apart.

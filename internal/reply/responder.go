@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/mockupstream"
@@ -120,6 +121,11 @@ func (t *trial) answer(r *mockupstream.Request, at target) mockupstream.Reply {
 	}
 	if refusal, refused := t.refuseToken(r); refused {
 		return refusal
+	}
+	if message, isMCP := asMCP(r); isMCP {
+		reply := t.render(t.answerMCP(r, message, s))
+		reply.Note = Note{Declared: s != nil || message.Method != convention.MCPToolCall} // the rest is as the specification says
+		return reply
 	}
 	// A list of replies and the phases of a job say what comes next, whatever was written.
 	if t.learned.Stateless || s != nil && len(s.Replies) > 1 || t.isPoll(r, at) {
