@@ -76,7 +76,7 @@ var findings = map[string][]finding{
 	"tavily":    {warns("progress.emitted", "tavily_research")},
 	"slackgo":   {fails("fault.reported", "conversations_unreads", "*")},
 	"postgres":  {fails("server.survives", "query", "service-restart")},
-	"redis":     {passes("server.survives", "get", "service-restart")},
+	"redis":     {passes("server.recovers", "get", "service-restart")},
 	"everything": {
 		passes("progress.token", longRunning, "*"), passes("progress.increasing", longRunning, "*"),
 		passes("progress.stops", longRunning, "*"), passes("progress.emitted", longRunning, "*"),

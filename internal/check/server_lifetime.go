@@ -11,13 +11,13 @@ const oneToolStandsIn = "This is about the server, so another tool stood in for 
 
 func lifetimeChecks() []Check {
 	return []Check{{
-		ID: "server.recovers", Level: Should, reads: healsThenCalls,
-		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so is sound.",
-		Injects: "One failure, dozens of 500s, dozens of 404s, and a sign-in or a token refresh that fails. Then a healthy upstream.",
+		ID: "server.recovers", Level: Should, reads: anyOf(healsThenCalls, callsTwiceAfterHeal),
+		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so is sound, and so is one failed call on a connection that a service had closed.",
+		Injects: "One failure, dozens of 500s, dozens of 404s, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
 		Why:     "A blip breaks the server until someone restarts it.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Give back connections and locks on the error path too. Drop a refresh token only on invalid_grant, and keep 4xx out of a breaker's count.",
+			Summary:    "Give back connections and locks on the error path too, and replace a connection that has failed. Drop a refresh token only on invalid_grant, and keep 4xx out of a breaker's count.",
 			Go:         "Close resp.Body whatever the status, release with defer, and keep requests out of sync.Once.",
 			TypeScript: "Release in finally, read or cancel the body of an error, and clear a stored promise when it rejects.",
 			Python:     "Use `async with` for responses, locks and semaphores, and store a client only once its sign-in has worked.",
@@ -92,6 +92,9 @@ var (
 
 func judgeRecovery(s subject, h trial) outcome {
 	calls := h.Subjects()
+	if callsTwiceAfterHeal(h.Steps) {
+		return judgeReconnection(s, h)
+	}
 	if len(calls) == 0 || calls[len(calls)-1].Step < len(h.Steps) {
 		return s.judgeBacklog(h)
 	}
@@ -113,6 +116,8 @@ func judgeRecovery(s subject, h trial) outcome {
 		return noResult(h)
 	case !result.Failed() && (asked || !admitsMore(s, result)):
 		return pass("%s, the call succeeded.", after)
+	case s.OnlyTCP():
+		return skip("One call may fail on a dead connection. Only a second call after the heal would tell.")
 	case !asked && outage && namesBreaker.MatchString(result.Text+" "+result.Details):
 		return pass("It holds back after an outage, and says so.")
 	case !asked && namesOwnLimit.MatchString(result.Text):
@@ -154,7 +159,7 @@ func judgeStartup(s subject, h trial) outcome {
 		return inconclusive("The server did not start within --call-timeout.")
 	case result == nil && !s.Endless:
 		return noResult(h)
-	case result.Failed() && s.Succeeded && !namesBreaker.MatchString(result.Text) && h.Steps.Any(func(step history.Step) bool { return step.Heal }):
+	case result.Failed() && s.Succeeded && !s.OnlyTCP() && !namesBreaker.MatchString(result.Text) && h.Steps.Any(func(step history.Step) bool { return step.Heal }):
 		return broken("It started while the upstream was failing, and stayed broken after that had healed: %s", quote(result.Text))
 	}
 	return pass("It started while the upstream was failing.")

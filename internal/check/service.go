@@ -102,6 +102,9 @@ func callsTwiceAfterHeal(s steps) bool {
 
 // judgeReconnection allows one failed call, since many clients learn only by using a connection that it is dead.
 func judgeReconnection(s subject, h trial) outcome {
+	if !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return r.ID.IsTCP() }) {
+		return outcome{}
+	}
 	calls := h.Subjects()
 	if len(calls) == 0 || calls[len(calls)-1].Step < len(h.Steps) && h.EndedBy != history.EndedByTimeout {
 		return noResult(h)

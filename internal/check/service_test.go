@@ -61,3 +61,19 @@ func TestAFaultOnAServiceIsAimedPastTheHandshake(t *testing.T) {
 	assert.Equal(t, Warn, verdictOf(t, "server.deadline", run))
 	assert.Contains(t, resultOf(t, "retry.permanent", run).Message, "needs HTTP")
 }
+
+func TestOneFailedCallAfterARestartIsSound(t *testing.T) {
+	dead, reconnected := failure("broken pipe"), []exchange{overTCP(0, "insert"), overTCP(40, "insert")}
+	for name, test := range map[string]struct {
+		last *history.Result
+		sent []exchange
+		want Verdict
+	}{
+		"reconnects":                   {success, reconnected, Pass},
+		"the service refuses a repeat": {failure("duplicate key"), reconnected, Pass},
+		"keeps the dead connection":    {dead, reconnected[:1], Warn},
+	} {
+		run := serviceRun("service-restart", []history.Call{{Result: success}, {Sent: 20 * ms, Result: dead}, {Sent: 30 * ms, Result: test.last}}, test.sent...)
+		assert.Equal(t, test.want, verdictOf(t, "server.recovers", run), name)
+	}
+}

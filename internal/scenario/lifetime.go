@@ -89,7 +89,7 @@ func countRetriesAsFailures(trial *Trial, _ history.RouteUse, _ history.Settings
 // sampleForServer picks the tool that takes the scenarios about the server: the first of the plainest.
 func sampleForServer(tools []history.Tool, unsampled []string) {
 	plainness := func(tool *history.Tool) int {
-		traits := []bool{tool.Testable(), tool.Reached, tool.Succeeded, !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
+		traits := []bool{tool.Testable(), tool.Reached, tool.Succeeded, !tool.OnlyTCP(), !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
 		return slices.Index(append(traits, false), false)
 	}
 	best := 0

@@ -44,6 +44,8 @@ func Sample(tools []history.Tool, unsampled []string) {
 		mayMutate, onlyReads, keyed, severalRoutes, succeeded, download bool
 		// poll keeps each job apart: their scenarios test the tool's own loop.
 		poll history.Route
+		// service keeps apart the tools of each TCP service, whose client is not that of HTTP.
+		service history.Route
 	}
 	sampleForServer(tools, unsampled)
 	first := map[likeness]string{}
@@ -52,7 +54,10 @@ func Sample(tools []history.Tool, unsampled []string) {
 		if len(tool.Routes) == 0 {
 			continue
 		}
-		like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, history.Route{}}
+		like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, history.Route{}, history.Route{}}
+		if i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID.IsTCP() }); i >= 0 {
+			like.service = tool.Routes[i].ID
+		}
 		if tool.Job != nil {
 			like.poll = tool.Job.Poll
 		}
@@ -104,6 +109,8 @@ func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial 
 		return r.ID.IsTCP() && s.needsHTTP() || s.on != nil && !s.on(tool, r)
 	})
 	switch {
+	case tool.OnlyTCP() && s.needsHTTP():
+		return nil
 	case s.aim == noRoute || s.aim == allRoutes && len(routes) > 0:
 		routes = []history.RouteUse{{}}
 	case s.aim == mainRoute && !settings.Thorough && len(routes) > 0:
