@@ -62,7 +62,7 @@ func TestAFindingNamesItsRouteWhereTheFaultWasAimedAtAll(t *testing.T) {
 func TestACallThatFailedBeneathMCPSaysHow(t *testing.T) {
 	s := newSample("a").duplicate("a", "reset")
 	h := &s.Histories[0]
-	h.Ended, h.Calls[1].Result, h.Calls[1].Failure = 2100*ms, nil, "HTTP 500 Internal Server Error"
+	h.Ended, h.Calls[0].Result, h.Calls[0].Failure = 2100*ms, nil, "HTTP 500 Internal Server Error"
 	r := s.report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), "2000 ms  client <- no response: HTTP 500 Internal Server Error\n      Fix:")
 }
