@@ -58,7 +58,7 @@ func Flaws() []Variant {
 			})},
 		},
 		{
-			Name: "spent-body", Check: "retry.same-request", Tool: "create_job",
+			Name: "spent-body", Check: "retry.same-request", Tool: "create_job", Also: []string{"mutation.once"},
 			swaps: swaps{spentBody},
 		},
 		{

@@ -1,4 +1,5 @@
-package e2e
+// Package capture_test compares the ways of running one server. It is apart from e2e so that CI can run it with the race detector.
+package capture_test
 
 import (
 	"slices"
