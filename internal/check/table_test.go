@@ -1,6 +1,9 @@
 package check
 
 import (
+	"flag"
+	"fmt"
+	"os"
 	"sync"
 	"testing"
 	"time"
@@ -58,4 +61,23 @@ func noteCoverage(r Result) {
 	if convicts := r.Verdict == Fail || r.Verdict == Warn; convicts || r.Verdict == Pass {
 		covered.Store(coverage{r.Check, convicts}, true)
 	}
+}
+
+// TestMain fails a run of all the tests in which some check never passed or never convicted.
+func TestMain(m *testing.M) {
+	code := m.Run()
+	for _, name := range []string{"test.run", "test.skip", "test.list"} {
+		if flag.Lookup(name).Value.String() != "" {
+			os.Exit(code)
+		}
+	}
+	for _, id := range IDs() {
+		for convicts, verb := range map[bool]string{false: "passes", true: "convicts"} {
+			if _, seen := covered.Load(coverage{id, convicts}); !seen {
+				fmt.Printf("FAIL: %s needs a row in which it %s, judged by assertRows, resultOf or verdictOf\n", id, verb)
+				code = 1
+			}
+		}
+	}
+	os.Exit(code)
 }
