@@ -39,7 +39,7 @@ func lifetimeChecks() []Check {
 	}, {
 		ID: "server.exits", Level: Should, reads: func(s steps) bool { return s.Any(func(step history.Step) bool { return step.Stop }) }, Offline: true,
 		Expects: "On stdio, the server exits when its input closes.",
-		Injects: "The client closes stdin after a call, and waits 5 seconds.",
+		Injects: "The client closes stdin after a call, and waits until the server has been idle for 5 seconds.",
 		Why:     "A client that quits or crashes leaves the process behind, with its credentials and its timers.",
 		Ground:  specification + "basic/transports/stdio",
 		Fix: Fix{

@@ -66,7 +66,9 @@ func soundAftermath() []Variant {
 		},
 		{
 			Name: "reports-errors-late", Check: "mutation.late", Tool: "create_transcript",
-			Shows: sent(1, "write-fails-then-heal-watched", "/errors"),
+			Shows: inTrial("write-fails-then-heal-watched", func(h *history.History) bool {
+				return h.Result() != nil && h.Exchanges[len(h.Exchanges)-1].Start > h.Result().At+history.InFlight
+			}),
 			swaps: swaps{func(p *parts) {
 				editFault(func(e *fault.Error) {
 					if e.HTTPStatus == http.StatusServiceUnavailable {
@@ -106,7 +108,8 @@ type slowReadKey struct{}
 
 // abandonSlowReads answers the caller once a read has taken too long, and lets the call's work go on.
 func abandonSlowReads(p *parts) {
-	const deadline = 8 * time.Second
+	const deadline = 7 * time.Second
+	p.settings.Retry.AttemptTimeout, p.settings.Retry.Budget = deadline+3*time.Second, deadline+4*time.Second
 	var abandoned sync.Map
 	onProgress(func(params *mcp.ProgressNotificationParams, send func()) {
 		if _, over := abandoned.Load(params.ProgressToken); !over {

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// exitPatience is how long a server gets to exit once its input is closed.
+// exitPatience is how long an idle server gets to exit once its input is closed.
 const exitPatience = 5 * time.Second
 
 // interpret takes the steps for as long as the server keeps up, and then waits for what is still under way.
@@ -231,7 +231,12 @@ func (t *trialRun) stopServer() error {
 	if err := t.closeInput(); err != nil {
 		return err
 	}
-	t.watchFor(exitPatience, func(*history.History) bool { return false })
+	// On a busy machine, a server that is still computing may only be slow to finish.
+	for busy := true; busy && t.goesOn(); {
+		before := t.box.Usage().CPU
+		t.watchFor(exitPatience, func(*history.History) bool { return false })
+		busy = t.box.Usage().CPU > before+exitPatience/100 && t.now() < t.stop.At+t.Patience
+	}
 	t.endedBy = history.EndedSettled
 	return nil
 }
