@@ -29,7 +29,7 @@ const forever = 365 * 24 * time.Hour
 func Flaws() []Variant {
 	return slices.Concat([]Variant{
 		{
-			Name: "resends-writes", Check: "mutation.once", Tool: "create_transcript",
+			Name: "resends-writes", Check: "mutation.once", Tool: "create_transcript", Also: []string{"mutation.conflict"},
 			swaps: swaps{resend(pause, func(req *http.Request, o outcome) bool {
 				return req.Method == http.MethodPost && o.broke() && !o.asksToWait()
 			})},
@@ -52,7 +52,7 @@ func Flaws() []Variant {
 		},
 
 		{
-			Name: "retries-too-often", Check: "retry.bounded", Tool: "get_job", Mode: HiddenByLoad,
+			Name: "retries-too-often", Check: "retry.bounded", Tool: "get_job", Mode: HiddenByLoad, Also: []string{"auth.refresh"},
 			swaps: swaps{tuned(func(s *settings.Settings) {
 				s.Retry.Repeatable = retry.Policy{Attempts: 15, First: 100 * time.Millisecond, Max: 300 * time.Millisecond, Jitter: 0.2}
 			})},
@@ -259,7 +259,7 @@ func Flaws() []Variant {
 		},
 
 		{
-			Name: "caches-errors", Check: "cache.errors", Tool: "create_transcript",
+			Name: "caches-errors", Check: "cache.errors", Tool: "create_transcript", Also: []string{"server.recovers"},
 			swaps: swaps{remember(time.Minute, func(_ call, r result) bool { return r.IsError })},
 		},
 		{
