@@ -113,6 +113,9 @@ func printNextSteps(out io.Writer, path, envFile string, draft *draft, tools int
 		text += "It takes these from the environment, --env or --env-file, and a dummy for a credential that is not set: " +
 			strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") + "\n"
 	}
+	for _, block := range draft.missingServices() {
+		text += fmt.Sprintf("The server connects to a service that is not there. Add this at the top level of %s:\n%s\n", path, block)
+	}
 	_, err := fmt.Fprintf(out, "%sNext: %s\n", text, shellescape.QuoteCommand(next))
 	return err
 }

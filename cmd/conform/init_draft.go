@@ -237,3 +237,14 @@ func (d *draft) addTool(tool history.Tool, reason string, remedy config.Remedy) 
 	// Taking away "# " leaves a tool's own lines in their place.
 	d.comment("    ", cmp.Or(remedy.UnderTool(), remedy.String()))
 }
+
+// missingServices returns the blocks for the well-known ports on which nothing answered.
+func (d *draft) missingServices() (blocks []string) {
+	for _, found := range d.found {
+		if found.Remedy.Service != "" {
+			blocks = append(blocks, found.Remedy.String())
+		}
+	}
+	slices.Sort(blocks)
+	return slices.Compact(blocks)
+}

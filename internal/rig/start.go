@@ -35,14 +35,15 @@ func (e *StartError) Error() string {
 		text.WriteString("\nIts stderr:\n  " + strings.ReplaceAll(stderr, "\n", "\n  "))
 	}
 	var routes []string
-	for _, exchange := range h.Exchanges {
-		if exchange.Service == "" && !slices.Contains(routes, exchange.Route.String()) && len(routes) < 5 {
+	mocked := slices.DeleteFunc(slices.Clone(h.Exchanges), func(e history.Exchange) bool { return e.Service != "" })
+	for _, exchange := range mocked {
+		if !slices.Contains(routes, exchange.Route.String()) && len(routes) < 5 {
 			routes = append(routes, exchange.Route.String())
 		}
 	}
 	if len(routes) > 0 {
 		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n  %s",
-			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(h).String(), "\n", "\n  "))
+			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(&history.History{Exchanges: mocked}).String(), "\n", "\n  "))
 	}
 	if len(h.Refusals) > 0 {
 		fmt.Fprintf(&text, "\nNothing answered its connection to port %d. Add to conform.yaml:\n  %s",
