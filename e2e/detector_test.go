@@ -39,7 +39,7 @@ func TestVariantsAreWellDeclared(t *testing.T) {
 func TestDetector(t *testing.T) {
 	// The runs mostly wait, so the limit of t.Parallel would leave the cores idle.
 	var group errgroup.Group
-	group.SetLimit(min(5*runtime.GOMAXPROCS(0), 16))
+	group.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
 	start := func(name string, test func(*testing.T)) {
 		group.Go(func() error { t.Run(name, test); return nil })
 	}

@@ -242,7 +242,7 @@ func Flaws() []Variant {
 		},
 
 		{
-			Name: "refresh-loop", Check: "auth.refresh", Tool: "create_transcript",
+			Name: "refresh-loop", Check: "auth.refresh", Tool: "create_transcript", Also: []string{"progress.increasing"},
 			swaps: swaps{onCall(func(ctx context.Context, c call, next handler) (r result, err error) {
 				for range 4 {
 					r, err = next(ctx, c)
