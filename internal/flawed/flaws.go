@@ -171,7 +171,7 @@ func Flaws() []Variant {
 			swaps: swaps{unstubbed, deletes, parsesEveryBody},
 		},
 		{
-			Name: "follows-any-cursor", Check: "page.bounded", Tool: "list_jobs",
+			Name: "follows-any-cursor", Check: "page.bounded", Tool: "list_jobs", Mode: HiddenByLoad,
 			swaps: swaps{followsCursors(math.MaxInt)},
 		},
 
