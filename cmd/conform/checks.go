@@ -4,6 +4,9 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"text/template"
@@ -12,26 +15,38 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/fix"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
 //go:embed checks.tmpl
 var checksTemplates string
 
+var lineStart = regexp.MustCompile(`(?m)^.`)
+
 func newChecksCommand() *cobra.Command {
 	var markdown bool
+	var language string
 	cmd := &cobra.Command{
 		Use:   "checks [ID]",
 		Short: "List the checks, or explain one and how to fix it",
 		Example: `  conform checks
-  conform checks retry-after.honored`,
+  conform checks retry-after.honored --language python`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return check.IDs(), cobra.ShellCompDirectiveNoFileComp
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			languages := slices.DeleteFunc(fix.Languages(""), func(l fix.Language) bool { return language != "" && !strings.EqualFold(language, l.Flag()) })
+			if len(languages) == 0 {
+				return fmt.Errorf("--language %q: use go, typescript or python", language)
+			}
 			views := template.Must(template.New("").Funcs(template.FuncMap{
 				"scenarios": scenariosOf,
+				"languages": func() []fix.Language { return languages },
+				"snippets":  fix.Snippets,
+				"base":      path.Base,
+				"indent":    func(code string) string { return lineStart.ReplaceAllString(code, "    $0") },
 				"escape":    strings.NewReplacer("*", `\*`, "_", `\_`, "~", `\~`, "<", `\<`).Replace,
 			}).Parse(checksTemplates))
 			switch {
@@ -52,6 +67,7 @@ func newChecksCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&markdown, "markdown", false, "print all of them as one page")
+	cmd.Flags().StringVar(&language, "language", "", "show the fix in this `LANGUAGE` alone: go, typescript or python")
 	return cmd
 }
 

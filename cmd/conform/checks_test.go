@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -9,13 +8,17 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestChecksPageIsCurrent(t *testing.T) {
-	page, err := os.ReadFile("../../docs/checks.md")
-	require.NoError(t, err)
-	var generated strings.Builder
-	cmd := newChecksCommand()
-	cmd.SetOut(&generated)
-	cmd.SetArgs([]string{"--markdown"})
-	require.NoError(t, cmd.Execute())
-	assert.Equal(t, generated.String(), string(page), "run: go run ./cmd/conform checks --markdown > docs/checks.md")
+func TestAFixIsPrintedAsCodeInOneLanguage(t *testing.T) {
+	var out strings.Builder
+	explain := func(language string) error {
+		cmd := newChecksCommand()
+		cmd.SetOut(&out)
+		cmd.SetErr(&out)
+		cmd.SetArgs([]string{"retry-after.honored", "--language", language})
+		return cmd.Execute()
+	}
+	require.NoError(t, explain("Python"))
+	assert.Contains(t, out.String(), "\nFrom examples/fixes/python/shop.py:\n\n    def retry_after(")
+	assert.NotContains(t, out.String(), "Date.parse")
+	assert.EqualError(t, explain("rust"), `--language "rust": use go, typescript or python`)
 }

@@ -167,7 +167,7 @@ func faultChecks() []Check {
 		},
 		judge: withResults(func(s subject, h trial) outcome {
 			if size := h.Result().Size; size > s.limits.MaxErrorBytes {
-				return broken("It passed on %d KB of an error page.", size>>10)
+				return broken("It passed on %d KB of an error page, more than thresholds.max_error_bytes allows.", size>>10)
 			}
 			return pass("The result stayed small.")
 		}),

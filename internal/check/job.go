@@ -75,7 +75,7 @@ func judgePolling(s subject, h trial) outcome {
 	case len(polls) <= 1:
 		return skip("The tool does not wait for a pending job.")
 	case nearlyAll(s.pooled(h, func(h trial) []time.Duration { return gaps(h.On(s.Job.Poll)) })) < s.limits.MinGap:
-		return broken("It polls in a tight loop, with less than %s between polls.", s.limits.MinGap).resample(resamplesOfManyPauses)
+		return broken("It polls in a tight loop, with less than %s between polls (thresholds.min_gap).", s.limits.MinGap).resample(resamplesOfManyPauses)
 	}
 	return pass("It pauses between polls.")
 }

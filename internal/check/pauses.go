@@ -106,7 +106,7 @@ func judgeBackoff(s subject, h trial) outcome {
 	case len(own) == 1:
 		return pass("It retries once, which is no loop.")
 	case nearlyAll(s.pooled(h, s.pauses)) < s.limits.MinGap:
-		return broken("It retries in a hot loop, with less than %s between attempts.", s.limits.MinGap).resample(resamplesOfManyPauses)
+		return broken("It retries in a hot loop, with less than %s between attempts (thresholds.min_gap).", s.limits.MinGap).resample(resamplesOfManyPauses)
 	}
 	samples := s.samples(h)
 	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter

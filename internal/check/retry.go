@@ -113,7 +113,7 @@ func judgeBounded(s subject, h trial) outcome {
 	for _, first := range faulted {
 		burst := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return !e.Fault.Fails() || e.Start > first.Start+s.limits.AttemptWindow })
 		if len(burst) > s.limits.MaxAttempts && len(s.retries(h, first)) > 0 {
-			return broken("A failing request was sent more than %d times within %s.", s.limits.MaxAttempts, s.limits.AttemptWindow)
+			return broken("A failing request was sent more than %d times within %s (thresholds.max_attempts and attempt_window).", s.limits.MaxAttempts, s.limits.AttemptWindow)
 		}
 	}
 	retries := s.retries(h, faulted[0])

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -97,6 +98,9 @@ func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
 	r.run.Server = history.Server{
 		Name: session.Name, Version: session.Version, Protocol: session.Protocol, Transport: "stdio", Capture: r.target.Capture,
 		Credentials: secrets.Names(), PlainWords: secrets.PlainWords(), Users: len(r.Config.Server.Users),
+	}
+	if command := r.Config.Server.Command; len(command) > 0 {
+		r.run.Server.Program = secrets.Mask(filepath.Base(command[0]))
 	}
 	if r.Config.Server.URL != "" {
 		r.run.Server.Transport = "http"

@@ -25,6 +25,8 @@ type Exchange struct {
 	Incomplete bool   `json:"incomplete,omitempty"`
 	// Secrets names the credentials that the request carried.
 	Secrets []string `json:"secrets,omitempty"`
+	// Products names the client library, as words in lower case, such as "python-httpx".
+	Products string `json:"products,omitempty"`
 	// TokenRequest says that it asks for an access token.
 	TokenRequest bool `json:"tokenRequest,omitempty"`
 	// Credential is equal for the requests of one run that carry the same token or Authorization, and reveals neither.

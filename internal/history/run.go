@@ -61,6 +61,8 @@ type Server struct {
 	// Transport is "stdio" or "http".
 	Transport string  `json:"transport"`
 	Capture   Capture `json:"capture"`
+	// Program is the file name of the program that starts it, such as "npx".
+	Program string `json:"program,omitempty"`
 	// Listed names every tool that the server lists, selected or not.
 	Listed []string `json:"listed"`
 	// Credentials names the credentials that it was given.

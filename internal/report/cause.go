@@ -147,15 +147,6 @@ func checksOf(results []Result) []string {
 	return distinct(results, func(result Result) string { return result.Check })
 }
 
-// fixFor says how to pass the check of a result. An inconclusive result's own message says what to do.
-func fixFor(result Result) string {
-	if result.Verdict == check.Inconclusive {
-		return ""
-	}
-	declared, _ := check.ByID(result.Check)
-	return declared.Fix.Summary
-}
-
 func where[T any](all []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
 }

@@ -60,7 +60,7 @@ func (r *Report) annotate(log io.Writer) {
 	}
 	for _, results := range findings.defects {
 		first := results[0]
-		add("warning", title(results), strings.TrimSpace(first.Where()+"\n"+clip(first.Message, maxMessage)+"\n"+fixFor(first)))
+		add("warning", title(results), strings.TrimSpace(first.Where()+"\n"+clip(first.Message, maxMessage)+"\n"+r.fixFor(first)))
 	}
 	if len(findings.advice) > 0 {
 		add("notice", "General advice", findings.adviceChecks())

@@ -56,12 +56,13 @@ type htmlFinding struct {
 	Result
 	Checks, Tools []string
 	Rule          check.Check
+	Fixes         []htmlFix
 	Cases         []htmlCase
 }
 
 type htmlCase struct {
 	Result
-	ID, Steps, Rerun string
+	ID, Steps, Fix, Rerun string
 	// Others are the tool's further results of the same cause.
 	Others  []Result
 	Picture picture
@@ -99,11 +100,12 @@ func (r *Report) writeHTML(w io.Writer) error {
 		finding := htmlFinding{Result: c[0], Checks: checksOf(c), Tools: toolsOf(c)}
 		if c[0].Verdict != check.Inconclusive {
 			finding.Rule, _ = check.ByID(c[0].Check)
+			finding.Fixes = r.fixesOf(finding.Rule)
 		}
 		for j, results := range group(c, func(result Result) string { return result.Tool }) {
 			first := results[0]
 			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.repeat(first), Others: results[1:]}
-			one.Steps, one.Picture = r.stepsOf(first), draw(r.timeline(first))
+			one.Steps, one.Fix, one.Picture = r.stepsOf(first), r.fixFor(first), draw(r.timeline(first))
 			finding.Cases = append(finding.Cases, one)
 			for _, result := range results {
 				links[result.Result] = one.ID

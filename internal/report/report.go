@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/fix"
 	"github.com/mcpconform/conform/internal/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -50,6 +51,8 @@ type Report struct {
 
 	gate  Gate
 	gapOf map[string]Gap
+	// language is the server's, or empty if it is not known.
+	language fix.Language
 	// dir is where the reports were written, or empty.
 	dir string
 	// trials holds the Histories of each tool, its healthy run first.
@@ -62,7 +65,7 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 		gate.FailOn = check.Fail
 	}
 	r := &Report{Run: run, Results: make([]Result, len(results)), Gaps: gate.gaps(run), gate: gate, trials: trialsByTool(run)}
-	r.gapOf = map[string]Gap{}
+	r.gapOf, r.language = map[string]Gap{}, fix.LanguageOf(run)
 	for _, g := range r.Gaps {
 		r.gapOf[g.Tool] = g
 	}

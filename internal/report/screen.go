@@ -111,7 +111,7 @@ func (s screen) printWarnings(p *page, n int) {
 		first := results[0]
 		p.heading(yellow, "WARN", first.Check, list(toolsOf(results), 2), name(first.Scenario), first.Where())
 		p.body(clip(oneLine(first.Message), maxMessage))
-		p.field("Fix", fixFor(first))
+		p.field("Fix", s.fixFor(first))
 	}
 	if len(more) > 0 {
 		p.paragraph(p.paint(yellow, "WARN")+"  ", len(indent), "Not shown: "+strings.Join(checksOf(slices.Concat(more...)), ", "))

@@ -103,7 +103,8 @@ func (r *Report) printCause(p *page, c cause) {
 	printReach(p, c)
 	p.field("Cause", first.SymptomOf)
 	p.field("Known", first.Reason)
-	p.field("Fix", fixFor(first))
+	p.field("Fix", r.fixFor(first))
+	p.field("Code", r.codeFor(first))
 	r.printRerun(p, first)
 }
 

@@ -87,7 +87,8 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	exchange.URL, exchange.Keys = secrets.Keep(exchange.URL, keptOfURL), keysOf(e.Guards, secrets)
 	exchange.Body, exchange.Reply = secrets.Keep(string(e.Request.Body), keptOfBody), secrets.Keep(string(e.Reply.Body), keptOfBody)
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
-	// Headers are never stored: only the names of the credentials in them are.
+	// Headers are never stored: only the names of the client library and of the credentials in them are.
+	exchange.Products = productsOf(e.Request.Header, secrets.Mask)
 	exchange.Secrets = secret.NamesIn(secrets.Mask(fmt.Sprint(e.Request.Header)) + exchange.URL + exchange.Body)
 	exchange.TokenRequest, exchange.JSON = r.upstream.IssuesToken(&e.Request), json.Valid(e.Request.Body)
 	r.upstream.Describe(e, &exchange)

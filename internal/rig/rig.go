@@ -77,7 +77,7 @@ func (r *Rig) Subjects(ctx context.Context) (subjects []client.Tool, err error) 
 		return nil
 	})
 	if failed := new(StartError); errors.As(ended, &failed) {
-		err = fmt.Errorf("the server gave no answer (%s)", cmp.Or(failed.History.Exit, "timed out"))
+		err = fmt.Errorf("the server gave no answer (%s)", cmp.Or(failed.History.Exit, "timed out: "+startLimit))
 	}
 	// A listing that called the upstream may have filled a cache, so the instance is not like a new one.
 	r.spent = r.spent || err != nil || requests() > before

@@ -125,7 +125,7 @@ func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(co
 		abort()
 		<-outcome
 	case <-time.After(patience):
-		problem = fmt.Sprintf("the server did not answer within %s of starting", patience)
+		problem = fmt.Sprintf("the server did not answer within %s of starting (%s)", patience, startLimit)
 		abort()
 		if err := <-outcome; r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
 			problem += ": " + err.Error()

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -70,6 +71,9 @@ const (
 	// probePatience is how long silence may follow server/discover before initialize is tried.
 	probePatience = 3 * time.Second
 )
+
+// startLimit tells the user how to raise startPatience.
+var startLimit = fmt.Sprintf("the limit is half of --call-timeout, and at least %s", minStartPatience)
 
 func (t *Target) startPatience() time.Duration { return max(minStartPatience, t.Config.CallTimeout/2) }
 

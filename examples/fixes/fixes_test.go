@@ -1,0 +1,106 @@
+// Package fixes_test proves the advice: each server has its findings as first written, and none once mended.
+package fixes_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/fix"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/needs"
+)
+
+func TestTheAdviceMendsEachServer(t *testing.T) {
+	needs.Processes(t)
+	needs.Sandbox(t)
+	for _, example := range []struct {
+		dir      string
+		language fix.Language
+		// install returns the command of the server with a name.
+		install  func(t *testing.T, dir string) func(name string) []string
+		findings []string
+	}{
+		{"python", fix.Python, python, []string{
+			"mutation.once", "retry.permanent", "retry-after.honored", "fault.reported", "fault.in-body", "server.responsive",
+		}},
+		{"fastmcp", fix.Python, python, []string{
+			"mutation.outcome", "retry.transient", "retry-after.surfaced", "fault.code", "fault.no-secret", "progress.emitted",
+		}},
+		{"typescript", fix.TypeScript, typeScript, []string{
+			"mutation.once", "retry-after.honored", "fault.reported", "fault.size", "server.stdout", "server.cancel",
+		}},
+	} {
+		t.Run(example.dir, func(t *testing.T) {
+			t.Parallel()
+			command := example.install(t, example.dir)
+
+			// Only the checks that it breaks are run on the first server, to save time.
+			before := run(t, command("before"), example.findings)
+			assert.ElementsMatch(t, example.findings, checksWith(check.Judge(before), check.Fail, check.Warn))
+			assert.Equal(t, example.language, fix.LanguageOf(before))
+
+			after := check.Judge(run(t, command("after"), nil))
+			assert.Subset(t, checksWith(after, check.Pass), example.findings)
+			for _, result := range after {
+				assert.NotContains(t, []check.Verdict{check.Fail, check.Warn}, result.Verdict, "%+v", result)
+			}
+		})
+	}
+}
+
+func run(t *testing.T, command, only []string) *history.Run {
+	t.Helper()
+	// East of UTC, a Retry-After date that is read as local time lies in the past, and the retry comes early.
+	// The zone is in POSIX form, which needs no time zone database.
+	env := map[string]string{"SHOP_API_KEY": "sk_dummy4f9a1c77e2", "TZ": "JST-9"}
+	cfg, err := config.Sources{Given: config.Server{Command: command, Env: env}, Checks: check.IDs()}.Load(os.LookupEnv)
+	require.NoError(t, err)
+	// Instances mostly wait, so there can be more of them than cores.
+	recorded, err := engine.Run(t.Context(), engine.Options{Config: cfg, Filter: history.Filter{Only: only}, Seed: engine.DefaultSeed, Parallel: 8})
+	require.NoError(t, err)
+	require.Empty(t, recorded.Errors)
+	return recorded
+}
+
+func checksWith(results []check.Result, verdicts ...check.Verdict) (ids []string) {
+	for _, r := range results {
+		if slices.Contains(verdicts, r.Verdict) && !slices.Contains(ids, r.Check) {
+			ids = append(ids, r.Check)
+		}
+	}
+	return ids
+}
+
+// python uses the environment of the fastmcp program, which has both SDKs. .ci/install has the versions.
+func python(t *testing.T, dir string) func(string) []string {
+	program, err := filepath.EvalSymlinks(needs.Program(t, "fastmcp"))
+	require.NoError(t, err)
+	interpreter := needs.Program(t, filepath.Join(filepath.Dir(program), "python"))
+	return func(name string) []string { return []string{interpreter, filepath.Join(dir, name+".py")} }
+}
+
+// typeScript builds a copy, so that the test leaves the tree as it was.
+func typeScript(t *testing.T, dir string) func(string) []string {
+	node, npm, built := needs.Program(t, "node"), needs.Program(t, "npm"), t.TempDir()
+	for _, name := range []string{"package.json", "package-lock.json", "tsconfig.json", "before.ts", "after.ts", "shop.ts"} {
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(built, name), text, 0o600))
+	}
+	install := exec.CommandContext(t.Context(), npm, "ci", "--prefix", built, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
+	if output, err := install.CombinedOutput(); err != nil {
+		needs.Skip(t, "npm could not install the SDK: "+string(output))
+	}
+	output, err := exec.CommandContext(t.Context(), npm, "run", "--prefix", built, "build").CombinedOutput()
+	require.NoError(t, err, string(output))
+	return func(name string) []string { return []string{node, filepath.Join(built, "dist", name+".js")} }
+}
