@@ -11,7 +11,7 @@ var staleCheck = Check{
 	Expects: "A read after a write of the same resource, through another tool, is fresh.",
 	Injects: "A read, a write to the same URL or to one just beneath it, and the read again.",
 	Why:     "The model checks its own write, sees the old data, and writes again.",
-	Ground:  "RFC 9111, section 4.4",
+	Ground:  drawingOn("RFC 9111, section 4.4"),
 	Fix: Fix{
 		Summary:    "When a tool writes, drop the cached reads of that resource and of the lists that hold it, even if the write failed.",
 		Go:         "Defer the eviction in the handler that writes.",

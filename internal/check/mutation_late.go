@@ -15,7 +15,7 @@ var lateCheck = Check{
 	Fix: Fix{
 		Summary:    "Make a deadline or a cancellation stop the work, and not only the wait for it. Never queue a write that was reported as failed.",
 		Go:         "Derive the deadline with context.WithTimeout, and give that context to every request.",
-		TypeScript: "Promise.race stops nothing. Pass AbortSignal.any([extra.signal, AbortSignal.timeout(ms)]) to every fetch, or call signal.throwIfAborted() before the write.",
+		TypeScript: "Promise.race stops nothing. Pass AbortSignal.any([signal, AbortSignal.timeout(ms)]) to every fetch, where signal is the call's own, or call signal.throwIfAborted() before the write.",
 		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
 	},
 	applies: writes, sampled: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,

@@ -14,7 +14,7 @@ func toolChecks() []Check {
 		Expects: "A tool that is annotated read-only sends no DELETE, PUT, PATCH or GraphQL mutation.",
 		Injects: "Nothing: the requests of every call are read.",
 		Why:     "Clients run a read-only tool without asking the user.",
-		Ground:  specification + "server/tools",
+		Ground:  drawingOn(specification + "server/tools"),
 		Fix: Fix{
 			Summary:    "Set readOnlyHint to false, or move the write into a tool of its own. If the request changes nothing, give the tool `effect: reads` in conform.yaml.",
 			Go:         "Leave ReadOnlyHint out of the tool's mcp.ToolAnnotations.",

@@ -55,7 +55,7 @@ var table = []struct {
 		TypeScript: in(typeScriptClient, "checkedBody"),
 		Python:     in(pythonClient, "checked_body"),
 	}},
-	{"server.deadline server.responsive reply.complete", places{
+	{"server.deadline server.responsive reply.complete mutation.late", places{
 		Go:         in("reference/retry/attempt.go", "attempt"),
 		TypeScript: in(typeScriptClient, "send"),
 		Python:     in(pythonClient, "send"),
