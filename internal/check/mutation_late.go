@@ -1,6 +1,7 @@
 package check
 
 import (
+	"net/http"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -66,7 +67,7 @@ func judgeLate(s subject, h trial) outcome {
 		switch underWay := slices.ContainsFunc(sent[:i], func(e exchange) bool { return e.Route != write.Route }); {
 		case underWay:
 			return doubtful("It sent %s after the call %s. That is sound only if it finishes or undoes the call's earlier write.", write.Route, event)
-		case route.Safety == history.Doubtful && write.Method != "PATCH":
+		case route.Safety == history.Doubtful && write.Method != http.MethodPatch:
 			return doubtful("It sent %s after the call %s. If that is a write, give the tool `effect: mutates` in conform.yaml.", write.Route, event)
 		case s.followsAnotherCall(h):
 			return doubtful("It sent %s after the call %s, unless that belongs to an earlier call of another tool.", write.Route, event)
