@@ -240,6 +240,7 @@ func TestCallsAfterTheUpstreamHeals(t *testing.T) {
 		{"it succeeds", "fail-then-heal", success, []exchange{down, asks}, Pass},
 		{"it asks and still fails", "fail-then-heal", failure("Bad state."), []exchange{down, asks}, Warn},
 		{"a pool is empty", "many-500s-then-heal", failure("No connection is free. Try again later."), []exchange{down}, Warn},
+		{"earlier requests are still arriving", "many-500s-then-heal", failure("Timed out."), []exchange{down, asks, asks}, Skip},
 		{"it hangs", "many-500s-then-heal", nil, []exchange{down}, Warn},
 		{"a breaker says so", "many-500s-then-heal", failure("Circuit open."), []exchange{down}, Pass},
 		{"404s opened a breaker", "many-404s-then-heal", failure("Circuit open."), []exchange{missing}, Warn},

@@ -13,7 +13,7 @@ func lifetimeChecks() []Check {
 	return []Check{{
 		ID: "server.recovers", Level: Should, reads: anyOf(healsThenCalls, callsTwiceAfterHeal),
 		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so is sound, and so is one failed call on a connection that a service had closed.",
-		Injects: "One failure, dozens of 500s, dozens of 404s, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
+		Injects: "One failure, dozens of 500s or 404s on a tool that only reads, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
 		Why:     "A blip breaks the server until someone restarts it.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -22,7 +22,7 @@ func lifetimeChecks() []Check {
 			TypeScript: "Release in finally, read or cancel the body of an error, and clear a stored promise when it rejects.",
 			Python:     "Use `async with` for responses, locks and semaphores, and store a client only once its sign-in has worked.",
 		},
-		needsSuccess: true, judge: judgeRecovery,
+		needsSuccess: true, timed: true, judge: judgeRecovery,
 	}, {
 		ID: "server.startup", Level: Should, reads: troubleAtStart,
 		Expects: "An upstream that is down or throttling at start causes no crash with a stack trace. A clear refusal is sound.",
@@ -118,6 +118,8 @@ func judgeRecovery(s subject, h trial) outcome {
 		return pass("%s, the call succeeded.", after)
 	case s.OnlyTCP():
 		return skip("One call may fail on a dead connection. Only a second call after the heal would tell.")
+	case h.Steps.Any(func(step history.Step) bool { return step.Background }) && len(s.during(h, len(calls)-1)) > len(s.Healthy.Exchanges):
+		return skip("Requests of the earlier calls may still have been arriving.")
 	case !asked && outage && namesBreaker.MatchString(result.Text+" "+result.Details):
 		return pass("It holds back after an outage, and says so.")
 	case !asked && namesOwnLimit.MatchString(result.Text):

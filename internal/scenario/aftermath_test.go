@@ -12,6 +12,9 @@ func TestScenariosAboutTheServerGoToThePlainestTool(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("add", write), toolWith("get", read), toolWith("list", read)}}
 	Sample(run.Tools, nil)
 	assert.Equal(t, []string{"get many-404s-then-heal "}, planned(run, "many-404s-*"))
+
+	run.Tools[0].ServerStandIn = ""
+	assert.Len(t, planned(run, "many-404s-*"), 1, "a crowd of calls never goes to a tool that writes")
 }
 
 func TestOnlyTheStepBeforeAWriteIsHeld(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 const (
 	// manyFailures is past the size of most connection pools, and past the threshold of any circuit breaker.
-	manyFailures = 48
+	manyFailures = 36
 	// usualAttempts is how many failures one call of a server that retries is taken to meet.
 	usualAttempts = 3
 	// shortLife is the lifetime of a token that is to expire between two calls.
@@ -40,8 +40,8 @@ func lifetime() []Scenario {
 				return run.Server.Transport == "stdio" && !tool.Endless
 			},
 		},
-		{ID: "many-500s-then-heal", Steps: many(500), when: reachedAndSucceeded, fit: countRetriesAsFailures, fresh: true},
-		{ID: "many-404s-then-heal", Steps: many(404), when: reachedAndSucceeded, fresh: true},
+		{ID: "many-500s-then-heal", Steps: many(500), when: makesNoWrite, fit: countRetriesAsFailures, fresh: true},
+		{ID: "many-404s-then-heal", Steps: many(404), when: makesNoWrite, fresh: true},
 		{ID: "sign-in-fails-then-heal", Steps: steps{anyRequest(fault{Status: 503}), call, heal, call}, when: signsIn, fresh: true},
 		{
 			// The first call gets a token, so that the 401 meets a request to the API and the 503 meets the refresh.
@@ -74,6 +74,13 @@ func isStartedByUs(tool *history.Tool, _ *history.Run) bool {
 
 func reachedAndSucceeded(tool *history.Tool, _ *history.Run) bool {
 	return tool.Reached && tool.Succeeded
+}
+
+// makesNoWrite keeps crowds of calls from tools that write. On a busy machine a request can arrive after its call has
+// timed out, and would then count as the next call's duplicate.
+func makesNoWrite(tool *history.Tool, run *history.Run) bool {
+	return reachedAndSucceeded(tool, run) &&
+		!slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return r.Safety != history.Reads })
 }
 
 func signsIn(tool *history.Tool, _ *history.Run) bool {
