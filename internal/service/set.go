@@ -130,7 +130,7 @@ func (s *Set) Err() error {
 			m.main.awaitOutput() // it may be on its way out
 			unreached = m.failure(fmt.Errorf("it did not answer: %w%s", unreached, m.main.all.quoted()))
 		}
-		if err := cmp.Or(m.Service.Err(), unreached); err != nil {
+		if err := cmp.Or(m.Err(), unreached); err != nil {
 			return err
 		}
 	}
