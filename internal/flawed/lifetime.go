@@ -69,19 +69,19 @@ func soundLifetimes() []Variant {
 	}
 }
 
-// breakerOn refuses every call once many in a row have failed with this status.
+// breakerOn refuses every call once several have failed with this status since the last success.
 func breakerOn(status int) swap {
-	const threshold = 10
+	const threshold = 5
 	var failures atomic.Int32
 	return onCall(func(ctx context.Context, c call, next handler) (result, error) {
 		if failures.Load() >= threshold {
 			return (&fault.Error{Code: fault.UpstreamError, Message: "The circuit breaker is open.", Advice: "Try again later."}).Result(), nil
 		}
 		r, err := next(ctx, c)
-		if e := faultOf(r); e != nil && e.HTTPStatus == status {
-			failures.Add(1)
-		} else {
+		if e := faultOf(r); e == nil {
 			failures.Store(0)
+		} else if e.HTTPStatus == status {
+			failures.Add(1)
 		}
 		return r, err
 	})
