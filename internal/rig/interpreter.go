@@ -194,14 +194,18 @@ func (t *trialRun) cancel() {
 	}
 }
 
-// watchAfterCancel records for twice the time in which the server would have tried again.
+// watchAfterCancel records for twice the time in which the server would have tried again, once any delayed reply is out.
 func (t *trialRun) watchAfterCancel() {
 	route, _ := t.Tool.Route(t.Route)
 	gap := max(route.Backoff, time.Second)
 	if sent := t.outline().On(t.Route); len(sent) > 1 {
 		gap = max(gap, sent[1].Start-sent[0].Start)
 	}
-	t.watchFor(min(2*gap+time.Second, t.Patience), func(h *history.History) bool { return len(h.AfterCancel()) > 0 })
+	var held time.Duration
+	for _, e := range t.outline().Faulted() {
+		held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
+	}
+	t.watchFor(min(held+2*gap+time.Second, t.Patience), func(h *history.History) bool { return len(h.AfterCancel()) > 0 })
 	if t.goesOn() {
 		t.endedBy = history.EndedSettled
 	}
