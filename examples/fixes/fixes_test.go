@@ -2,11 +2,13 @@
 package fixes_test
 
 import (
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,46 +28,53 @@ func TestTheAdviceMendsEachServer(t *testing.T) {
 		dir      string
 		language fix.Language
 		// install returns the command of the server with a name.
-		install  func(t *testing.T, dir string) func(name string) []string
-		findings []string
+		install func(t *testing.T, dir string) func(name string) []string
+		// findings are some of the checks that the first server breaks, each with a scenario that shows it.
+		findings map[string]string
 	}{
-		{"python", fix.Python, python, []string{
-			"mutation.once", "retry.permanent", "retry-after.honored", "fault.reported", "fault.in-body", "server.responsive",
+		{"python", fix.Python, python, map[string]string{
+			"mutation.once": "500-after-commit", "retry.permanent": "400-forever", "retry-after.honored": "retry-after-429",
+			"fault.reported": "401-everywhere", "fault.in-body": "html-200", "server.responsive": "held-call",
 		}},
-		{"fastmcp", fix.Python, python, []string{
-			"mutation.outcome", "retry.transient", "retry-after.surfaced", "fault.code", "fault.no-secret", "progress.emitted",
+		{"fastmcp", fix.Python, python, map[string]string{
+			"mutation.outcome": "reset-after-commit", "retry.transient": "503-once", "retry-after.surfaced": "429-forever-with-wait",
+			"fault.code": "401-everywhere", "fault.no-secret": "401-everywhere", "progress.emitted": "slow-upstream",
 		}},
-		{"typescript", fix.TypeScript, typeScript, []string{
-			"mutation.once", "retry-after.honored", "fault.reported", "fault.size", "server.stdout", "server.cancel",
+		{"typescript", fix.TypeScript, typeScript, map[string]string{
+			"mutation.once": "500-after-commit", "retry-after.honored": "retry-after-date", "fault.reported": "401-everywhere",
+			"fault.size": "big-error-page", "server.stdout": "500-after-commit", "server.cancel": "cancel-during-wait",
 		}},
 	} {
 		t.Run(example.dir, func(t *testing.T) {
 			t.Parallel()
-			command := example.install(t, example.dir)
-
-			// Only the checks that it breaks are run on the first server, to save time.
-			before := run(t, command("before"), example.findings)
-			assert.ElementsMatch(t, example.findings, checksWith(check.Judge(before), check.Fail, check.Warn))
-			assert.Equal(t, example.language, fix.LanguageOf(before))
-
-			after := check.Judge(run(t, command("after"), nil))
-			assert.Subset(t, checksWith(after, check.Pass), example.findings)
-			for _, result := range after {
-				assert.NotContains(t, []check.Verdict{check.Fail, check.Warn}, result.Verdict, "%+v", result)
-			}
+			command, broken := example.install(t, example.dir), slices.Collect(maps.Keys(example.findings))
+			t.Run("before", func(t *testing.T) {
+				before := run(t, command("before"), history.Filter{Only: broken, Scenarios: slices.Collect(maps.Values(example.findings))})
+				assert.ElementsMatch(t, broken, checksWith(check.Judge(before), check.Fail, check.Warn))
+				assert.Equal(t, example.language, fix.LanguageOf(before))
+			})
+			t.Run("after", func(t *testing.T) {
+				after := check.Judge(run(t, command("after"), history.Filter{}))
+				assert.Subset(t, checksWith(after, check.Pass), broken)
+				for _, result := range after {
+					assert.NotContains(t, []check.Verdict{check.Fail, check.Warn}, result.Verdict, "%+v", result)
+				}
+			})
 		})
 	}
 }
 
-func run(t *testing.T, command, only []string) *history.Run {
+func run(t *testing.T, command []string, filter history.Filter) *history.Run {
 	t.Helper()
 	// East of UTC, a Retry-After date that is read as local time lies in the past, and the retry comes early.
 	// The zone is in POSIX form, which needs no time zone database.
 	env := map[string]string{"SHOP_API_KEY": "sk_dummy4f9a1c77e2", "TZ": "JST-9"}
+	env["FASTMCP_ENABLE_RICH_LOGGING"] = "false" // drawing a traceback for each error is slow
 	cfg, err := config.Sources{Given: config.Server{Command: command, Env: env}, Checks: check.IDs()}.Load(os.LookupEnv)
 	require.NoError(t, err)
+	cfg.CallTimeout = 3 * time.Minute // start-up gets half of it, and Python starts slowly beside other tests
 	// Instances mostly wait, so there can be more of them than cores.
-	recorded, err := engine.Run(t.Context(), engine.Options{Config: cfg, Filter: history.Filter{Only: only}, Seed: engine.DefaultSeed, Parallel: 8})
+	recorded, err := engine.Run(t.Context(), engine.Options{Config: cfg, Filter: filter, Seed: engine.DefaultSeed, Parallel: 8})
 	require.NoError(t, err)
 	require.Empty(t, recorded.Errors)
 	return recorded

@@ -23,7 +23,7 @@ func faultChecks() []Check {
 			Summary:    "Check the status of each response, and set isError on the result of a failed call.",
 			Go:         "Return the error from a handler added with mcp.AddTool, or set IsError.",
 			TypeScript: "Check response.ok, since fetch does not throw on a status, and return { isError: true, content }.",
-			Python:     "Check the status, and raise ToolError. A returned message is a success, and so under the fastmcp package is a returned CallToolResult with isError.",
+			Python:     "Raise ToolError. A returned message counts as a success, and under the fastmcp package so does a returned CallToolResult with isError.",
 		},
 		applies: noFallback, judge: withFault(judgeReported),
 	}, {

@@ -18,9 +18,9 @@ func mutationChecks() []Check {
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{
 			Summary:    "Retry a write only after 429, or when the request never left. An idempotency key helps only if the API documents one: otherwise it hides the duplicate from conform, and not from your users.",
-			Go:         "Retry a write only on *net.DNSError and on dial errors. If the API documents a key, set it before the retry loop.",
-			TypeScript: "Retry a write only if error.cause.code is ECONNREFUSED or ENOTFOUND. If the API documents a key, make it once per tool call.",
-			Python:     "Retry a write only on httpx.ConnectError, and keep POST out of urllib3's allowed_methods. If the API documents a key, make it once per tool call.",
+			Go:         "A request never left if its error is a *net.DNSError or a dial error.",
+			TypeScript: "A request never left if error.cause.code is ECONNREFUSED or ENOTFOUND.",
+			Python:     "A request never left if it raised httpx.ConnectError. Keep POST out of urllib3's allowed_methods.",
 		},
 		applies: mayMutate, judge: judgeOnce,
 	}, {
