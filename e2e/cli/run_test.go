@@ -137,7 +137,7 @@ func TestWhatCannotBeTestedIsExit2(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^\s*::`, exits.output.String(), "a workflow command")
 
 	against(t, "no-tools").expect(2).says("lists no tools")
-	against(t, "local").expect(2).says("No tool called an upstream")
+	against(t, "local").expect(2).says("No tool called an HTTP API or a service")
 	against(t, "local", "--only", "server.stdout").expect(0)
 	against(t, "plain", "--tool", "place_ordr").expect(2).says(`the nearest is "place_order"`)
 	against(t, "plain", "--only", "nothing.*").expect(2).says("matches no check")
