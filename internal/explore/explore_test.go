@@ -2,6 +2,7 @@ package explore
 
 import (
 	"context"
+	"math/rand/v2"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -107,4 +108,22 @@ func TestAFailureIsFoundAndShrunk(t *testing.T) {
 		assert.Equal(t, want, failures[0].Steps().String())
 		assert.NoError(t, history.Scenario{ID: failures[0].ID(), Steps: failures[0].Steps()}.Validate())
 	}
+}
+
+func TestRandomSequencesLeaveRoomForTheTree(t *testing.T) {
+	tree := &frontier{tools: []string{"save"}, random: rand.New(rand.NewPCG(1, 0))}
+	call := Call{Tool: "save", Faults: []Placed{{Route: notes, Fault: history.Fault{Status: 404}}}}
+	tree.add([]Call{call, call})
+	ended, stillRunning := tree.next(), tree.next()
+	outcome := &history.History{EndedBy: history.EndedByResult, Exchanges: []history.Exchange{{Fault: call.Faults[0].Fault}}}
+	drawable := func() (count int) {
+		for count < 100 && tree.next() != nil {
+			count++
+		}
+		return count
+	}
+	tree.finish(ended, &history.Tool{}, outcome)
+	assert.Less(t, drawable(), 10)
+	tree.finish(stillRunning, &history.Tool{}, outcome)
+	assert.Equal(t, 100, drawable())
 }

@@ -17,8 +17,8 @@ type frontier struct {
 	levels []level
 	// fired holds the calls of one or two faults that took place as planned, from which sequences are drawn.
 	fired [2][]Call
-	// turns counts the sequences handed out, and drawn the random ones that have been run.
-	turns, drawn int
+	// turns counts the sequences handed out. drawing counts the random ones that are running, and drawn those that have ended.
+	turns, drawing, drawn int
 }
 
 type level struct {
@@ -37,12 +37,16 @@ func (f *frontier) add(calls []Call) {
 }
 
 // next returns nil if nothing can start before a running sequence has ended. Past two faults, where a tree can be
-// too large for any budget, every fourth sequence is a random one.
+// too large for any budget, every fourth sequence is a random one. While the tree can still grow, only a few of
+// those run at once, or they would take the instances that its next branches need.
 func (f *frontier) next() Sequence {
-	const shallow, share = 2, 4
+	const shallow, share, few = 2, 4, 4
 	f.turns++
 	depth := slices.IndexFunc(f.levels, func(l level) bool { return len(l.waiting) > 0 })
-	if canDraw := len(f.fired[0]) > 0; canDraw && (depth < 0 || depth >= shallow && f.turns%share == 0) {
+	growing := slices.ContainsFunc(f.levels, func(l level) bool { return l.done < l.known })
+	canDraw := len(f.fired[0]) > 0 && (!growing || f.drawing < few)
+	if canDraw && (depth < 0 || depth >= shallow && f.turns%share == 0) {
+		f.drawing++
 		return f.draw()
 	}
 	if depth < 0 {
@@ -57,7 +61,7 @@ func (f *frontier) next() Sequence {
 // finish records a sequence that has been run, and adds its branches to the tree.
 func (f *frontier) finish(s Sequence, tool *history.Tool, h *history.History) {
 	if len(s) > 1 {
-		f.drawn++
+		f.drawing, f.drawn = f.drawing-1, f.drawn+1
 		return
 	}
 	call := s[0]

@@ -68,7 +68,7 @@ func (r *Report) shortfalls(quote func(string) string) []string {
 	addTools(namesOf(where(r.Run.Tools, func(t history.Tool) bool { return t.Healthy != nil && len(t.UnjudgedRoutes()) > 0 })), "tested on only some routes")
 
 	if r.Run.Settings.Quick {
-		phrases = append(phrases, "the scenarios that wait left out by --quick")
+		phrases = append(phrases, "--quick leaving out the scenarios that wait")
 	}
 
 	unsure := where(r.Results, func(result Result) bool {
