@@ -145,7 +145,7 @@ func (d *discovery) handOver() {
 		tools[i] = found.Tool
 	}
 	scenario.FindWriters(tools)
-	if !d.Thorough {
+	if !d.Thorough && d.Budget == 0 {
 		// A tool that was asked for by name gets every scenario.
 		exact := slices.DeleteFunc(slices.Clone(d.Filter.Tools), func(glob string) bool { return !slices.Contains(d.run.Server.Listed, glob) })
 		scenario.Sample(tools, slices.Concat(d.Unsampled, exact))

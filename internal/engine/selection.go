@@ -128,8 +128,8 @@ func (r *runner) noteCoverage() {
 			}
 		}
 	}
-	for _, stub := range r.target.Startup.UnusedStubs(r.run.Tools) {
-		r.note("The stub %s matched no request in this run. `conform init` lists the routes that each tool calls.", stub)
+	if stubs := r.target.Startup.UnusedStubs(r.run.Tools); len(stubs) > 0 {
+		r.note("The stub %s matched no request in this run. `conform init` lists the routes that each tool calls.", strings.Join(stubs, ", the stub "))
 	}
 	slices.Sort(ports)
 	for _, port := range slices.Compact(ports) {
