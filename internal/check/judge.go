@@ -108,8 +108,11 @@ func (c Check) judgeTrial(s subject, h trial) outcome {
 		o = c.judge(s, h)
 	}
 	switch {
-	case o.convicts() && c.timed && h.Stalled():
+	case o.convicts() && (c.timed || o.timed) && h.Stalled():
 		return inconclusive("The machine was too busy to time the trial. Lower --parallel.")
+	case o.convicts() && o.timed && h.CutShort():
+		return inconclusive("The call timed out, but much of its time had gone before its first request, as on a busy machine. " +
+			"Lower --parallel, or raise --call-timeout.")
 	case o.convicts():
 	case !h.Fired && c.ReadsAll:
 		return outcome{}
@@ -174,6 +177,13 @@ type outcome struct {
 	verdict   Verdict
 	message   string
 	resamples int
+	// timed marks a finding that a busy machine could have caused, such as a silence.
+	timed bool
+}
+
+func (o outcome) unlessBusy() outcome {
+	o.timed = true
+	return o
 }
 
 func (o outcome) convicts() bool { return o.verdict == Fail || o.verdict == Warn }

@@ -1,6 +1,10 @@
 package check
 
-import "github.com/mcpconform/conform/internal/history"
+import (
+	"regexp"
+
+	"github.com/mcpconform/conform/internal/history"
+)
 
 // stuckPages is how often a slow server must have asked for one page, by the call timeout, to count as stuck.
 const stuckPages = 10
@@ -35,16 +39,28 @@ func judgePageBounded(s subject, h trial) outcome {
 	switch {
 	case len(pages) < 2:
 		return skip("It asked for no second page.")
-	case h.Result() != nil:
+	case h.Result() != nil && s.ranOutOfTime(h, pages[len(pages)-1]):
+		return inconclusive("A timeout ended the paging after %d pages, so no limit was seen. Lower --parallel, or raise --call-timeout.", len(pages))
+	case h.Result() != nil && len(pages) <= history.EndlessPages:
 		return pass("It stopped after %d pages.", len(pages))
 	case repeats < stuckPages && len(pages) >= stuckPages:
 		return skip("It counts its pages itself, so no request repeats.")
 	case repeats < stuckPages || h.EndedBy == history.EndedByExit:
 		return noResult(h)
 	case !s.Paging.Declared:
-		return doubtful("With a cursor in %s that repeats, it asked for the same page %d times and had not stopped.", quote(s.Paging.Field), repeats)
+		return doubtful("With a cursor in %s that repeats, it asked for the same page %d times and had not stopped.", quote(s.Paging.Field), repeats).unlessBusy()
 	}
-	return broken("With a cursor that repeats, it asked for the same page %d times and had not stopped.", repeats)
+	return broken("With a cursor that repeats, it asked for the same page %d times and had not stopped.", repeats).unlessBusy()
+}
+
+var namesTimeout = regexp.MustCompile(`(?i)time.?out|timed.out|deadline|in time|too long|abort|cancel`)
+
+// ranOutOfTime reports whether a call was ended by the clock, either conform's or the server's own.
+func (s subject) ranOutOfTime(h trial, last exchange) bool {
+	result := h.Result()
+	gaveUp := last.Replied == 0 || last.Replied > result.At
+	saysSo := namesTimeout.MatchString(result.Text) && !namesTimeout.MatchString(healthyText(s))
+	return h.EndedBy == history.EndedByTimeout || gaveUp || saysSo
 }
 
 // judgeFirstPage judges the healthy run of a tool that stops at the first page of a list.

@@ -153,5 +153,5 @@ func judgeEmitted(s subject, h trial) outcome {
 	case gaveUp || end-call.Sent <= s.limits.ProgressAfter:
 		return outcome{}
 	}
-	return broken("A call that took over %s (thresholds.progress_after) sent no progress.", s.limits.ProgressAfter)
+	return broken("A call that took over %s (thresholds.progress_after) sent no progress.", s.limits.ProgressAfter).unlessBusy()
 }

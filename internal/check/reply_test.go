@@ -101,6 +101,10 @@ func TestVerdictsOnPages(t *testing.T) {
 	}{
 		"stops": {true, success, twinWrites, Pass}, "goes on": {true, nil, endless, Fail}, "goes on, by a guessed field": {false, nil, endless, Warn},
 		"hangs elsewhere": {true, nil, twinWrites, Inconclusive}, "numbers its pages": {true, nil, numbered, Skip}, "one page": {true, success, one, Skip},
+		"its own deadline ends it": {true, failure("UPSTREAM_TIMEOUT: no answer"), endless[:40], Inconclusive},
+		"it gives up on a page":    {true, failure("fetch failed"), []exchange{request(0), request(5, func(e *exchange) { e.Replied = 0 })}, Inconclusive},
+		"its limit is an error":    {true, failure("Too many pages."), endless[:40], Pass},
+		"it stops too late":        {true, success, endless, Fail},
 	} {
 		run := runOf(history.Reads, twoWrites, trialOf("cursor-repeats", tc.result, tc.seen...))
 		run.Tools[0].Paging = &history.Paging{Route: testRoute, Field: "next", Declared: tc.declared, Followed: true}

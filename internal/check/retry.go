@@ -123,7 +123,7 @@ func judgeBounded(s subject, h trial) outcome {
 	case result != nil && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
 		return doubtful("It went on retrying after the call had its result.")
 	case h.EndedBy == history.EndedByTimeout:
-		return doubtful("It was still retrying when --call-timeout passed.")
+		return doubtful("It was still retrying when --call-timeout passed.").unlessBusy()
 	}
 	return pass("It stopped after %d attempts.", len(retries)+1)
 }

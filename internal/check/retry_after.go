@@ -104,11 +104,23 @@ func (s subject) earlyRetry(h trial, faulted exchange) (after time.Duration, ear
 	return 0, false
 }
 
+// mayNotHaveRead reports whether a retry may follow the server's own timeout, and not the reply: the retry was
+// already connecting when the reply went out, or the reply came over a second after the attempt had begun.
+func (s subject) mayNotHaveRead(h trial, faulted exchange) bool {
+	began, retry := faulted.Start, s.retries(h, faulted)[0]
+	if !faulted.Reused && faulted.Connected > h.Subject().Sent {
+		began = faulted.Connected
+	}
+	return faulted.Replied-began > time.Second || !retry.Reused && retry.Connected > faulted.Start && retry.Connected < faulted.Replied
+}
+
 func judgeHonored(s subject, h trial) (verdict outcome) {
 	for _, faulted := range h.Where(func(e exchange) bool { return asksWait(e.Fault) && s.run.Settings.Limiting.Sends(e.Fault) }) {
 		switch after, early := s.earlyRetry(h, faulted); {
 		case faulted.Replied == 0:
 			verdict = inconclusive("The server left before the reply with Retry-After was sent.")
+		case early && s.mayNotHaveRead(h, faulted):
+			verdict = inconclusive("The reply with Retry-After went out so late that the server may have given up on it. Lower --parallel.")
 		case early && faulted.RetryAfter == "":
 			return broken("It retried after %s, though the API's rate-limit reply asked for %s.", seconds(after), seconds(faulted.NotBefore-faulted.Replied))
 		case early:
@@ -133,7 +145,8 @@ func judgeLongWait(s subject, h trial) outcome {
 	case h.Result() != nil:
 		return pass("It answered without sleeping through the wait.")
 	case h.EndedBy == history.EndedByTimeout:
-		return broken("Told to wait far beyond --call-timeout, it left the call without an answer.")
+		return broken("The API asked for a wait of %s. The tool began to wait instead of returning an error, and gave no answer within --call-timeout.",
+			seconds(faulted.NotBefore-faulted.Replied)).unlessBusy()
 	}
 	return noResult(h)
 }

@@ -48,7 +48,7 @@ func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
 	anHour := request(0, refusedWith(429), waitUntil(3600_000))
 	assertRows(t, "retry-after.long", []verdictRow{
 		{Pass, "without sleeping", readRun(trialOf("retry-after-3600", failure("Try in an hour"), anHour))},
-		{Warn, "without an answer", readRun(trialOf("retry-after-3600", nil, anHour))},
+		{Warn, "gave no answer", readRun(trialOf("retry-after-3600", nil, anHour))},
 		{Skip, "retried early", readRun(trialOf("retry-after-3600", success, anHour, request(200)))},
 	})
 	garbage := func(result *history.Result, retries ...exchange) *history.Run {

@@ -34,7 +34,7 @@ func serverChecks() []Check {
 			case h.Answered:
 				return pass("It answered the next request.")
 			case h.EndedBy == history.EndedByResult && h.Problem == "" && !h.Probe:
-				return broken("The server did not answer the next request.")
+				return broken("The server did not answer the next request.").unlessBusy()
 			}
 			return outcome{}
 		},
@@ -68,7 +68,7 @@ func serverChecks() []Check {
 			held := h.Faulted()[0].Start
 			switch isCut := !h.Faulted()[0].Fault.Stalls(); {
 			case isCut && h.Result() == nil && h.EndedBy == history.EndedByTimeout && len(h.On(h.Faulted()[0].Route)) == 1:
-				return broken("The connection closed in the middle of a reply, and the call went on waiting for the rest until --call-timeout.")
+				return broken("The connection closed in the middle of a reply, and the call went on waiting for the rest until --call-timeout.").unlessBusy()
 			case isCut:
 				return outcome{} // answering a closed connection shows no deadline
 			case h.Result() != nil:
@@ -78,7 +78,7 @@ func serverChecks() []Check {
 			case len(h.Exchanges) > 0 && h.EndedBy == history.EndedSettled:
 				return pass("It gave up on the request, and carried on.")
 			case h.EndedBy == history.EndedByTimeout:
-				return broken("With a silent upstream, it sent neither an error nor progress within --call-timeout.")
+				return broken("With a silent upstream, it sent neither an error nor progress within --call-timeout.").unlessBusy()
 			}
 			return noResult(h)
 		},
@@ -102,7 +102,7 @@ func serverChecks() []Check {
 			case s.OnlyTCP() && !serviceLags(h.Steps):
 				return outcome{} // the change of network dropped its connections
 			case result.Failed():
-				return broken("The call failed on a slow but sound network: %s", quote(result.Text))
+				return broken("The call failed on a slow but sound network: %s", quote(result.Text)).unlessBusy()
 			case result.Size < s.Healthy.Result().Size*3/4: // ids and times vary, so texts cannot be compared
 				return broken("The result on a slow network lacks much of the healthy one.")
 			}
@@ -201,5 +201,5 @@ func judgeResponsive(_ subject, h trial) outcome {
 	case h.EndedBy == history.EndedByExit:
 		return noResult(h)
 	}
-	return broken("While one call waited for the upstream, tools/list got no answer.")
+	return broken("While one call waited for the upstream, tools/list got no answer.").unlessBusy()
 }

@@ -111,7 +111,7 @@ func judgeRecovery(s subject, h trial) outcome {
 	case refusedCredential && !refreshFailed:
 		return outcome{} // a credential that was refused may stay so
 	case result == nil && !asked && h.EndedBy == history.EndedByTimeout:
-		return broken("%s, the call hung without sending a request.", after)
+		return broken("%s, the call hung without sending a request.", after).unlessBusy()
 	case result == nil:
 		return noResult(h)
 	case !result.Failed() && (asked || !admitsMore(s, result)):
@@ -140,7 +140,7 @@ func (s subject) judgeBacklog(h trial) outcome {
 	busy := slices.ContainsFunc(answered, func(c history.Call) bool { return c.Result.At > lately }) ||
 		slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return e.Start > lately })
 	if h.EndedBy == history.EndedByTimeout && len(answered) > 0 && len(calls) > 2 && !busy {
-		return doubtful("After some failures, the other calls hung without sending a request. Unless it limits its own rate, it has run out of connections or locks.")
+		return doubtful("After some failures, the other calls hung without sending a request. Unless it limits its own rate, it has run out of connections or locks.").unlessBusy()
 	}
 	return skip("The calls under the fault did not end, so no healthy one could follow.")
 }

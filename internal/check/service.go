@@ -116,7 +116,7 @@ func judgeReconnection(s subject, h trial) outcome {
 	case last.Step <= heal:
 		return skip("The call under the fault did not end, so no healthy one could follow.")
 	case result == nil && h.EndedBy == history.EndedByTimeout:
-		return broken("After the service was back, a call hung.")
+		return broken("After the service was back, a call hung.").unlessBusy()
 	case result == nil:
 		return noResult(h)
 	case answered && result.Failed():

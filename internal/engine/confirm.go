@@ -11,7 +11,7 @@ import (
 // confirm runs again the trials whose verdicts may be the doing of the machine, of an earlier trial or of chance.
 func (r *runner) confirm(ctx context.Context) error {
 	if r.target.Launch != nil { // a server that is already running has no fresh instance
-		stalled := slices.DeleteFunc(slices.Clone(r.trials), func(p *planned) bool { return !p.attempts.Last().Stalled() })
+		stalled := slices.DeleteFunc(slices.Clone(r.trials), func(p *planned) bool { return !p.attempts.Last().Stalled() && !p.attempts.Last().CutShort() })
 		if err := r.attempt(ctx, "repeating trials that the machine held up", stalled, r.pool.Run); err != nil {
 			return err
 		}

@@ -59,6 +59,20 @@ func (h *History) ShowsIncident() bool {
 // Stalled reports whether the harness lagged so far that the recorded times cannot convict.
 func (h *History) Stalled() bool { return h.Lag > time.Second }
 
+// CutShort reports whether the trial timed out after a busy machine had used up much of the server's time.
+// The harness seldom lags while servers wait for the CPU, so the time to the first request counts as lost too.
+func (h *History) CutShort() bool {
+	calls := h.Subjects()
+	if h.EndedBy != EndedByTimeout || len(calls) == 0 {
+		return false
+	}
+	var lost time.Duration
+	if requests := h.Where(func(Exchange) bool { return true }); len(requests) > 0 && !h.Steps.Refuses() {
+		lost = requests[0].Start - calls[0].Sent
+	}
+	return lost > max(time.Second, (h.Ended-calls[len(calls)-1].Sent)/4)
+}
+
 // FramesOf returns the frames of one type.
 func (h *History) FramesOf(t FrameType) []Frame {
 	return filter(h.Frames, func(f Frame) bool { return f.Type == t })
