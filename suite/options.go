@@ -104,18 +104,15 @@ func (o Options) config() (*config.Config, error) {
 	return cfg, nil
 }
 
-// custom validates copies of the scenarios, which say where they came from as those of a file do.
-func (o Options) custom() ([]Scenario, error) {
-	scenarios := slices.Clone(o.Custom)
-	for i := range scenarios {
-		s := &scenarios[i]
-		s.Source, s.Steps = cmp.Or(s.Source, fmt.Sprintf("Custom[%d]", i)), slices.Clone(s.Steps)
-		for n := range s.Steps {
-			s.Steps[n].Source = cmp.Or(s.Steps[n].Source, s.Source)
-		}
-		if err := s.Validate(); err != nil {
+// custom converts and validates the scenarios that were written in Go.
+func (o Options) custom() ([]history.Scenario, error) {
+	var scenarios []history.Scenario
+	for i, custom := range o.Custom {
+		scenario := custom.internal(fmt.Sprintf("Custom[%d]", i))
+		if err := scenario.Validate(); err != nil {
 			return nil, err
 		}
+		scenarios = append(scenarios, scenario)
 	}
 	return scenarios, nil
 }

@@ -63,5 +63,4 @@ func TestBadOptionsAreNamedBeforeAnythingStarts(t *testing.T) {
 		_, err := suite.Execute(t.Context(), options)
 		assert.ErrorContains(t, err, want)
 	}
-	assert.Empty(t, writesOnce.Steps[0].Source, "the caller's values are left alone")
 }
