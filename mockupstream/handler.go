@@ -3,22 +3,12 @@ package mockupstream
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
-	"io"
 	"maps"
-	"mime"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
-)
 
-const (
-	maxBodyRead = 1 << 20
-	maxBodyKept = 32 << 10
-	// bodyPatience ends the wait for a body that was declared and never sent.
-	bodyPatience = 10 * time.Second
+	"github.com/mcpconform/conform/internal/convention"
 )
 
 // visit is one request on its way through the faults to the healthy side.
@@ -46,8 +36,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		upload = keepBody(r)
 	}
 	request := s.read(w, r, exchange)
-	exchange.Guards = guardsOf(request, behaviour.KeyNames)
-	exchange.Key = exchange.Guards.Key.Value
+	found := guardsOf(request, behaviour.KeyNames)
+	exchange.guards, exchange.Key = convention.Seal(found), found.Key.Value
 	request.Key, exchange.Request.Key = exchange.Key, exchange.Key
 	var script *runningScript
 	var fault Fault
@@ -173,47 +163,3 @@ func (v *visit) hold(until <-chan time.Time) {
 		panic(http.ErrAbortHandler)
 	}
 }
-
-func (s *Server) read(w http.ResponseWriter, r *http.Request, exchange *Exchange) *Request {
-	control := http.NewResponseController(w)
-	patient := patientReader{r.Body, control}
-	body, err := io.ReadAll(io.LimitReader(patient, maxBodyRead))
-	var rest int64
-	if err == nil {
-		rest, err = io.Copy(io.Discard, patient)
-	}
-	_ = control.SetReadDeadline(time.Time{}) // fails only on a connection that is gone
-
-	request := &Request{
-		Method: r.Method, Host: (&url.URL{Host: r.Host}).Hostname(), Path: r.URL.Path,
-		Query: r.URL.Query(), Header: r.Header, Body: body,
-	}
-	request.Route = s.route(request)
-	exchange.Request = *request
-	exchange.Request.Body = head(body)
-	exchange.BodySize, exchange.Incomplete = int64(len(body))+rest, err != nil
-	exchange.Digest = digest(request, rest)
-	return request
-}
-
-// digest leaves out a multipart boundary, which clients draw anew for each attempt.
-func digest(r *Request, unread int64) string {
-	body := r.Body
-	if _, params, err := mime.ParseMediaType(r.Header.Get("Content-Type")); err == nil && params["boundary"] != "" {
-		body = bytes.ReplaceAll(body, []byte(params["boundary"]), nil)
-	}
-	sum := sha256.Sum256(body)
-	return fmt.Sprintf("%x+%d", sum[:8], unread)
-}
-
-type patientReader struct {
-	body    io.Reader
-	control *http.ResponseController
-}
-
-func (p patientReader) Read(into []byte) (int, error) {
-	_ = p.control.SetReadDeadline(time.Now().Add(bodyPatience)) // the read reports a dead connection
-	return p.body.Read(into)
-}
-
-func head(body []byte) []byte { return bytes.Clone(body[:min(len(body), maxBodyKept)]) }

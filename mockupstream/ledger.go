@@ -28,15 +28,18 @@ type Exchange struct {
 	// Key is the idempotency key, if any. Committed says that this request took effect.
 	Key       string
 	Committed bool
-	// Guards is all that the request carried against a second effect. It is for conform's own checks, and may change.
-	Guards convention.Guards
 
 	Fault Fault
 	// Reply keeps the first 32 KiB of the body. Its Status is zero if none was sent.
 	Reply Reply
 	// NotBefore is the time that the fault's Retry-After named.
 	NotBefore time.Time
+
+	guards
 }
+
+// guards holds the keys and preconditions of a request, for the ledger and for conform's own checks.
+type guards = convention.Sealed
 
 func guardsOf(r *Request, keyNames []string) convention.Guards {
 	return convention.GuardsOf(convention.Request{Host: r.Host, Query: r.Query, Header: r.Header, Body: r.Body}, keyNames)
@@ -61,8 +64,8 @@ func guardOf(e *Exchange) (_ guard, guarded bool) {
 		return guard{route: e.Request.Route, key: e.Key}, true
 	}
 	// The payload counts because it may name the record, and because made-up replies give every version one tag.
-	precondition := e.Guards.Precondition
-	return guard{route: e.Request.Route, path: e.Request.Path, payload: e.Guards.Payload, precondition: precondition}, precondition.Name != ""
+	found := convention.Unseal(e)
+	return guard{route: e.Request.Route, path: e.Request.Path, payload: found.Payload, precondition: found.Precondition}, found.Precondition.Name != ""
 }
 
 func (l *ledger) commit(e *Exchange) bool {

@@ -1,6 +1,7 @@
 package mockupstream
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -32,4 +33,19 @@ func TestAPreconditionStopsOnlyARepeat(t *testing.T) {
 		exchanges := s.Exchanges()
 		assert.Equal(t, step.commits, exchanges[len(exchanges)-1].Committed, "%+v", step)
 	}
+}
+
+func TestExchangesCanBeSavedAsJSON(t *testing.T) {
+	s := start(t)
+	s.Inject(Script{Faults: []Fault{{Status: http.StatusServiceUnavailable}}})
+	_, err := post(t.Context(), transportTo(t, s, false), s.URL()+"/jobs", "k1")
+	require.NoError(t, err)
+
+	saved, err := json.Marshal(s.Exchanges())
+	require.NoError(t, err)
+	var loaded []Exchange
+	require.NoError(t, json.Unmarshal(saved, &loaded))
+	require.Len(t, loaded, 1)
+	assert.Equal(t, "k1", loaded[0].Key)
+	assert.Equal(t, http.StatusServiceUnavailable, loaded[0].Fault.Status)
 }

@@ -51,16 +51,7 @@ type sniffer struct {
 	ready           chan net.Conn
 	alive           context.Context
 	stop            context.CancelFunc
-	shortage        atomic.Pointer[error]
-}
-
-// Err returns the first error that kept the server from taking a connection for a while, such as a lack of file
-// descriptors. Its clients have then met a delay that nobody asked for.
-func (s *Server) Err() error {
-	if err := s.listener.shortage.Load(); err != nil {
-		return *err
-	}
-	return nil
+	shortage        machine.FirstError
 }
 
 func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(string)) *sniffer {
@@ -73,7 +64,7 @@ func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(str
 	s.alive, s.stop = context.WithCancel(context.Background())
 	go func() {
 		for {
-			accepted, err := machine.Accept(s.alive, tcp, func(err error) { s.shortage.CompareAndSwap(nil, &err) })
+			accepted, err := machine.Accept(s.alive, tcp, s.shortage.Record)
 			if err != nil {
 				return
 			}

@@ -6,7 +6,6 @@ package mockupstream
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"log"
@@ -96,7 +95,7 @@ func Start(options Options) (*Server, error) {
 		Handler:     http.HandlerFunc(s.serve),
 		Protocols:   &protocols,
 		ErrorLog:    log.New(io.Discard, "", 0),
-		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return withConn(ctx, c) },
+		ConnContext: withConn,
 	}
 	go func() { _ = s.http.Serve(s.listener) }() // ends with Close
 	return s, nil
@@ -181,6 +180,10 @@ func (s *Server) FailedHandshakes() []string {
 	defer s.mu.Unlock()
 	return slices.Clone(s.period.handshakes)
 }
+
+// Err returns the first error that kept the server from accepting connections for a while, such as a lack of file
+// descriptors. If there is one, clients were delayed although no fault asked for it.
+func (s *Server) Err() error { return s.listener.shortage.Err() }
 
 // Changed delivers a value after a request was read or answered. It is meant for one reader.
 func (s *Server) Changed() <-chan struct{} { return s.changed }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"time"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 const acceptPause = 20 * time.Millisecond
@@ -16,9 +18,7 @@ func Accept(ctx context.Context, listener net.Listener, short func(error)) (net.
 			return conn, err
 		}
 		short(err)
-		select {
-		case <-time.After(acceptPause):
-		case <-ctx.Done():
+		if !wait.For(ctx, acceptPause) {
 			return nil, ctx.Err()
 		}
 	}

@@ -4,12 +4,14 @@ import (
 	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/mockupstream"
 )
 
 const keptOfField = 256
 
 // keysOf masks a request's guards for the record.
-func keysOf(guards convention.Guards, secrets *secret.Set) history.Keys {
+func keysOf(e mockupstream.Exchange, secrets *secret.Set) history.Keys {
+	guards := convention.Unseal(e)
 	keep := func(f convention.Field) history.Field {
 		return history.Field{Name: secrets.Keep(f.Name, keptOfField), Value: secrets.Keep(f.Value, keptOfField)}
 	}

@@ -84,7 +84,7 @@ func (r *Rig) detailed(e mockupstream.Exchange, origin time.Time) history.Exchan
 	secrets := r.target.Secrets
 	exchange := r.outline(e, origin)
 	exchange.Fault = r.target.maskedFault(exchange.Fault)
-	exchange.URL, exchange.Keys = secrets.Keep(exchange.URL, keptOfURL), keysOf(e.Guards, secrets)
+	exchange.URL, exchange.Keys = secrets.Keep(exchange.URL, keptOfURL), keysOf(e, secrets)
 	exchange.Body, exchange.Reply = secrets.Keep(string(e.Request.Body), keptOfBody), secrets.Keep(string(e.Reply.Body), keptOfBody)
 	exchange.RetryAfter = e.Reply.Header.Get("Retry-After")
 	// Headers are never stored: only the names of the client library and of the credentials in them are.

@@ -1,0 +1,50 @@
+package mockupstream
+
+import (
+	"slices"
+)
+
+// Script gives successive requests their faults. Each request takes one step, however many arrive at once.
+type Script struct {
+	// Routes are the routes covered; none means all. They share one sequence.
+	Routes []string
+	// Except leaves out the requests that it accepts. It must not call the Server.
+	Except func(*Request) bool
+	Faults []Fault
+	// Forever repeats the last fault. Otherwise the routes are healthy after it.
+	Forever bool
+	// SameCredential spares requests whose Authorization differs from the first one's, as when a token expires.
+	SameCredential bool
+}
+
+type runningScript struct {
+	Script
+	steps      int
+	credential string
+	// declined are faults that did not apply to their request. They go before the script's next step.
+	declined []Fault
+}
+
+func (s *runningScript) covers(r *Request) bool {
+	return (len(s.Routes) == 0 || slices.Contains(s.Routes, r.Route)) && (s.Except == nil || !s.Except(r))
+}
+
+func (s *runningScript) next(r *Request) Fault {
+	credential := r.Header.Get("Authorization")
+	if s.steps == 0 {
+		s.credential = credential
+	}
+	if len(s.Faults) == 0 || s.SameCredential && credential != s.credential {
+		return Fault{}
+	}
+	if len(s.declined) > 0 {
+		fault := s.declined[0]
+		s.declined = s.declined[1:]
+		return fault
+	}
+	s.steps++
+	if s.steps > len(s.Faults) && !s.Forever {
+		return Fault{}
+	}
+	return s.Faults[min(s.steps, len(s.Faults))-1]
+}
