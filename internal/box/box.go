@@ -14,7 +14,6 @@ import (
 	"net"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpconform/conform/internal/machine"
@@ -76,7 +75,7 @@ type Box struct {
 	mu    sync.Mutex
 	close sync.Once
 	// shortage is the first request's error that was the machine's doing or the agent's.
-	shortage atomic.Pointer[error]
+	shortage machine.FirstError
 }
 
 // Open starts an agent and has it prepare the box.
@@ -153,10 +152,7 @@ func (b *Box) Usage() Usage {
 // Shortage reports that a request has failed for lack of descriptors, processes or memory, or that the agent is gone.
 func (b *Box) Shortage() error {
 	b.Exists("/") // finds out whether the agent still answers
-	if err := b.shortage.Load(); err != nil {
-		return *err
-	}
-	return nil
+	return b.shortage.Err()
 }
 
 func (b *Box) noteShortage(err error) error {
@@ -164,7 +160,7 @@ func (b *Box) noteShortage(err error) error {
 	if shortage == nil {
 		return err
 	}
-	b.shortage.CompareAndSwap(nil, &shortage)
+	b.shortage.Record(shortage)
 	return shortage
 }
 
@@ -224,7 +220,7 @@ func (b *Box) ask(r request) (answer, []*os.File, error) {
 	case err != nil:
 		_ = control.Close() // a late answer would be taken for that of the next request
 		err = fmt.Errorf("lost the agent that runs beside the server: %w", err)
-		b.shortage.CompareAndSwap(nil, &err)
+		b.shortage.Record(err)
 		return a, nil, err
 	case a.Error != nil:
 		return a, nil, b.noteShortage(a.Error)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"sync/atomic"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -132,14 +131,4 @@ func (r *Request) exchange(method string, conclude func(*message) *message) *exc
 		x.conclude = func(m *message) *message { return m }
 	}
 	return x
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 const (
@@ -45,7 +47,7 @@ func (c *httpConnection) readResponseStream(ctx context.Context, x *exchange, se
 		if s.lastID == "" || c.wire.terms().stateless() {
 			return errors.New("the response stream ended before the response")
 		}
-		if !sleep(ctx, s.retry) {
+		if !wait.For(ctx, s.retry) {
 			return ctx.Err()
 		}
 		if err = c.resume(ctx, s, session, func() {}); err != nil {
@@ -64,7 +66,7 @@ func (c *httpConnection) listen(ctx context.Context, session string) {
 		defer stopWaiting()
 		defer c.listeners.Add(-1)
 		s := &stream{retry: defaultRetry}
-		for c.resume(c.life, s, session, stopWaiting) == nil && sleep(c.life, s.retry) && *c.session.Load() == session {
+		for c.resume(c.life, s, session, stopWaiting) == nil && wait.For(c.life, s.retry) && *c.session.Load() == session {
 		}
 	}()
 	<-waiting.Done()
@@ -122,7 +124,7 @@ func (c *httpConnection) read(s *stream, body io.Reader) error {
 func (c *httpConnection) received(data []byte) bool {
 	if c.listeners.Load() > 0 {
 		if m := loosely[message](data); m.ID != nil && m.Method == "" {
-			sleep(c.life, overtaking)
+			wait.For(c.life, overtaking)
 		}
 	}
 	return c.wire.received(data, c.deliver)

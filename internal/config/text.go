@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -70,24 +69,4 @@ func decodeText(name string, data []byte, limit int) (string, error) {
 
 func lineAt(text string, offset int) int {
 	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
-}
-
-// Nearest returns the valid spelling that is closest to a word, or "" if there is no valid one.
-// Case, dashes and underscores count for nothing, and a word that is part of a spelling is close to it.
-func Nearest(word string, valid []string) string {
-	const longest = 200
-	fold := strings.NewReplacer("-", "", "_", "", " ", "")
-	word = fold.Replace(strings.ToLower(word[:min(len(word), longest)]))
-	nearest, least := "", 0
-	for _, spelling := range valid {
-		folded := fold.Replace(strings.ToLower(spelling))
-		distance := 2 * levenshtein.ComputeDistance(word, folded)
-		if min(len(word), len(folded)) >= 3 && (strings.Contains(folded, word) || strings.Contains(word, folded)) {
-			distance = min(distance, 3)
-		}
-		if nearest == "" || distance < least {
-			nearest, least = spelling, distance
-		}
-	}
-	return nearest
 }

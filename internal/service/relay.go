@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // splitPause keeps the two halves of a reply from arriving as one.
@@ -26,7 +27,7 @@ type Relay struct {
 	alive    context.Context
 	stop     context.CancelFunc
 	open     atomic.Int64
-	err      atomic.Pointer[error]
+	err      machine.FirstError
 }
 
 // StartRelay listens on loopback, and forwards each connection to what dial returns.
@@ -39,7 +40,7 @@ func StartRelay(name string, dial func() (net.Conn, error), recorder *Recorder) 
 	r.alive, r.stop = context.WithCancel(context.Background())
 	go func() {
 		for {
-			server, err := machine.Accept(r.alive, listener, r.fail)
+			server, err := machine.Accept(r.alive, listener, r.err.Record)
 			if err != nil {
 				return
 			}
@@ -56,14 +57,7 @@ func (r *Relay) Addr() string { return r.listener.Addr().String() }
 func (r *Relay) Connected() bool { return r.open.Load() > 0 }
 
 // Err returns the first error that kept a connection from the service.
-func (r *Relay) Err() error {
-	if err := r.err.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-func (r *Relay) fail(err error) { r.err.CompareAndSwap(nil, &err) }
+func (r *Relay) Err() error { return r.err.Err() }
 
 // Close drops all connections.
 func (r *Relay) Close() {
@@ -90,7 +84,7 @@ func (r *Relay) carry(server net.Conn) {
 	c := &connection{route: r.route, recorder: r.recorder, server: server, opened: time.Now()}
 	var err error
 	if c.service, err = r.dial(); err != nil {
-		r.fail(err)
+		r.err.Record(err)
 		return
 	}
 	ctx, end := context.WithCancel(r.alive)
@@ -125,7 +119,7 @@ func (c *connection) passRequests(ctx context.Context) {
 		case open.fault.Break == history.Silence:
 			c.muted.Store(true)
 		default:
-			pause(ctx, time.Duration(open.fault.Delay))
+			wait.For(ctx, time.Duration(open.fault.Delay))
 			c.recorder.answered(open)
 			c.reset()
 			return
@@ -156,7 +150,7 @@ func (c *connection) passReplies(ctx context.Context) {
 
 // deliver sends the start of a reply as its request's fault says, and reports whether the connection goes on.
 func (c *connection) deliver(ctx context.Context, open *request, piece []byte) bool {
-	if !pause(ctx, time.Duration(open.fault.Delay)) {
+	if !wait.For(ctx, time.Duration(open.fault.Delay)) {
 		return false
 	}
 	if open.fault.Break == history.Silence {
@@ -177,7 +171,7 @@ func (c *connection) deliver(ctx context.Context, open *request, piece []byte) b
 		c.write(piece[:half])
 	case history.Split:
 		c.write(piece[:half])
-		pause(ctx, splitPause)
+		wait.For(ctx, splitPause)
 		c.write(piece[half:])
 	default:
 		c.write(piece)
@@ -192,13 +186,4 @@ func (c *connection) reset() {
 		_ = tcp.SetLinger(0) // fails only if the socket is closed already
 	}
 	_ = c.server.Close()
-}
-
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -9,10 +9,10 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/toxics"
 )
 
@@ -30,7 +30,7 @@ type member struct {
 	impaired bool
 	handler  http.Handler
 	// unanswered is why a request to an HTTP service first got no reply.
-	unanswered atomic.Pointer[error]
+	unanswered machine.FirstError
 }
 
 // Add starts a service. listen opens a listener on the server's network.
@@ -42,7 +42,7 @@ func (s *Set) Add(ctx context.Context, spec Spec, patience time.Duration, listen
 	m := &member{Service: started}
 	s.members = append(s.members, m)
 	if spec.HTTP {
-		m.handler = forwarder(m.Dial, func(err error) { m.unanswered.CompareAndSwap(nil, &err) })
+		m.handler = forwarder(m.Dial, m.unanswered.Record)
 		return nil
 	}
 	if m.relay, err = StartRelay(spec.Name, m.Dial, &s.Recorder); err == nil {
@@ -120,11 +120,9 @@ func (s *Set) Effects(ctx context.Context) (*int, error) {
 // Err says that a service has ended or could not be reached. The server has then met a fault that nobody asked for.
 func (s *Set) Err() error {
 	for _, m := range s.members {
-		var unreached error
+		unreached := m.unanswered.Err()
 		if !m.HTTP && m.proxy != nil {
 			unreached = cmp.Or(m.relay.Err(), m.proxy.Err())
-		} else if err := m.unanswered.Load(); err != nil {
-			unreached = *err
 		}
 		if unreached != nil {
 			m.main.awaitOutput() // it may be on its way out
