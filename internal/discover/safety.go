@@ -98,7 +98,7 @@ func (e *exploration) safetyOfPost(request history.Exchange, endpoint convention
 		return history.Reads
 	case endpoint.Effect == convention.Reads || endpoint.Effect == convention.Computes, named == convention.Reads && !saysItWrites:
 		return history.Doubtful
-	case endpoint.RPC && endpoint.Effect == convention.Overwrites:
+	case endpoint.Effect == convention.Overwrites && (endpoint.RPC || named != convention.Writes && !endpoint.Collection):
 		return history.Doubtful // as a PATCH is
 	case saysItWrites, request.Guarded(), e.Tool.Job != nil, endpoint.Effect.Changes(), named.Changes(),
 		endpoint.Collection && named != convention.Computes:

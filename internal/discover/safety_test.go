@@ -30,6 +30,8 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"orders", `{}`, "POST a/graphql mutation:listItem", "", history.Mutates},
 		{"orders", `{}`, "PATCH a/orders/{id}", "", history.Doubtful},
 		{"orders", `{}`, "POST a/orders/search", "", history.Doubtful},
+		{"cancel_order", `{}`, "POST a/orders/{id}/cancel", "", history.Doubtful},
+		{"create_order", `{}`, "POST a/orders/save", "", history.Mutates},
 		{"mark_order", `{}`, "POST a/api/orders.history", "", history.Doubtful},
 		{"shop_findOrders", `{}`, "POST a/orders", "", history.Doubtful},
 		{"find_orders", `{"readOnlyHint":false}`, "POST a/orders", "", history.Mutates},
