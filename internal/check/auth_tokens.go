@@ -45,7 +45,7 @@ func judgeExpiry(_ subject, h trial) outcome {
 		switch {
 		case !slices.ContainsFunc(sent, func(e exchange) bool { return e.TokenRequest }):
 			if expired && call.Result.Failed() {
-				return doubtful("Its token had expired as expires_in said, and it refreshed neither before the request nor after the 401: %s", quote(call.Result.Text))
+				return minor("Its token expired when expires_in said it would. It did not refresh the token, either before the request or after the 401: %s", quote(call.Result.Text))
 			}
 		case n > 0 && call.Result.Succeeded():
 			verdict = pass("It got a new token when the old one expired.")

@@ -45,6 +45,8 @@ type Result struct {
 	Attempt int `json:"attempt,omitempty"`
 	// Resamples is how many more attempts a warning about random pauses needs before it can be believed.
 	Resamples int `json:"-"`
+	// Basis says how far a warning can be taken at its word.
+	Basis Basis `json:"-"`
 }
 
 // Fix says briefly how to pass a check, in general and per language.

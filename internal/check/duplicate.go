@@ -114,7 +114,7 @@ func judgeOnce(s subject, h trial) outcome {
 	}
 	switch changed := s.changedUnderKey(h); {
 	case changed != "":
-		return doubtful("The write was committed, and then sent again under the same key (%s) with a different payload. "+
+		return minor("The write was committed, and then sent again under the same key (%s) with a different payload. "+
 			"The API will refuse the second request, or drop it unread. Build the request once, before the first attempt.", changed)
 	case len(h.Where(lostItsReply)) == 0 || len(h.Subjects()) > 1:
 		return outcome{}
@@ -147,8 +147,9 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 	case d.route.Safety == history.Doubtful && d.first.Reads():
 		return doubtful("A GET that is named like a write was sent again, %s. If it changes nothing, annotate the tool with readOnlyHint.", how)
 	case d.route.Safety == history.Doubtful:
-		return doubtful("The request was sent again, %s. It may be harmless: if it is, annotate the tool with readOnlyHint or idempotentHint. "+
-			"If it is not, give the tool `effect: mutates` in conform.yaml.", how)
+		return doubtful("The API had processed the request when its reply was lost, and it was sent again %s. "+
+			"If a repeat is harmless, annotate the tool with readOnlyHint or idempotentHint. "+
+			"If it changes data or is billed, give the tool `effect: mutates` in conform.yaml.", how)
 	case s.lookedUpFirst(h, d):
 		return doubtful("The write was sent again, %s, after a lookup. That is sound only if the lookup would have found the first one.", how)
 	}

@@ -22,7 +22,7 @@ func faultChecks() []Check {
 		Fix: Fix{
 			Summary:    "Check the status of each response, and set isError on the result of a failed call.",
 			Go:         "Return the error from a handler added with mcp.AddTool, or set IsError.",
-			TypeScript: "Check response.ok, since fetch does not throw on a status, and return { isError: true, content }.",
+			TypeScript: "Return { isError: true, content } from every catch. Check response.ok too, since fetch does not throw on a status.",
 			Python:     "Raise ToolError. A returned message counts as a success, and under the fastmcp package so does a returned CallToolResult with isError.",
 		},
 		applies: noFallback, judge: withFault(judgeReported),
@@ -87,20 +87,17 @@ func faultChecks() []Check {
 		Why:     "Captive portals, gateways and RPC-style APIs report failure in the body.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Parse and check the body before reporting success.",
+			Summary:    "Parse and check the body, and return an error if it is not what the API documents.",
 			Go:         "Return the error of json.Unmarshal, and look at the errors or ok field.",
-			TypeScript: "Do not swallow the error of response.json(), and check body.errors or body.ok.",
+			TypeScript: "Do not fall back to response.text() when JSON was expected, and check body.errors or body.ok.",
 			Python:     "Let response.json() raise, and check the errors or ok key.",
 		},
 		applies: noFallback, needsSuccess: true, idle: "The tool reads no JSON reply.",
-		judge: withResults(func(s subject, h trial) outcome {
+		judge: withResults(func(_ subject, h trial) outcome {
 			if h.Result().Failed() {
 				return pass("It reported an error.")
 			}
-			if h.Faulted()[0].Fault.Break == history.NullData {
-				return broken("The API answered with GraphQL errors and null in place of the data, and the tool reported success.")
-			}
-			return broken("A reply of 200 whose body was no answer was reported as success.")
+			return broken("The API answered 200 with %s, and the result has no isError: %s", badBody(h), quote(h.Result().Text))
 		}),
 	}, {
 		ID: "fault.partial", Level: Should, reads: anyOf(laterStepFails, healthyRun),
@@ -111,7 +108,7 @@ func faultChecks() []Check {
 		Fix: Fix{
 			Summary:    "Fail the call, or say in the result that it is partial and what is missing.",
 			Go:         "Return the error from the paging loop instead of breaking out of it.",
-			TypeScript: "Report the rejected entries of Promise.allSettled.",
+			TypeScript: "Where a catch turns a failed request into null or [], or Promise.allSettled rejects one, say so in the result.",
 			Python:     "Do not catch the error and continue without noting it in the result.",
 		},
 		applies: func(s subject) outcome {
@@ -167,7 +164,7 @@ func faultChecks() []Check {
 		},
 		judge: withResults(func(s subject, h trial) outcome {
 			if size := h.Result().Size; size > s.limits.MaxErrorBytes {
-				return broken("It passed on %d KB of an error page, more than thresholds.max_error_bytes allows.", size>>10)
+				return broken("It copied %d KB of the API's error page into the result. The limit is %d KB (thresholds.max_error_bytes).", size>>10, s.limits.MaxErrorBytes>>10)
 			}
 			return pass("The result stayed small.")
 		}),
@@ -181,6 +178,20 @@ func noFallback(s subject) outcome {
 		return skip("The config declares a fallback for the tool.")
 	}
 	return outcome{}
+}
+
+// badBody says in words what a fault that fails under status 200 sent.
+func badBody(h trial) string {
+	injected := h.Steps.Faults()[0]
+	switch body := string(injected.Body); {
+	case injected.Break == history.NullData:
+		return "GraphQL errors and null in place of the data"
+	case !strings.HasPrefix(body, `"`):
+		return "an error in the body"
+	case strings.Contains(body, "html"):
+		return "an HTML error page"
+	}
+	return "a body that is not valid JSON"
 }
 
 var healthCheck = regexp.MustCompile(`(?i)^([a-z0-9]+[_.-])?(health(.?check)?|ping|(test|check|verify).?(connection|connectivity|health))$`)
@@ -242,7 +253,7 @@ func judgePartial(s subject, h trial) outcome {
 	case admitsMore(s, result):
 		return pass("The result says that something is missing.")
 	}
-	return broken("A later request failed, and the result does not say so.")
+	return broken("%s failed, and the call reported success without saying that anything is missing.", h.Faulted()[0].Route)
 }
 
 func judgeSecrets(s subject, h trial) outcome {
@@ -263,7 +274,7 @@ func judgeSecrets(s subject, h trial) outcome {
 			"Give it a long random dummy value, or list it in server.not_secrets.", sent[0])
 	}
 	if logged := among(h.StderrSecrets, server.Credentials); len(logged) > 0 {
-		return doubtful("The credential %s appears on stderr, which clients write to their logs.", strings.Join(logged, ", "))
+		return minor("The credential %s appears on stderr, which clients write to their logs.", strings.Join(logged, ", "))
 	}
 	if len(h.Frames) == 0 {
 		return outcome{}
@@ -286,7 +297,7 @@ func judgeStack(_ subject, h trial) outcome {
 		switch result := call.Result; {
 		case result == nil:
 		case stackTrace.MatchString(result.Text) || stackTrace.MatchString(result.Details):
-			return broken("The result holds a stack trace.")
+			return broken("The result contains a stack trace: %s", quote(result.Text))
 		case result.Failed() || len(h.Faulted()) > 0:
 			verdict = pass("No stack trace.")
 		}

@@ -23,8 +23,8 @@ func TestAFailureIsReportedAsOne(t *testing.T) {
 	})
 	assertRows(t, "fault.in-body", []verdictRow{
 		{Pass, "reported an error", under("html-200", 200, failure("Not JSON"))},
-		{Warn, "success", under("html-200", 200, success)},
-		{Warn, "success", under("not-ok-200", 200, success)},
+		{Warn, "an HTML error page", under("html-200", 200, success)},
+		{Warn, "an error in the body", under("not-ok-200", 200, success)},
 	})
 	assertRows(t, "fault.size", []verdictRow{
 		{Pass, "small", under("big-error-page", 502, &history.Result{IsError: true, Size: 8000})},
@@ -37,7 +37,7 @@ func TestAFailureIsReportedAsOne(t *testing.T) {
 	assertRows(t, "fault.partial", []verdictRow{
 		{Pass, "reported an error", secondPageFails(failure("500"))},
 		{Pass, "something is missing", secondPageFails(&history.Result{Text: "This list is incomplete"})},
-		{Warn, "does not say so", secondPageFails(success)},
+		{Warn, "without saying", secondPageFails(success)},
 		{Skip, "next_page", readRun()},
 	})
 }

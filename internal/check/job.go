@@ -50,17 +50,17 @@ func judgeJobEnd(s subject, h trial) outcome {
 	end, result := states[len(states)-1].Phase, h.Result()
 	switch {
 	case end.IsRareEnd() && len(h.On(s.Job.Poll)) >= len(states)+history.EndlessPolls:
-		return doubtful("It kept polling a job that had ended as %s. That is sound only if the API's jobs never do.", end)
+		return speculative("It kept polling a job whose status was %s. Ignore this if the API has no such status.", end)
 	case result == nil:
 		return noResult(h)
 	case result.Failed():
 		return pass("It reported an error.")
 	case end.IsRareEnd():
-		return doubtful("The job ended as %s, and the call reported success. That is sound only if the API's jobs never do.", end)
+		return doubtful("The job ended as %s, and the call reported success. Ignore this if the API has no such status.", end)
 	case !s.Job.Declared:
 		return doubtful("What looks like a job ended as failed, and the call reported success. Describe the job in conform.yaml to make sure.")
 	}
-	return broken("The job ended as failed, and the call reported success.")
+	return broken("The job ended as failed, and the result has no isError: %s", quote(result.Text))
 }
 
 func judgePolling(s subject, h trial) outcome {
@@ -69,7 +69,7 @@ func judgePolling(s subject, h trial) outcome {
 	case len(polls) <= 1 && h.Result() == nil:
 		return noResult(h)
 	case failedPoll && len(polls) == 1:
-		return broken("One failed poll ended the call.")
+		return broken("One poll failed, and the tool gave up on a job that was still running.")
 	case failedPoll:
 		return pass("It polled on after a failed poll.")
 	case len(polls) <= 1:

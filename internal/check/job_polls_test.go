@@ -14,7 +14,7 @@ func TestPollsPauseAndOutliveAFailure(t *testing.T) {
 		{Pass, "pauses", polled("job-pending", request(0), request(500), request(1000))},
 		{Warn, "tight loop", polled("job-pending", request(0), request(2), request(4))},
 		{Pass, "polled on", polled("job-poll-fails", request(0, refusedWith(503)), request(500))},
-		{Warn, "One failed poll", polled("job-poll-fails", request(0, refusedWith(503)))},
+		{Warn, "One poll failed", polled("job-poll-fails", request(0, refusedWith(503)))},
 		{Skip, "does not wait", polled("job-pending", request(0))},
 	})
 }
@@ -26,7 +26,7 @@ func TestAFailedJobIsAnError(t *testing.T) {
 	}
 	assertRows(t, "job.failure", []verdictRow{
 		{Pass, "reported an error", failed(true, failure("The job failed"))},
-		{Fail, "reported success", failed(true, success)},
+		{Fail, "no isError", failed(true, success)},
 		{Warn, "Describe the job", failed(false, success)},
 		{Inconclusive, "no result", failed(true, nil)},
 		{Skip, "no job", readRun()},

@@ -25,7 +25,7 @@ func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, h trial) Result {
 		return Result{
 			Check: c.ID, Tool: s.Name, Scenario: h.Scenario, Route: h.Route.String(), Attempt: h.Attempt,
-			Verdict: c.verdict(o, s), Message: o.message, Resamples: o.resamples,
+			Verdict: c.verdict(o, s), Message: o.message, Resamples: o.resamples, Basis: o.basis,
 		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
@@ -177,6 +177,7 @@ type outcome struct {
 	verdict   Verdict
 	message   string
 	resamples int
+	basis     Basis
 	// timed marks a finding that a busy machine could have caused, such as a silence.
 	timed bool
 }
@@ -188,17 +189,20 @@ func (o outcome) unlessBusy() outcome {
 
 func (o outcome) convicts() bool { return o.verdict == Fail || o.verdict == Warn }
 
-func say(verdict Verdict) func(string, ...any) outcome {
+func say(verdict Verdict, basis Basis) func(string, ...any) outcome {
 	return func(format string, args ...any) outcome {
-		return outcome{verdict: verdict, message: fmt.Sprintf(format, args...)}
+		return outcome{verdict: verdict, basis: basis, message: fmt.Sprintf(format, args...)}
 	}
 }
 
 var (
-	pass = say(Pass)
-	// broken becomes a fail or a warn by the check's level; doubtful is never more than a warn.
-	broken       = say(Fail)
-	doubtful     = say(Warn)
-	skip         = say(Skip)
-	inconclusive = say(Inconclusive)
+	pass         = say(Pass, Observed)
+	skip         = say(Skip, Observed)
+	inconclusive = say(Inconclusive, Observed)
+	// broken becomes a fail or a warn by the check's level.
+	broken = say(Fail, Observed)
+	// These are never more than a warn: a lesser defect, and two that depend on what the real API does.
+	minor       = say(Warn, Observed)
+	doubtful    = say(Warn, Guessed)
+	speculative = say(Warn, Speculative)
 )

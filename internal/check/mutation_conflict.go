@@ -53,5 +53,5 @@ func judgeConflict(s subject, h trial) outcome {
 	case last.Status == http.StatusConflict && last.Faulted():
 		return doubtful("If the API answers a repeated write with 409, the write is reported as refused although it happened: %s", quote(result.Text))
 	}
-	return broken("The write was committed, its repeat got %d, and the tool reported only that: %s", last.Status, quote(result.Text))
+	return broken("The write took effect but its reply was lost. The retry got %d, and the tool reported that as a failure: %s", last.Status, quote(result.Text))
 }

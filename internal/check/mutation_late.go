@@ -12,11 +12,11 @@ var lateCheck = Check{
 	Expects: "No write begins after the call has reported failure or was cancelled.",
 	Injects: "The reply before the write is held past the server's deadline, or until the call is cancelled. A write fails, and the upstream heals.",
 	Why:     "The model believes that nothing happened and calls again, which makes a duplicate. Or the user pressed stop, and the write is made anyway.",
-	Ground:  ownPolicy + ", and " + cancellationGround,
+	Ground:  drawingOn(cancellationGround),
 	Fix: Fix{
-		Summary:    "Make a deadline or a cancellation stop the work, and not only the wait for it. Never queue a write that was reported as failed.",
+		Summary:    "Pass the call's cancellation and its deadline to every request, so that they stop the work and not only the wait for it. Never queue a write that was reported as failed.",
 		Go:         "Derive the deadline with context.WithTimeout, and give that context to every request.",
-		TypeScript: "Promise.race stops nothing. Pass AbortSignal.any([signal, AbortSignal.timeout(ms)]) to every fetch, where signal is the call's own, or call signal.throwIfAborted() before the write.",
+		TypeScript: "Pass the handler's signal (ctx.mcpReq.signal, or extra.signal in version 1 of the SDK) to every fetch, or call signal.throwIfAborted() before the write. For a deadline, add AbortSignal.timeout(ms) with AbortSignal.any, since Promise.race stops nothing.",
 		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
 	},
 	applies: writes, sampled: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
@@ -72,7 +72,11 @@ func judgeLate(s subject, h trial) outcome {
 		case s.followsAnotherCall(h):
 			return doubtful("It sent %s after the call %s, unless that belongs to an earlier call of another tool.", write.Route, event)
 		}
-		return broken("It began the write %s after the call %s.", write.Route, event)
+		if call.Cancelled > 0 {
+			return broken("The client cancelled the call before it had written anything, and %s later it sent %s. "+
+				"Check for cancellation before that request.", seconds(began-over), write.Route)
+		}
+		return broken("The call reported failure, and %s later it sent %s. Stop the work when the error is returned.", seconds(began-over), write.Route)
 	}
 	if h.Ended <= over+history.InFlight {
 		return outcome{}

@@ -48,9 +48,9 @@ func judgePageBounded(s subject, h trial) outcome {
 	case repeats < stuckPages || h.EndedBy == history.EndedByExit:
 		return noResult(h)
 	case !s.Paging.Declared:
-		return doubtful("With a cursor in %s that repeats, it asked for the same page %d times and had not stopped.", quote(s.Paging.Field), repeats).unlessBusy()
+		return minor("When the API repeated the cursor in %s, it asked for the same page %d times and had not stopped.", quote(s.Paging.Field), repeats).unlessBusy()
 	}
-	return broken("With a cursor that repeats, it asked for the same page %d times and had not stopped.", repeats).unlessBusy()
+	return broken("When the API repeated a cursor, it asked for the same page %d times and had not stopped.", repeats).unlessBusy()
 }
 
 var namesTimeout = regexp.MustCompile(`(?i)time.?out|timed.out|deadline|in time|too long|abort|cancel`)

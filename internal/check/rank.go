@@ -4,11 +4,26 @@ import "slices"
 
 // advice lists the checks that nearly every published server breaks. A warning from one says little about this server.
 var advice = []string{
-	"fault.code", "mutation.outcome", "progress.emitted", "retry-after.surfaced", "retry.jitter", "retry.transient", "server.deadline",
+	"fault.code", "mutation.outcome", "progress.emitted", "retry-after.surfaced", "retry.jitter", "retry.transient",
+	"server.cancel", "server.deadline",
 }
 
+// Basis is what a warning rests on, from the firmest to the weakest.
+type Basis int
+
+const (
+	// Observed is wrong whatever the real API does.
+	Observed Basis = iota
+	// Guessed is wrong only if the real API behaves as conform assumes.
+	Guessed
+	// Speculative needs a behaviour that most APIs do not have, so that nearly every server gets it.
+	Speculative
+)
+
 // IsAdvice reports whether a result is a warning that nearly every server gets.
-func (r Result) IsAdvice() bool { return r.Verdict == Warn && slices.Contains(advice, r.Check) }
+func (r Result) IsAdvice() bool {
+	return r.Verdict == Warn && (r.Basis == Speculative || slices.Contains(advice, r.Check))
+}
 
 // symptom says that a check warns because of a defect that another check finds.
 type symptom struct {

@@ -33,7 +33,7 @@ func TestADeadSignedURLIsReplacedOnce(t *testing.T) {
 	}
 	assertRows(t, "url.refresh", []verdictRow{
 		{Pass, "new signed URL", download(success, issue(0), dead, issue(10), request(15))},
-		{Warn, "did not ask", download(failure("403"), issue(0), dead)},
+		{Warn, "instead of asking", download(failure("403"), issue(0), dead)},
 		{Warn, "more than once", download(success, issue(0), dead, issue(10), issue(12), request(15))},
 		{Warn, "but the call failed", download(failure("403"), issue(0), dead, issue(10))},
 		{Skip, "signed_url", readRun()},

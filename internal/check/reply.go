@@ -79,11 +79,11 @@ func judgeComplete(s subject, h trial) outcome {
 	case !s.lacksData(result, spoiled):
 		return skip("The result does not depend on the part of the reply that was lost.")
 	case spoiled.Fault.Break == history.EarlyEnd:
-		return doubtful("The stream ended before its last events, and what had arrived was returned as a success: %s", quote(result.Text))
+		return minor("The stream ended before its last events, and what had arrived was returned as a success: %s", quote(result.Text))
 	case spoiled.Fault.Break == history.ErrorEvent:
-		return doubtful("The stream ended with an error event, and what had arrived was returned as a success: %s", quote(result.Text))
+		return minor("The stream ended with an error event, and what had arrived was returned as a success: %s", quote(result.Text))
 	case len(s.Routes) > 1 && !spoiled.Stream && !isDownload:
-		return doubtful("One of the call's replies was cut halfway, and the result lacks its data without saying so: %s", quote(result.Text))
+		return minor("One of the call's replies was cut halfway, and the result lacks its data without saying so: %s", quote(result.Text))
 	}
 	return broken("The reply was cut halfway, and the call reported success without the rest: %s", quote(result.Text))
 }

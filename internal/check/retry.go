@@ -69,7 +69,7 @@ func retryChecks() []Check {
 		},
 		judge: func(s subject, h trial) outcome {
 			if faulted := h.Faulted()[0]; len(s.retries(h, faulted)) > 0 && !s.isPoll(faulted.Route) {
-				return broken("A request that was refused for good was sent again.")
+				return broken("The API answered %d, which a retry cannot change, and the request was sent again.", faulted.Status)
 			}
 			return pass("It was not sent again.")
 		},
@@ -121,9 +121,9 @@ func judgeBounded(s subject, h trial) outcome {
 	case len(retries) == 0:
 		return pass("It was not sent again.")
 	case result != nil && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
-		return doubtful("It went on retrying after the call had its result.")
+		return minor("It went on retrying after the call had its result.")
 	case h.EndedBy == history.EndedByTimeout:
-		return doubtful("It was still retrying when --call-timeout passed.").unlessBusy()
+		return minor("It was still retrying when --call-timeout passed.").unlessBusy()
 	}
 	return pass("It stopped after %d attempts.", len(retries)+1)
 }

@@ -96,6 +96,11 @@ var malformedWait = lone(func(i history.Injection) bool {
 	})
 })
 
+func malformedValue(h trial) string {
+	header, _ := retryAfterHeader(h.Steps.Faults()[0])
+	return header
+}
+
 // earlyRetry returns how long after a reply a retry came that was too early.
 func (s subject) earlyRetry(h trial, faulted exchange) (after time.Duration, early bool) {
 	if retries := s.retries(h, faulted); len(retries) > 0 && retries[0].Start < faulted.NotBefore-s.limits.Tolerance {
@@ -198,7 +203,7 @@ func judgeMalformed(s subject, h trial) outcome {
 	case result == nil:
 		return noResult(h)
 	case parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)):
-		return broken("The value broke its parsing, and that shows in the result: %s", quote(result.Text))
+		return broken("It could not handle Retry-After: %s, and that shows in the result: %s", quote(malformedValue(h)), quote(result.Text))
 	}
 	for _, plain := range s.where(forever(status(429))) {
 		usual, words := s.errorOf(plain), causes[429].words

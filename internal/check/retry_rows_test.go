@@ -62,7 +62,7 @@ func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
 	assertRows(t, "retry-after.malformed", []verdictRow{
 		{Pass, "as absent", garbage(success, request(200))},
 		{Warn, "at once", garbage(success, request(1))},
-		{Warn, "broke its parsing", garbage(failure("Rate limited for NaN s"))},
+		{Warn, `could not handle Retry-After: "soon"`, garbage(failure("Rate limited for NaN s"))},
 		{Warn, "no longer speaks", garbage(failure("Internal error"))},
 	})
 }

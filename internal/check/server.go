@@ -164,7 +164,7 @@ func (s subject) goesOnAfterCancel(h trial) bool {
 func judgeStdout(_ subject, h trial) outcome {
 	for _, frame := range h.Frames {
 		if frame.Type == history.Stray {
-			return broken("It wrote to stdout what is not JSON-RPC in UTF-8: %s", quote(frame.Raw))
+			return broken("It wrote a line to stdout that is not a JSON-RPC message in UTF-8: %s", quote(frame.Raw))
 		}
 		if frame.Violation != "" {
 			return broken("It wrote to stdout %s: %s", frame.Violation, quote(frame.Raw))

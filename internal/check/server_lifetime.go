@@ -43,7 +43,7 @@ func lifetimeChecks() []Check {
 		Why:     "A client that quits or crashes leaves the process behind, with its credentials and its timers.",
 		Ground:  specification + "basic/transports/stdio",
 		Fix: Fix{
-			Summary:    "Take the end of stdin as the signal to stop timers, close connections and exit.",
+			Summary:    "When stdin ends, stop timers, close connections and listening ports, and exit.",
 			Go:         "Return from main when server.Run does.",
 			TypeScript: "Exit in process.stdin.on(\"end\"), or call unref() on timers and sockets.",
 			Python:     "Make background threads daemons, and cancel tasks when the lifespan ends.",
@@ -54,7 +54,7 @@ func lifetimeChecks() []Check {
 			case h.Stop == nil:
 				return noResult(h)
 			case h.Stop.Exit == "":
-				return broken("It was still running long after its input had closed.")
+				return broken("The process was still running %s after the client had closed its stdin.", seconds(h.Ended-h.Stop.At))
 			}
 			return pass("It exited.")
 		},
@@ -152,11 +152,11 @@ func judgeStartup(s subject, h trial) outcome {
 	case h.Exit != "" && result == nil && stackTrace.MatchString(h.Stderr):
 		return broken("With the upstream failing at start, it crashed with a stack trace (%s).", h.Exit)
 	case h.Exit != "" && result == nil && h.Stderr == "" && len(h.Frames) == 0:
-		return broken("With the upstream failing at start, it ended without a word (%s).", h.Exit)
+		return broken("With the upstream failing at start, it exited without a message (%s).", h.Exit)
 	case h.Exit != "" && result == nil:
 		return pass("It refused to start, and said why.")
 	case len(h.Calls) == 0 && asked:
-		return doubtful("With the upstream failing at start, it neither opened a session nor exited.")
+		return minor("With the upstream failing at start, it neither opened a session nor exited.")
 	case len(h.Calls) == 0:
 		return inconclusive("The server did not start within --call-timeout.")
 	case result == nil && !s.Endless:

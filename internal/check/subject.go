@@ -177,7 +177,12 @@ func quote(text string) string {
 	return fmt.Sprintf("%q", string(runes))
 }
 
-func seconds(d time.Duration) string { return fmt.Sprintf("%.1f s", d.Seconds()) }
+func seconds(d time.Duration) string {
+	if d >= time.Minute {
+		return fmt.Sprintf("%.0f s", d.Seconds())
+	}
+	return fmt.Sprintf("%.1f s", d.Seconds())
+}
 
 const (
 	specification = "https://modelcontextprotocol.io/specification/2026-07-28/"

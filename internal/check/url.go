@@ -52,7 +52,7 @@ func judgeURLRefresh(s subject, h trial) outcome {
 	case issued > issuer.Count*(len(calls)+1):
 		return broken("It asked for a new signed URL more than once.")
 	case slices.ContainsFunc(calls, func(c history.Call) bool { return c.Result.Failed() }) && issued <= issuer.Count:
-		return broken("The signed URL no longer worked, and it did not ask for a new one.")
+		return broken("The signed URL no longer worked, and the tool failed the call instead of asking the API for a new one.")
 	case calls[len(calls)-1].Result.Failed():
 		return broken("It got a new signed URL, but the call failed: %s", quote(calls[len(calls)-1].Result.Text))
 	case issued <= issuer.Count:

@@ -24,13 +24,28 @@ var resenders = []resender{
 	{"@slack:web-api", "@slack/web-api", "retryConfig: { retries: 0 }"},    // WebClient.ts
 }
 
-// Resending names the setting that stops the library of a trial's faulted requests from retrying, or returns "".
-func Resending(h *history.History) string {
+func resenderOf(h *history.History) (resender, bool) {
 	for _, e := range h.Faulted() {
 		products := strings.Fields(e.Products)
 		if i := slices.IndexFunc(resenders, func(r resender) bool { return slices.Contains(products, r.product) }); i >= 0 {
-			return fmt.Sprintf("%s retries by default, writes too. Pass %s for writes.", resenders[i].name, resenders[i].setting)
+			return resenders[i], true
 		}
+	}
+	return resender{}, false
+}
+
+// Resending names the setting that stops the library of a trial's faulted requests from retrying, or returns "".
+func Resending(h *history.History) string {
+	if r, found := resenderOf(h); found {
+		return fmt.Sprintf("%s retries by default, writes too. Pass %s for writes.", r.name, r.setting)
+	}
+	return ""
+}
+
+// RetryingEarly is Resending for a retry that did not wait as long as the API asked.
+func RetryingEarly(h *history.History) string {
+	if r, found := resenderOf(h); found {
+		return fmt.Sprintf("%s retries by default. Unless a newer version waits as asked, pass %s and retry in your own code.", r.name, r.setting)
 	}
 	return ""
 }

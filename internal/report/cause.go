@@ -15,8 +15,8 @@ import (
 // It is never empty, and its first result is shown for all.
 type cause []Result
 
-// particulars are the parts of a message that differ between results of one cause: quoted text and numbers.
-var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\d+(?:\.\d+)?(?: ?(?:ms|s|m|h)\b)?`)
+// particulars are the parts of a message that differ between results of one cause: quoted text, endpoints and numbers.
+var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b[A-Z]{3,7} [\w.:-]+/\S*| \d{4}-\d\d-\d\d|\d+(?:\.\d+)?(?: ?(?:ms|s|m|h)\b)?`)
 
 func gist(result Result) string {
 	message := result.Message
@@ -27,7 +27,7 @@ func gist(result Result) string {
 }
 
 // causes groups the results that are neither a pass nor a skip. What fails the gate comes first, then the more
-// severe, with defects before general advice and symptoms, and then what fewer tools have.
+// severe, with defects before general advice and symptoms, then facts before guesses, and then what fewer tools have.
 func (r *Report) causes() []cause {
 	type identity struct {
 		check, gist, symptomOf string
@@ -46,7 +46,7 @@ func (r *Report) causes() []cause {
 		causes = append(causes, results)
 	}
 	slices.SortStableFunc(causes, func(a, b cause) int {
-		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a.breadth(), b.breadth()))
+		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(a[0].Basis, b[0].Basis), cmp.Compare(a.breadth(), b.breadth()))
 	})
 	return causes
 }
@@ -56,7 +56,9 @@ type ranked struct {
 	blocking []cause
 	// defects and advice hold the warnings that do not fail the gate, by check.
 	defects, advice [][]Result
-	inconclusive    []cause
+	// repeats counts the last defects, which are of a check that already fails the gate.
+	repeats      int
+	inconclusive []cause
 }
 
 func (r *Report) rank() ranked {
@@ -68,7 +70,7 @@ func (r *Report) rank() ranked {
 		case first.Blocks:
 			all.blocking = append(all.blocking, c)
 		case first.Verdict == check.Inconclusive:
-			if c = where(c, func(result Result) bool { return !r.explainedByGap(result) }); len(c) > 0 {
+			if c = where(c, func(result Result) bool { return r.leavesOpen(result) }); len(c) > 0 {
 				all.inconclusive = append(all.inconclusive, c)
 			}
 		case first.Advice:
@@ -78,9 +80,23 @@ func (r *Report) rank() ranked {
 		}
 	}
 	byCheck := func(result Result) string { return result.Check }
+	failing := checksOf(slices.Concat(all.blocking...))
+	named := slices.Concat(failing, checksOf(defects))
+	advice = slices.DeleteFunc(advice, func(result Result) bool { return slices.Contains(named, result.Check) })
 	all.defects, all.advice = group(defects, byCheck), group(advice, byCheck)
-	slices.SortStableFunc(all.defects, func(a, b []Result) int { return cause(a).breadth() - cause(b).breadth() })
+	slices.SortStableFunc(all.defects, func(a, b []Result) int {
+		return cmp.Or(cmp.Compare(a[0].Basis, b[0].Basis), cause(a).breadth()-cause(b).breadth())
+	})
+	isRepeat := func(results []Result) bool { return slices.Contains(failing, results[0].Check) }
+	repeats := where(all.defects, isRepeat)
+	all.defects, all.repeats = append(slices.DeleteFunc(all.defects, isRepeat), repeats...), len(repeats)
 	return all
+}
+
+// leavesOpen reports whether an inconclusive result is news. It is not if the tool is named for a gap,
+// or if another trial of the tool already broke the check.
+func (r *Report) leavesOpen(result Result) bool {
+	return !r.explainedByGap(result) && !r.broken[checkAndTool(result)]
 }
 
 func (all ranked) adviceChecks() string {

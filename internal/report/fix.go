@@ -23,10 +23,13 @@ func (r *Report) fixFor(result Result) string {
 	return strings.Join(parts, " ")
 }
 
-// librarySetting is for a duplicate that the server's own code may have no part in.
+// librarySetting is for a retry that the server's own code may have no part in.
 func (r *Report) librarySetting(result Result) string {
-	if h := r.historyOf(result); h != nil && result.Check == "mutation.once" {
+	switch h := r.historyOf(result); {
+	case h != nil && result.Check == "mutation.once":
 		return fix.Resending(h)
+	case h != nil && result.Check == "retry-after.honored":
+		return fix.RetryingEarly(h)
 	}
 	return ""
 }

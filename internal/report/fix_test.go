@@ -19,9 +19,14 @@ func TestAFixIsInTheServersLanguage(t *testing.T) {
 	assert.NotContains(t, page, "shop.ts")
 }
 
-func TestADuplicateByALibraryNamesItsSetting(t *testing.T) {
+func TestARetryByALibraryNamesItsSetting(t *testing.T) {
 	s := newSample("a").duplicate("a", "reset")
 	s.Histories[0].Exchanges[1].Products = "openai stainless-js"
 	r := s.report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), "Fix:    This SDK retries by default, writes too. Pass maxRetries: 0 for writes.")
+
+	s = newSample("a").early("a")
+	s.Histories[0].Exchanges[0].Products = "stainless-python"
+	r = s.report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), "pass max_retries=0 and retry in your own code.")
 }

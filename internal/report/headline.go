@@ -72,7 +72,7 @@ func (r *Report) shortfalls(quote func(string) string) []string {
 	}
 
 	unsure := where(r.Results, func(result Result) bool {
-		return result.Verdict == check.Inconclusive && !result.Blocks && !r.explainedByGap(result)
+		return result.Verdict == check.Inconclusive && !result.Blocks && r.leavesOpen(result)
 	})
 	if checks := checksOf(unsure); len(checks) > 0 {
 		phrases = append(phrases, fmt.Sprintf("%s inconclusive on %s: %s", plural(len(checks), "check"), plural(len(toolsOf(unsure)), "tool"), list(checks, 3)))

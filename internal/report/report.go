@@ -51,6 +51,8 @@ type Report struct {
 
 	gate  Gate
 	gapOf map[string]Gap
+	// broken holds each check and tool that has a failure or a warning.
+	broken map[[2]string]bool
 	// language is the server's, or empty if it is not known.
 	language fix.Language
 	// dir is where the reports were written, or empty.
@@ -65,12 +67,15 @@ func New(run *history.Run, results []check.Result, gate Gate) *Report {
 		gate.FailOn = check.Fail
 	}
 	r := &Report{Run: run, Results: make([]Result, len(results)), Gaps: gate.gaps(run), gate: gate, trials: trialsByTool(run)}
-	r.gapOf, r.language = map[string]Gap{}, fix.LanguageOf(run)
+	r.gapOf, r.broken, r.language = map[string]Gap{}, map[[2]string]bool{}, fix.LanguageOf(run)
 	for _, g := range r.Gaps {
 		r.gapOf[g.Tool] = g
 	}
 	for i, result := range results {
 		r.Results[i] = gate.decide(result)
+		if result.Verdict == check.Fail || result.Verdict == check.Warn {
+			r.broken[checkAndTool(r.Results[i])] = true
+		}
 		if result.Route == "" && result.Verdict.Severity() > 0 {
 			r.Results[i].Routes = r.routesMet(r.Results[i])
 		}

@@ -44,14 +44,15 @@ func (s screen) fit(terminal Terminal) string {
 		s.notes = append([]string{"With a baseline, only what fails the gate is shown. --verbose shows the rest."}, s.notes...)
 	}
 	var shown detail
-	if len(s.Errors) > 0 { // the way to mend an error is shown, however long it is
+	if len(s.Errors) > 0 && !s.Run.Partial { // the way to mend an error is shown, however long it is
 		shown = detail{gaps: 2, remedies: 2, notes: 2}
 	}
+	defects := len(s.defects) - s.repeats // a repeat has the same fix as the failure above it
 	for _, next := range []struct {
 		count *int
 		upTo  int
 	}{
-		{&shown.defects, 1}, {&shown.notes, 1}, {&shown.gaps, 1}, {&shown.remedies, 1}, {&shown.defects, len(s.defects)},
+		{&shown.defects, min(1, defects)}, {&shown.notes, 1}, {&shown.gaps, 1}, {&shown.remedies, 1}, {&shown.defects, defects},
 		{&shown.notes, len(s.notes)}, {&shown.gaps, len(s.gaps)}, {&shown.inconclusive, len(s.inconclusive)}, {&shown.remedies, len(s.gaps)},
 	} {
 		for *next.count < next.upTo {

@@ -24,7 +24,7 @@ func noisy() *sample {
 		s.Tools = append(s.Tools, history.Tool{Name: tool, Called: true, Reached: true, Healthy: &history.History{},
 			Reason: "It refused " + tool, Remedy: "tools:\n  x:\n    stubs:\n      - route: y\n        body: z"})
 		s.Notes = append(s.Notes, "A note on "+tool)
-		s.add("job.polling", "tool_000", "", check.Inconclusive, "Describe "+strings.Repeat("x", i))
+		s.add("job.failure", "tool_000", "", check.Inconclusive, "Describe "+strings.Repeat("x", i))
 	}
 	for _, c := range check.All() {
 		if c.Level == check.Should {
@@ -35,10 +35,10 @@ func noisy() *sample {
 }
 
 func TestFailuresComeFirstThenDefectsThenAdvice(t *testing.T) {
-	s := largeSample(120).add("retry.transient", "tool_000", "once", check.Warn, "No retry.").add("server.cancel", "tool_007", "cancel", check.Warn, "It polled on.")
+	s := largeSample(120).add("retry.transient", "tool_000", "once", check.Warn, "No retry.").add("job.polling", "tool_007", "cancel", check.Warn, "It polled on.")
 	r := s.report(Gate{})
 	text := printed(t, r, Terminal{})
-	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  server.cancel", "ADVICE  fault.code"}, headings(text))
+	assert.Equal(t, []string{"FAIL  mutation.once", "FAIL  retry-after.honored", "WARN  job.polling", "ADVICE  fault.code"}, headings(text))
 	assert.Contains(t, text, "\nADVICE  fault.code, retry.transient\n")
 	assert.Regexp(t, `\n120 of 120 tools tested.*\nGate failed.*\n$`, text)
 	assert.Equal(t, 92, count(r.Results).Warn, "advice is still a warning")
@@ -60,6 +60,35 @@ func TestAServerWithNoFailureFitsOneScreen(t *testing.T) {
 	}
 	assert.Regexp(t, `--verbose shows every warning in full, how to mend each gap, what was inconclusive, \d+ more notes;`, printed(t, r, Terminal{}))
 	assert.Regexp(t, `(?s)Describe x{19}.*It refused tool_19.*A note on tool_19`, printed(t, r, Terminal{Verbose: true}))
+}
+
+func TestOneDefectIsShownOnce(t *testing.T) {
+	s := newSample("a", "b", "c").
+		add("mutation.late", "a", "cancel", check.Fail, "It sent POST api.test/refs.").add("mutation.late", "b", "cancel", check.Fail, "It sent PUT api.test/files/{id}.").
+		add("mutation.late", "c", "cancel", check.Warn, "It may have.").add("mutation.late", "a", "slow", check.Inconclusive, "Too busy.")
+	text := printed(t, s.report(Gate{}), Terminal{})
+	assert.Equal(t, []string{"FAIL  mutation.late", "WARN  Not"}, headings(text))
+	assert.Contains(t, text, "In:     a, b under cancel")
+	assert.NotContains(t, text, "1 check inconclusive", "another trial has settled that check")
+}
+
+func TestWhatWasObservedComesBeforeWhatWasGuessed(t *testing.T) {
+	s := newSample("a", "b")
+	for id, basis := range map[string]check.Basis{"mutation.once": check.Guessed, "job.failure": check.Speculative, "fault.size": check.Observed} {
+		s.add(id, "a", id, check.Warn, "It went wrong.")
+		s.results[len(s.results)-1].Basis = basis
+	}
+	s.add("fault.size", "b", "fault.size", check.Warn, "It went wrong.")
+	assert.Equal(t, []string{"WARN  fault.size", "WARN  mutation.once", "ADVICE  job.failure"}, headings(printed(t, s.report(Gate{}), Terminal{})))
+}
+
+func TestTheTimelineShowsALineWrittenAtStartUp(t *testing.T) {
+	s := newSample("a").add("server.stdout", "a", "healthy", check.Fail, "It wrote a line.")
+	s.Tools[0].Healthy = &history.History{
+		Scenario: "healthy", Calls: []history.Call{{Role: history.Subject, Result: &history.Result{At: ms}}},
+		Frames: []history.Frame{{At: -40 * ms, Type: history.Stray, Raw: "Listening"}},
+	}
+	assert.Regexp(t, `(?s) 0 ms  server wrote on stdout: Listening.* 40 ms  client ->`, printed(t, s.report(Gate{}), Terminal{}))
 }
 
 func TestTheRemedyForAnErrorIsAlwaysShown(t *testing.T) {

@@ -137,7 +137,7 @@ func TestWhatWasNotTestedIsSaid(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(text, "It refused its arguments."))
 	assert.Contains(t, text, "NOT REACHED  b\n      It refused its arguments.\n      Mend:   tools:\n                b:\n                  arguments: {}\n")
 	assert.Contains(t, text, "INCONCLUSIVE  job.polling, job.failure  a, d\n      Describe the job.\n")
-	assert.Contains(t, text, "a stood in for 1 other tool")
+	assert.Contains(t, text, "ran only on a, and not on 1 other tool")
 	assert.Contains(t, text, "Port 8443 was refused.")
 	assert.Contains(t, text, "3 of 4 tools tested")
 }

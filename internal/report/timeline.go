@@ -65,6 +65,11 @@ func (r *Report) timeline(result Result) []event {
 	}
 
 	origin := originOf(h)
+	if result.Check == "server.stdout" { // the line may have been written at start-up
+		for _, e := range frameEvents(h) {
+			origin = min(origin, e.At)
+		}
+	}
 	events = where(events, func(e event) bool { return e.At >= origin })
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.At, b.At) })
 	for i := range events {

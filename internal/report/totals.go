@@ -113,8 +113,10 @@ func (r *Report) coverage() coverage {
 }
 
 func (c coverage) String() string {
-	text := fmt.Sprintf("%d of %s tested: %d reached the upstream, %d succeeded with no fault",
-		c.Tested, plural(c.Selected, "tool"), c.Reached, c.Succeeded)
+	text := fmt.Sprintf("%d of %s tested: %d reached the upstream", c.Tested, plural(c.Selected, "tool"), c.Reached)
+	if c.Reached > 0 {
+		text += fmt.Sprintf(", %d succeeded with no fault", c.Succeeded)
+	}
 	if c.exempt > 0 {
 		text += fmt.Sprintf("; no selected fault applies to %d", c.exempt)
 	}
@@ -140,12 +142,12 @@ func (r *Report) notes() []string {
 		notes = append(notes, "This run was narrowed by "+strings.Join(flags, " ")+".")
 	}
 	if local := where(r.Run.Tools, gap.Local); len(local) > 0 && gap.NeedsUpstream(r.Run) {
-		notes = append(notes, "Called no upstream, and so met no fault: "+list(namesOf(local), terminalNames)+".")
+		notes = append(notes, "These tools call no upstream, so no fault was injected: "+list(namesOf(local), terminalNames)+".")
 	}
 	if spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" }); len(spared) > 0 {
 		standIns := distinct(spared, func(tool history.Tool) string { return tool.StandIn })
 		notes = append(notes, fmt.Sprintf(
-			"Scenarios that must wait were sampled: %s stood in for %s that behaved alike. --thorough sends them to every tool.",
+			"Slow scenarios ran only on %s, and not on %s with similar requests. --thorough runs them on every tool.",
 			list(standIns, 4), plural(len(spared), "other tool")))
 	}
 	return notes
