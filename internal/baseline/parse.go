@@ -79,8 +79,8 @@ func decodeStrictly(data []byte, into any) error {
 	return cmp.Or(decoder.Decode(into), refuseRepeatedKeys(data, json.NewDecoder(bytes.NewReader(data))))
 }
 
-// refuseRepeatedKeys reads one value of valid JSON. encoding/json keeps the last of two equal keys, in any letter case,
-// so a list that a merge left twice would lose entries.
+// refuseRepeatedKeys fails if an object has the same key twice, in any letter case. encoding/json would keep only the
+// last, so a list that a bad merge duplicated would silently lose entries.
 func refuseRepeatedKeys(data []byte, decoder *json.Decoder) error {
 	opening, err := decoder.Token()
 	if _, nests := opening.(json.Delim); !nests {
@@ -106,7 +106,7 @@ func refuseRepeatedKeys(data []byte, decoder *json.Decoder) error {
 
 func lineAt(data []byte, offset int64) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
 
-// What a Go type takes, and what a file gave in its place, in the words of JSON.
+// These describe the expected and the actual type of a value, for error messages.
 var (
 	wanted = map[reflect.Kind]string{
 		reflect.String: "text in quotes", reflect.Int: "a whole number", reflect.Bool: "true or false",
@@ -115,13 +115,10 @@ var (
 	given = map[string]string{"string": "text", "number": "a number", "bool": "true or false", "array": "a list", "object": "an object"}
 )
 
-// explain puts an error of the JSON decoder in the terms of the file.
+// explain rewrites an error of the JSON decoder so that it names the line and no Go type.
 func explain(data []byte, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		if bytes.HasPrefix(data[max(syntax.Offset-1, 0):], []byte("<<<<<<<")) {
-			return fmt.Errorf("line %d: a merge conflict is not resolved", lineAt(data, syntax.Offset))
-		}
-		return fmt.Errorf("line %d: not valid JSON: %w", lineAt(data, syntax.Offset), err)
+		return explainSyntax(data, syntax)
 	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if mismatch.Field == "" {
@@ -135,6 +132,23 @@ func explain(data []byte, err error) error {
 		return fmt.Errorf("the key %s does not belong in a baseline of this format", unknown)
 	}
 	return err
+}
+
+// explainSyntax names the mistakes that are usual when a person edits the file.
+func explainSyntax(data []byte, err *json.SyntaxError) error {
+	at := max(err.Offset-1, 0)
+	before, rest, line := bytes.TrimRight(data[:at], " \t\r\n"), string(data[at:]), lineAt(data, err.Offset)
+	switch {
+	case strings.HasPrefix(rest, "<<<<<<<"):
+		return fmt.Errorf("line %d: a merge conflict is not resolved", line)
+	case strings.HasPrefix(rest, "```"):
+		return fmt.Errorf("line %d: not valid JSON: remove the Markdown fence", line)
+	case strings.IndexAny(rest, "/#") == 0:
+		return fmt.Errorf(`line %d: not valid JSON: comments are not allowed; put notes in an entry's "reason"`, line)
+	case strings.IndexAny(rest, "]}") == 0 && bytes.HasSuffix(before, []byte(",")):
+		return fmt.Errorf("line %d: not valid JSON: remove the comma after the last entry", lineAt(data, int64(len(before))))
+	}
+	return fmt.Errorf("line %d: not valid JSON: %w", line, err)
 }
 
 func validateFindings(findings []Entry) error {
