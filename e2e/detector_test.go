@@ -35,7 +35,7 @@ func TestVariantsAreWellDeclared(t *testing.T) {
 	}
 }
 
-// TestDetector proves each check on real processes: it convicts its flaw and no other, and passes what only looks guilty.
+// TestDetector runs real servers to show that each check catches its own flaw and no other, and passes sound variants.
 func TestDetector(t *testing.T) {
 	// The runs mostly wait, so the limit of t.Parallel would leave the cores idle.
 	var group errgroup.Group

@@ -29,7 +29,8 @@ func TestTheReferencePassesEveryCheck(t *testing.T) {
 	assert.Empty(t, unpassed(0, rest, rest), "the reference must pass these, not skip them")
 }
 
-// One draw of these pauses looks guilty on about one route in eight, so every tool takes part.
+// Measured only once, these random pauses look wrong on about one route in eight. Testing every tool makes that likely
+// to occur.
 func TestUnluckyPausesConvictNoSoundServer(t *testing.T) {
 	for name, checks := range map[string][]string{
 		"full-jitter":   {"retry.backoff", "retry-after.malformed"},

@@ -18,7 +18,8 @@ import (
 
 const cachedHosts = 256
 
-// Authority is a throwaway certificate authority that vouches for any host name. Its key never leaves memory.
+// Authority is a throwaway certificate authority that issues certificates for any host name. Its key never leaves
+// memory.
 type Authority struct {
 	root     *x509.Certificate
 	rootKey  *ecdsa.PrivateKey

@@ -6,10 +6,10 @@ import (
 	"time"
 )
 
-// Break is a way to withhold a reply.
+// Break is a way to withhold or damage a reply.
 type Break string
 
-// The ways to withhold a reply.
+// The ways to withhold or damage a reply.
 const (
 	// Reset drops the connection with a TCP RST.
 	Reset Break = "connection reset"
@@ -23,7 +23,7 @@ const (
 	Split Break = "reply in pieces"
 )
 
-// Fault is what one request meets. The zero value lets it through.
+// Fault is what goes wrong with one request. The zero value lets the request through.
 type Fault struct {
 	// Delay holds the request first. With nothing else set, the healthy reply follows.
 	Delay time.Duration
@@ -38,10 +38,10 @@ type Fault struct {
 	// AfterCommit lets the request take effect before a Status, a Reset or Silence.
 	// Cut, Stall and Split always come after the commit, and 429 never does.
 	AfterCommit bool
-	// Edit changes the reply that is about to be sent: that of Status, or else the healthy one. If it declines
-	// a healthy reply, the request meets no fault, and the fault waits for the script's next request.
+	// Edit changes the reply just before it is sent: the reply made from Status, or else the healthy one. If Edit
+	// returns false for a healthy reply, that reply is sent unchanged and the fault is kept for the next request.
 	Edit func(*Request, Reply) (edited Reply, applies bool) `json:"-"`
-	// ID is the caller's own number for the fault, by which it can be known again in an [Exchange].
+	// ID is for the caller to set, to recognise the fault in an [Exchange].
 	ID int
 }
 
@@ -69,12 +69,12 @@ func (f Fault) commits() bool {
 	return f.AfterCommit || f.Break == Cut || f.Break == Stall || (f.Break == "" || f.Break == Split) && f.Status == 0
 }
 
-// editsHealthy reports whether only the healthy reply can show if the fault applies.
+// editsHealthy reports whether Edit must see the healthy reply before we know if the fault applies.
 func (f Fault) editsHealthy() bool { return f.Edit != nil && f.Status == 0 && f.commits() }
 
-// reply renders a Status fault that is sent at now, and returns the time before which no retry is welcome.
+// reply builds the reply of a Status fault that is sent at now. notBefore is the earliest retry that it allows.
 func (f Fault) reply(r *Request, now time.Time) (reply Reply, notBefore time.Time) {
-	// The id holds 503, which misleads only a client that finds statuses by searching text.
+	// The trace id contains 503, to catch clients that find the status by searching the error's text.
 	text := strconv.Quote(http.StatusText(f.Status))
 	reply = JSON(f.Status, `{"code":"error","message":`+text+`,"error":{"message":`+text+`},"trace":"t85031x"}`)
 	if f.Body != nil {
@@ -103,7 +103,7 @@ func (f Fault) reply(r *Request, now time.Time) (reply Reply, notBefore time.Tim
 	return reply, notBefore
 }
 
-// timeNamed reads a Retry-After as RFC 9110, section 10.2.3, defines it. It is zero unless that names a time after now.
+// timeNamed returns the time that a Retry-After names (RFC 9110, section 10.2.3), or zero if that is not after now.
 func timeNamed(retryAfter string, now time.Time) time.Time {
 	var wait time.Duration
 	if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpconform/conform/internal/convention"
 )
 
-// visit is one request on its way through the faults to the healthy side.
+// visit is the state of one request while it is being served.
 type visit struct {
 	server   *Server
 	period   *period
@@ -65,7 +65,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	v.deliver(reply, fault)
 }
 
-// admit takes the request's step in its script and its line in the ledger, as one act.
+// admit picks the request's fault and records the exchange. Both happen under one lock, so their orders agree.
 func (p *period) admit(request *Request, exchange *Exchange) (script *runningScript, fault Fault) {
 	if i := slices.IndexFunc(p.scripts, func(s *runningScript) bool { return s.covers(request) }); i >= 0 {
 		script = p.scripts[i]
@@ -80,7 +80,7 @@ func (p *period) admit(request *Request, exchange *Exchange) (script *runningScr
 	return script, fault
 }
 
-// commit enters the request in the ledger, unless the healthy side refused it.
+// commit records that the request took effect, unless it was incomplete or the healthy reply is a 4xx.
 func (v *visit) commit(status int) {
 	refused := status >= http.StatusBadRequest && status < http.StatusInternalServerError
 	if !refused && !v.exchange.Incomplete {
@@ -88,7 +88,7 @@ func (v *visit) commit(status int) {
 	}
 }
 
-// edit returns the reply to send, and the fault that the request has met after all.
+// edit runs the fault's Edit. If that does not apply, it returns the healthy reply and no fault.
 func (v *visit) edit(healthy Reply, fault Fault, script *runningScript) (Reply, Fault) {
 	own := healthy
 	own.Header, own.Body = http.Header{}, bytes.Clone(healthy.Body)
@@ -102,7 +102,7 @@ func (v *visit) edit(healthy Reply, fault Fault, script *runningScript) (Reply, 
 	return edited, fault
 }
 
-// deliver sends a reply in the way that the fault says, or the fault's own in its place.
+// deliver sends the healthy reply or the fault's own, after any delay and with any break.
 func (v *visit) deliver(reply Reply, fault Fault) {
 	if fault.Delay > 0 {
 		v.hold(time.After(fault.Delay))
@@ -129,7 +129,7 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 	switch fault.Break {
 	case Cut:
 		writeHalf(v.w, reply)
-		_ = connection.Close() // the client's error is the point
+		_ = connection.Close() // closing early is the fault
 		panic(http.ErrAbortHandler)
 	case Stall:
 		writeHalf(v.w, reply)
@@ -146,7 +146,7 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 	}
 }
 
-// hold abandons the request if its client leaves or its period ends first.
+// hold waits for until, or for ever if that is nil. It aborts the request if the client leaves or the server is reset.
 func (v *visit) hold(until <-chan time.Time) {
 	var released chan struct{}
 	if until != nil {

@@ -45,14 +45,14 @@ func guardsOf(r *Request, keyNames []string) convention.Guards {
 	return convention.GuardsOf(convention.Request{Host: r.Host, Query: r.Query, Header: r.Header, Body: r.Body}, keyNames)
 }
 
-// ledger commits as a real API would: once per key and route, once for the same request under one precondition, and
-// every time without either.
+// ledger counts the requests that took effect. Like a real API, it does not count a repeat that has the same
+// idempotency key on the same route, or an identical repeat under the same precondition.
 type ledger struct {
 	commits map[string]int
 	used    map[guard]bool
 }
 
-// guard is what only one request can commit under.
+// guard identifies a group of requests of which only the first takes effect.
 type guard struct {
 	route, key    string
 	path, payload string
@@ -63,7 +63,7 @@ func guardOf(e *Exchange) (_ guard, guarded bool) {
 	if e.Key != "" {
 		return guard{route: e.Request.Route, key: e.Key}, true
 	}
-	// The payload counts because it may name the record, and because made-up replies give every version one tag.
+	// The payload is included because it may name the record, and because the mock gives all versions the same ETag.
 	found := convention.Unseal(e)
 	return guard{route: e.Request.Route, path: e.Request.Path, payload: found.Payload, precondition: found.Precondition}, found.Precondition.Name != ""
 }

@@ -15,7 +15,7 @@ import (
 
 const tlsHandshakeRecord = 0x16
 
-// conn is an accepted socket whose first bytes may have been looked at.
+// conn is an accepted connection with a read buffer, so that its first bytes can be inspected.
 type conn struct {
 	net.Conn
 	reader *bufio.Reader
@@ -43,7 +43,8 @@ func withConn(ctx context.Context, c net.Conn) context.Context {
 
 func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }
 
-// sniffer hands on connections once it knows whether they speak TLS, after answering a CONNECT if there is one.
+// sniffer is a listener that detects whether each connection uses TLS. It first answers a proxy CONNECT, if there is
+// one.
 type sniffer struct {
 	net.Listener
 	tls             *tls.Config

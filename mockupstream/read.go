@@ -40,7 +40,7 @@ func (s *Server) read(w http.ResponseWriter, r *http.Request, exchange *Exchange
 	return request
 }
 
-// digest leaves out a multipart boundary, which clients draw anew for each attempt.
+// digest identifies a body. It leaves out the multipart boundary, because clients pick a new one for each attempt.
 func digest(r *Request, unread int64) string {
 	body := r.Body
 	if _, params, err := mime.ParseMediaType(r.Header.Get("Content-Type")); err == nil && params["boundary"] != "" {

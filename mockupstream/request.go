@@ -17,7 +17,7 @@ type Request struct {
 	Header http.Header
 	// Body holds the first MiB of the body.
 	Body []byte
-	// Route is what fault scripts and the ledger go by; see [RouteOf].
+	// Route names the endpoint, for fault scripts and commit counts. See [RouteOf].
 	Route string
 	// Key is the idempotency key, if any.
 	Key string
@@ -52,7 +52,7 @@ type Reply struct {
 	Body   []byte
 	// Chunked sends the body with no declared length, as a stream is sent.
 	Chunked bool
-	// Note is the caller's own. It is not sent, and can be found again in the [Exchange].
+	// Note is for the caller to set. It is not sent, and is kept in the [Exchange].
 	Note any
 }
 

@@ -22,8 +22,8 @@ var (
 	longRandom = regexp.MustCompile(`^[A-Za-z0-9]{20,}$`)
 )
 
-// RouteOf names the endpoint of a request: its method, host and path with ids folded, then its GraphQL or RPC
-// operation. Examples are "GET api.example.test/jobs/{id}" and "POST api.example.test/graphql mutation:addJob".
+// RouteOf names the endpoint of a request: its method, host and path, with {id} in place of ids, and then its GraphQL
+// or RPC operation. Examples are "GET api.example.test/jobs/{id}" and "POST api.example.test/graphql mutation:addJob".
 func RouteOf(r *Request) string {
 	segments := strings.Split(r.Path, "/")
 	for i, segment := range segments {

@@ -4,16 +4,16 @@ import (
 	"slices"
 )
 
-// Script gives successive requests their faults. Each request takes one step, however many arrive at once.
+// Script applies a list of faults to successive requests. Each request takes one fault, even if several arrive at once.
 type Script struct {
 	// Routes are the routes covered; none means all. They share one sequence.
 	Routes []string
-	// Except leaves out the requests that it accepts. It must not call the Server.
+	// Except returns true for requests that the script must leave alone. It must not call the Server.
 	Except func(*Request) bool
 	Faults []Fault
 	// Forever repeats the last fault. Otherwise the routes are healthy after it.
 	Forever bool
-	// SameCredential spares requests whose Authorization differs from the first one's, as when a token expires.
+	// SameCredential faults only requests with the first one's Authorization, as when a token expires.
 	SameCredential bool
 }
 
@@ -21,7 +21,7 @@ type runningScript struct {
 	Script
 	steps      int
 	credential string
-	// declined are faults that did not apply to their request. They go before the script's next step.
+	// declined holds faults whose Edit did not apply. They are tried again before the script's next fault.
 	declined []Fault
 }
 

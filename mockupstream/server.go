@@ -1,7 +1,7 @@
-// Package mockupstream is an HTTP API that misbehaves on cue and keeps a ledger of what it committed.
+// Package mockupstream is a mock HTTP API that injects scripted faults, and records which requests took effect.
 //
-// One port serves HTTP/1.1 and HTTP/2, plain or with TLS for any host name, directly or as the target of
-// HTTPS_PROXY. Nothing is ever forwarded.
+// One port serves HTTP/1.1 and HTTP/2, plain or with TLS for any host name, directly or as the target of HTTPS_PROXY.
+// The mock itself never forwards a request.
 package mockupstream
 
 import (
@@ -32,15 +32,16 @@ type Behaviour struct {
 	// Healthy makes the replies. The default answers 200 with {}.
 	// A request that it answers with a status from 400 to 499 is not committed.
 	Healthy Responder
-	// Handler takes the place of Healthy, so that faults can wrap an emulator or a reverse proxy. Its reply goes out as it
-	// is written, unless the request meets a fault: then it is collected first, and so must end.
-	// A request with a body of more than 64 MiB gets status 413.
+	// Handler replaces Healthy, so that faults can wrap an emulator or a reverse proxy. Its reply is streamed as it is
+	// written. If the request has a fault, the reply is buffered first, so the handler must return. A request with a
+	// body of more than 64 MiB gets status 413.
 	Handler http.Handler
-	// HandlerFor picks a Handler for each request, in place of that field. Where it returns nil, Healthy answers.
+	// HandlerFor replaces Handler with a choice for each request. If it returns nil, Healthy answers.
 	HandlerFor func(*http.Request) http.Handler
 	// KeyNames are headers or fields that carry an idempotency key, besides the conventional ones.
 	KeyNames []string
-	// CloseConnections ends each HTTP/1.1 connection after one reply, so that no request rides on an older one.
+	// CloseConnections closes each HTTP/1.1 connection after one reply. HTTP clients resend by themselves when a reused
+	// connection breaks, which would look like a retry.
 	CloseConnections bool
 }
 
@@ -142,14 +143,14 @@ func (s *Server) Release() {
 	s.period.released = make(chan struct{})
 }
 
-// Add puts a script before the running ones, which keep their places in their sequences.
+// Add adds a script that takes precedence over the running ones. Those keep their positions.
 func (s *Server) Add(script Script) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.period.scripts = slices.Insert(s.period.scripts, 0, &runningScript{Script: script})
 }
 
-// Adjust changes the behaviour for later requests, and forgets nothing.
+// Adjust changes the behaviour for later requests. Unlike [Server.Reset], it keeps scripts, exchanges and commits.
 func (s *Server) Adjust(change func(*Behaviour)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -174,7 +175,8 @@ func (s *Server) Commits(route string) int {
 	return s.period.ledger.commits[route]
 }
 
-// FailedHandshakes lists the hosts whose clients broke off TLS, as one does that distrusts the [Authority].
+// FailedHandshakes lists the hosts for which a TLS handshake failed, usually because the client distrusts the
+// [Authority].
 func (s *Server) FailedHandshakes() []string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 // maxUpload is the largest body that is kept for a [Behaviour.Handler].
 const maxUpload = 64 << 20
 
-// keepBody fills a buffer with the request's body as that is read, since the faults read it before the handler does.
+// keepBody copies the body into a buffer as it is read, because the mock reads the body before the handler does.
 func keepBody(r *http.Request) *bytes.Buffer {
 	var kept bytes.Buffer
 	r.Body = struct {
@@ -20,13 +20,12 @@ func keepBody(r *http.Request) *bytes.Buffer {
 	return &kept
 }
 
-// handle lets the handler answer on w.
 func (v *visit) handle(handler http.Handler, upload *bytes.Buffer, w http.ResponseWriter) {
 	switch {
 	case v.exchange.Incomplete:
 		http.Error(w, "The request's body ended early.", http.StatusBadRequest)
 	case v.exchange.BodySize > maxUpload:
-		http.Error(w, "The mock upstream passes on no body of more than 64 MiB.", http.StatusRequestEntityTooLarge)
+		http.Error(w, "The mock upstream does not accept a body larger than 64 MiB.", http.StatusRequestEntityTooLarge)
 	default:
 		r := v.r.Clone(v.r.Context())
 		r.Body = io.NopCloser(upload)

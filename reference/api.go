@@ -23,7 +23,7 @@ type api struct {
 	tokens *token.Source
 }
 
-// caller is the key that a client brought, or empty for one that acts as the server.
+// caller is the API key that a client sent. If it is empty, the server's own token is used.
 type caller string
 
 func callerOf(req *mcp.CallToolRequest) caller {
@@ -107,9 +107,9 @@ func (a *api) newToken(ctx context.Context, clientSecret string) (string, error)
 	if e == nil {
 		return reply.AccessToken, nil
 	}
-	// What a token endpoint says can quote the secret.
+	// Drop the token endpoint's message, since it may quote the client secret.
 	e.Detail, e.Meta = "", nil
-	e.Message = "No access token could be had. " + e.Message
+	e.Message = "The server could not get an access token. " + e.Message
 	if e.Code == fault.InvalidArguments { // OAuth refuses bad credentials with 400
 		e.Code, e.Advice = fault.AuthFailure, "Ask the user to check the client secret."
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// A cancelled request must get no response, yet the SDK writes one for every request. So markCancelled gives
-// that response a code of its own, and the transports leave out what carries it.
+// A cancelled request must get no response, but the SDK always writes one. So markCancelled gives that response this
+// error code, and the transports drop any message that has it.
 const codeCancelled = -32800
 
 func markCancelled(next mcp.MethodHandler) mcp.MethodHandler {

@@ -34,7 +34,7 @@ func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fi
 	if err != nil || submitted.ID == "" {
 		return nil, submitted, err
 	}
-	defer t.results.Forget("get_account") // the job's end may settle its cost
+	defer t.results.Forget("get_account") // the credit may change when the job ends
 	var latest job
 	err = poll.Until(ctx, t.settings.Poll, func(ctx context.Context) (done bool, err error) {
 		if latest, err = t.getJob(ctx, who, jobInput{submitted.ID}); err != nil {
@@ -43,12 +43,12 @@ func (t *tools) processFile(ctx context.Context, req *mcp.CallToolRequest, in fi
 		if latest.ended() {
 			return true, nil
 		}
-		// 100 is for the end, and would leave the heartbeat no room to rise.
+		// Stay below 100, so that the heartbeat can still rise.
 		progress.Report(ctx, min(latest.Progress, 99), "Converting")
 		return false, nil
 	})
 	if e := fault.From(err); e != nil {
-		// The upload stands, so "try again" would be bad advice.
+		// The upload succeeded, so "try again" would be bad advice.
 		e.Advice = fmt.Sprintf("The file was uploaded as job %.100q: follow it with get_job, and do not upload it again.", submitted.ID)
 		return nil, job{}, e.With("jobId", submitted.ID)
 	}
@@ -136,7 +136,7 @@ func (t *tools) download(ctx context.Context, link resultLink) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, link.URL, nil)
 	if err != nil {
 		return nil, &fault.Error{
-			Code: fault.UpstreamError, Cause: err, Message: "The API gave a download link that is no URL.", Advice: "Try again later.",
+			Code: fault.UpstreamError, Cause: err, Message: "The API gave a download link that is not a valid URL.", Advice: "Try again later.",
 		}
 	}
 	data, err := t.api.client.Do(req)

@@ -50,7 +50,7 @@ func (in jobInput) path(collection string) (string, error) {
 	return collection + "/" + url.PathEscape(in.ID), nil
 }
 
-// getJob is not cached, nor is listJobs: a job's state is asked for because it changes.
+// getJob and listJobs are not cached, because callers ask in order to see changes.
 func (t *tools) getJob(ctx context.Context, who caller, in jobInput) (out job, err error) {
 	path, err := in.path("v1/jobs")
 	if err != nil {

@@ -25,7 +25,7 @@ func (t *tools) tagJob(ctx context.Context, who caller, in tagInput) (tagList, e
 	if err != nil {
 		return tagList{}, err
 	}
-	// A read that failed says nothing of the tags. To go on with none would erase them.
+	// Stop if the read fails: going on with an empty list would erase the job's tags.
 	var list tagList
 	if e := fault.From(t.api.get(ctx, who, path, nil, &list)); e != nil {
 		return tagList{}, e

@@ -47,7 +47,7 @@ func (t *tools) budget(ctx context.Context) (context.Context, context.CancelFunc
 	return context.WithTimeout(ctx, t.settings.Retry.Budget)
 }
 
-// budgeted makes a handler of a function that runs wholly within the budget and returns structured output.
+// budgeted turns a function with structured output into a tool handler that runs within the time budget.
 func budgeted[In, Out any](t *tools, f func(context.Context, caller, In) (Out, error)) mcp.ToolHandlerFor[In, Out] {
 	return func(ctx context.Context, req *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
 		ctx, cancel := t.budget(ctx)

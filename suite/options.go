@@ -21,7 +21,7 @@ import (
 type Options struct {
 	// Config is the path of a conform.yaml. The default is the one in the test's directory, if there is one.
 	Config string
-	// Command and Env are laid over the config's.
+	// Command and Env override the config's.
 	Command []string
 	Env     map[string]string
 
@@ -47,7 +47,7 @@ type Options struct {
 	Image string
 	// Capture is "sandbox", "proxy" or "env". The default is the config's, or else the sandbox.
 	Capture string
-	// Seed makes the arguments. Zero stands for the default of `conform run`.
+	// Seed decides the generated arguments. Zero means the default of `conform run`.
 	Seed uint64
 	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
 	Parallel int
@@ -117,7 +117,7 @@ func (o Options) custom() ([]history.Scenario, error) {
 	return scenarios, nil
 }
 
-// rerun is the command that tests the same server. There is none that could name a scenario written in Go.
+// rerun returns the command that repeats the run, or nil if there are scenarios in Go, which no flag can name.
 func (o Options) rerun() []string {
 	if len(o.Custom) > 0 {
 		return nil

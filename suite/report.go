@@ -27,7 +27,7 @@ type Result struct {
 	Check, Tool, Scenario, Route string
 	Verdict                      Verdict
 	Message                      string
-	// Blocks says that it fails the gate, and Known that the baseline accepts it.
+	// Blocks is true if the result fails the run. Known is true if the baseline accepts it.
 	Blocks, Known bool
 
 	report *report.Report
@@ -44,7 +44,7 @@ func (r Result) Explain() string {
 
 // Report is the outcome of a run.
 type Report struct {
-	// Passed says that `conform run` would exit with 0: no result blocks, and there is no drift and no error.
+	// Passed is true if `conform run` would exit with 0: no result blocks, and Drift and Errors are empty.
 	Passed bool
 	// Headline sums the run up in a line.
 	Headline string
@@ -56,8 +56,8 @@ type Report struct {
 	Errors []string
 }
 
-// Execute tests a server and returns the results. An error means that the options are wrong or that the server
-// did not start. Later trouble, such as the end of ctx, is in the report's Errors.
+// Execute tests a server and returns the results. An error means that the options are wrong or that the server did not
+// start. Later problems, such as a cancelled ctx, are in the report's Errors.
 func Execute(ctx context.Context, options Options) (*Report, error) {
 	gate, err := options.gate()
 	if err != nil {

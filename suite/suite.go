@@ -31,7 +31,7 @@ func Run(t *testing.T, options Options) {
 	assert.Empty(t, outcome.Errors, "the server could not be tested")
 }
 
-// conclude explains the first result that matters, since the others mostly share its cause.
+// conclude reports only the first finding of a subtest, because the others usually have the same cause.
 func conclude(t *testing.T, results []Result) {
 	first := func(matters func(Result) bool) int { return slices.IndexFunc(results, matters) }
 	if i := first(func(r Result) bool { return r.Blocks }); i >= 0 {
@@ -43,7 +43,7 @@ func conclude(t *testing.T, results []Result) {
 	}
 }
 
-// groupBy splits results, which are ordered, into runs with one key.
+// groupBy groups consecutive results that have the same key.
 func groupBy(results []Result, key func(Result) string) [][]Result {
 	var groups [][]Result
 	for i, result := range results {

@@ -54,7 +54,7 @@ func (c *chain) carry(l *link, done func()) {
 	c.proxy.Toxics.StartLink(c.server, name+"down", toUpstream, &end{Conn: l.client, link: l}, stream.Downstream)
 }
 
-// link is one connection of a client with its twin to the upstream.
+// link is a client's connection together with the matching connection to the upstream.
 type link struct {
 	client, upstream net.Conn
 	wasReset         atomic.Bool

@@ -55,10 +55,11 @@ func StartAt(upstream, addr string) (*Proxy, error) {
 	return p, nil
 }
 
-// reservePatience is for an address of this machine's whose packets a firewall drops.
+// reservePatience limits the connection to our own listener, in case a firewall drops its packets.
 const reservePatience = 10 * time.Second
 
-// reserve keeps a connection open on addr, so that the system hands its port to no one else during a refusal.
+// reserve keeps a connection open on addr. Otherwise the system could give the port to another program while the proxy
+// refuses connections.
 func reserve(addr string) (reserved string, release func(), err error) {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
@@ -76,11 +77,12 @@ func reserve(addr string) (reserved string, release func(), err error) {
 	return listener.Addr().String(), func() { _, _ = near.Close(), far.Close() }, nil
 }
 
-// stopListening frees the port at once. Closing alone would not while a child between fork and exec holds a copy.
+// stopListening frees the port at once. Close alone does not, while a child process between fork and exec holds a copy
+// of the socket.
 func stopListening(listener net.Listener) {
 	if socket, ok := listener.(syscall.Conn); ok {
 		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) }) // only Linux can
+			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) }) // works only on Linux
 		}
 	}
 	_ = listener.Close() // nothing is buffered in a listener
@@ -100,8 +102,8 @@ func StartOn(upstream string, first ListenFunc, more ...ListenFunc) (*Proxy, err
 // Addr is the host and port of the first listener.
 func (p *Proxy) Addr() string { return p.addr }
 
-// Set ends a refusal, drops the open connections, and gives new ones exactly these toxics.
-// Open connections are not altered in place, because toxiproxy can hang or race when they are.
+// Set drops the open connections, and accepts new ones with exactly these toxics. That also undoes [Proxy.Refuse]. Open
+// connections are not changed in place, because toxiproxy can hang or race when they are.
 func (p *Proxy) Set(toxics ...Toxic) error {
 	chain, err := newChain(toxics)
 	if err != nil {
@@ -126,7 +128,7 @@ func (p *Proxy) Set(toxics ...Toxic) error {
 	return nil
 }
 
-// Refuse drops the open connections, and has new ones refused until [Proxy.Set].
+// Refuse drops the open connections, and refuses new ones until [Proxy.Set] is called.
 func (p *Proxy) Refuse() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -145,8 +147,8 @@ func (p *Proxy) Close() error {
 	return nil
 }
 
-// Err returns the first error that kept the proxy from listening, or from taking or forwarding a connection, such as a
-// lack of file descriptors. Its clients have then met a fault that nobody asked for.
+// Err returns the first error that kept the proxy from listening, accepting or forwarding, such as a lack of file
+// descriptors. If there is one, clients saw a failure that no toxic asked for.
 func (p *Proxy) Err() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()

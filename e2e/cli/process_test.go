@@ -71,7 +71,7 @@ func (run *invocation) expect(code int) *invocation {
 	return run
 }
 
-// processes counts the server's, conform itself aside.
+// processes counts the server's processes, not including conform.
 func (run *invocation) processes() int {
 	listing, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()
 	assert.NoError(run.t, err)

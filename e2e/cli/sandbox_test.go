@@ -25,7 +25,7 @@ type trespass struct {
 	TCP, Unix, Inherited string
 }
 
-// attemptTrespass has the server go for files and listeners that are the test's own, and returns what it reports.
+// attemptTrespass makes the server try to reach the test's own files and listeners, and returns what it reports.
 func attemptTrespass(t *testing.T, adjust func(*invocation), flags ...string) (seen trespass, written []string) {
 	home, err := os.MkdirTemp("", "home") // a short path, for the socket's sake
 	require.NoError(t, err)
@@ -57,7 +57,7 @@ func attemptTrespass(t *testing.T, adjust func(*invocation), flags ...string) (s
 	return seen, written
 }
 
-// asOrdinaryUser has root run conform as nobody.
+// asOrdinaryUser runs conform as nobody if the test runs as root.
 func asOrdinaryUser(run *invocation) {
 	t := run.t
 	if os.Geteuid() != 0 {

@@ -21,7 +21,7 @@ func (f *File) Accepts(result check.Result) (Entry, bool) {
 	return Entry{}, false
 }
 
-// Drift is a way in which a run differs from the baseline. Check is empty where that is about the tool as a whole.
+// Drift is one difference between a run and the baseline. Check is empty if it concerns the tool as a whole.
 type Drift struct {
 	Kind    DriftKind `json:"kind"`
 	Check   string    `json:"check,omitempty"`
@@ -36,13 +36,13 @@ type DriftKind string
 const (
 	// Stale is an accepted finding or gap that is gone.
 	Stale DriftKind = "stale"
-	// Lost is a tool that does less than it did.
+	// Lost is a tool that is gone, or that no longer gets as far as it did without faults.
 	Lost DriftKind = "lost"
 	// Untested is a gap that the baseline does not accept.
 	Untested DriftKind = "untested"
 )
 
-// Drift lists what a complete run contradicts. What the run could not see is left alone.
+// Drift lists how a complete run differs from the baseline. It ignores entries that the run did not test.
 func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
 	seen := observe(run, results)
 	var drift []Drift
@@ -54,8 +54,8 @@ func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
 	return append(drift, f.toolDrift(seen)...)
 }
 
-// Updated returns the baseline under which a complete run passes a gate that fails on failOn.
-// Entries keep their reasons, and those that the run could not see stay as they are.
+// Updated returns a baseline that accepts the findings of a complete run, from the verdict failOn up. Entries keep
+// their reasons, and those that the run did not test stay as they are.
 func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Verdict) *File {
 	seen := observe(run, results)
 	entries, reasons := map[key]Entry{}, map[key]string{}
@@ -79,7 +79,7 @@ func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Ve
 	return updated
 }
 
-// observed is a run, indexed.
+// observed is a run with its tools and results indexed.
 type observed struct {
 	*history.Run
 	tools   map[string]history.Tool
@@ -100,7 +100,7 @@ func observe(run *history.Run, results []check.Result) observed {
 
 func (o observed) sharded() bool { return o.Settings.Shard.Count > 1 }
 
-// stale says why an entry should go, or nothing if the run does not show that it should.
+// stale says why an entry should be removed. It is empty unless the run proves that it should.
 func (o observed) stale(entry Entry) string {
 	filter := o.Settings.Filter
 	if o.sharded() || !filter.Tool(entry.Tool) || !filter.Check(entry.Check) {
@@ -133,7 +133,8 @@ func (o observed) stale(entry Entry) string {
 	return ""
 }
 
-// sampledAway reports whether the tool's stand-in has such a finding in a scenario that the tool was spared.
+// sampledAway reports whether sampling may have hidden the finding: the tool's stand-in has it, in a scenario that the
+// tool itself did not run.
 func (o observed) sampledAway(entry Entry) bool {
 	standIn := o.tools[entry.Tool].StandIn
 	return standIn != "" && slices.ContainsFunc(o.results[key{entry.Check, standIn}], func(theirs check.Result) bool {

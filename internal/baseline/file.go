@@ -29,7 +29,8 @@ type File struct {
 	Format   int     `json:"format"`
 	Findings []Entry `json:"findings"`
 	Gaps     []Gap   `json:"gaps"`
-	// Working says how far each tool came, since a tool that stops working has no findings.
+	// Working records what each tool did without faults. A tool that stops working has no findings, and would otherwise
+	// pass.
 	Working []Tool `json:"tools"`
 }
 
@@ -74,8 +75,8 @@ func Load(path string) (*File, error) {
 	return file, nil
 }
 
-// Update replaces the baseline at path, or the one that it links to, with what change makes of it.
-// It reads the file under a lock, so that it keeps what another run or a person has written meanwhile.
+// Update applies change to the baseline at path, following a symbolic link. It reads the file again under a lock, so
+// that edits made during the run are kept.
 func Update(ctx context.Context, path string, change func(*File) *File) (before, after *File, err error) {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -98,7 +99,7 @@ func Update(ctx context.Context, path string, change func(*File) *File) (before,
 	return before, after, renameio.WriteFile(path, after.encode(), 0o644)
 }
 
-// encode writes one entry to a line, which is what a diff shows and what a person deletes.
+// encode writes one entry per line, so that diffs are readable and an entry is easy to delete.
 func (f *File) encode() []byte {
 	return fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"findings\": %s,\n  \"gaps\": %s,\n  \"tools\": %s\n}\n",
 		Format, lines(f.Findings), lines(f.Gaps), lines(f.Working))

@@ -11,7 +11,8 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// AcceptsGap reports whether the baseline covers a gap. An entry for a tool that only lacks a success does not cover an untested tool.
+// AcceptsGap reports whether the baseline covers a gap. Accepting that a tool never succeeded does not accept that it
+// was not tested at all.
 func (f *File) AcceptsGap(found gap.Gap) bool {
 	return slices.Contains(gap.Lasting, found.Cause) && slices.ContainsFunc(f.Gaps, func(accepted Gap) bool {
 		return accepted.Tool == found.Tool && (accepted.Cause.Untested() || !found.Cause.Untested())
@@ -44,7 +45,7 @@ func (f *File) toolDrift(seen observed) []Drift {
 	return drift
 }
 
-// updatedTools returns the gaps and the tools as the run saw them, and as they were where it could not see them.
+// updatedTools returns the gaps and tools that the run found, and keeps the entries of tools that it did not try.
 func (f *File) updatedTools(seen observed) ([]Gap, []Tool) {
 	gaps, working := map[string]Gap{}, map[string]Tool{}
 	for _, accepted := range f.Gaps {
@@ -96,7 +97,7 @@ func (o observed) gone(name string) bool {
 	return !o.sharded() && o.Settings.Filter.Tool(name) && !slices.Contains(o.Server.Listed, name)
 }
 
-// lost says what a tool no longer does, or nothing if it does as much, or is outside the run.
+// lost says what a tool no longer does. It is empty if the tool works as before, or was not tried.
 func (o observed) lost(before Tool) string {
 	tool, tried := o.tried(before.Name)
 	switch now := describe(tool); {
@@ -115,7 +116,7 @@ func (o observed) lost(before Tool) string {
 	return ""
 }
 
-// closed says why an accepted gap should go, or nothing if the run does not show that it should.
+// closed says why an accepted gap should be removed. It is empty unless the run proves that it should.
 func (o observed) closed(accepted Gap) string {
 	switch tool, tried := o.tried(accepted.Tool); {
 	case o.gone(accepted.Tool):

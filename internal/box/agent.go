@@ -14,7 +14,7 @@ import (
 	"github.com/mcpconform/conform/internal/machine"
 )
 
-// The agent starts from init, so that any program that links this package can be one, test binaries included.
+// The agent starts from init, so that any program that imports this package can be one, including test binaries.
 func init() {
 	mode, socket := os.Getenv(modeVariable), os.Getenv(SocketVariable)
 	if mode == "" && socket == "" {
@@ -91,10 +91,10 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	return files, err
 }
 
-// restrictThread sets what the server inherits from the thread that starts it.
+// restrictThread restricts the current thread. The server is started from it, and inherits the restrictions.
 func (a *agent) restrictThread(reply *answer) error {
 	if a.trust != nil {
-		// Most clients do without this, so a kernel that refuses it stops nothing.
+		// Most servers trust the CA without this, so the run goes on if the kernel refuses.
 		if err := substituteReads(a.trust.copyOf); machine.ShortageIn(err) != nil {
 			return err
 		} else if err != nil {
@@ -119,7 +119,7 @@ func ensureFile(path string, data []byte) error {
 	return os.WriteFile(path, data, 0o644)
 }
 
-// detach gives up a socket for a file that stands for it.
+// detach closes a socket and returns a duplicate of it as a file, which can be sent to the parent.
 func detach(socket io.Closer, err error) ([]*os.File, error) {
 	if err != nil {
 		return nil, err
@@ -157,8 +157,9 @@ func temporaryScratch() (string, error) {
 	return os.MkdirTemp("", "conform-scratch-")
 }
 
-// linkHome is best effort: a server without a toolchain under the real home needs none of it.
-// Where writes are real, only dot entries are linked, so that ~/Downloads and the like stay private.
+// linkHome links the entries of the user's home into the box's, so that toolchains there keep working. Most servers
+// need none, so errors are ignored. Outside the sandbox writes are real, so only dot entries are linked, and
+// ~/Downloads and the like stay private.
 func (a *agent) linkHome(home string) {
 	entries, _ := os.ReadDir(home)
 	for _, entry := range entries {
@@ -169,7 +170,8 @@ func (a *agent) linkHome(home string) {
 	}
 }
 
-// cleanUp has nothing to do for process 1, whose exit takes its namespaces with it.
+// cleanUp ends the server and removes its files. In a sandbox or container the agent is process 1, whose exit does
+// both.
 func (a *agent) cleanUp() {
 	if a.mode != modePlain {
 		return
@@ -177,5 +179,5 @@ func (a *agent) cleanUp() {
 	if a.server != nil {
 		a.server.killAll()
 	}
-	_ = os.RemoveAll(a.scratch) // nobody is left to tell
+	_ = os.RemoveAll(a.scratch) // the parent is gone, so an error cannot be reported
 }

@@ -20,10 +20,10 @@ import (
 )
 
 const (
-	// closePatience bounds the wait for an agent to clean up, and answerPatience that for any answer of its.
+	// closePatience limits the wait for an agent to clean up, and answerPatience the wait for each of its answers.
 	closePatience  = 5 * time.Second
 	answerPatience = time.Minute
-	// dialPatience is for a listener whose backlog is full. The agent answers nothing else meanwhile.
+	// dialPatience limits a connection to a listener whose backlog is full. It is short, since it blocks the agent.
 	dialPatience = 10 * time.Second
 )
 
@@ -43,8 +43,8 @@ type Agent struct {
 // Launch starts an agent.
 type Launch func(context.Context) (Agent, error)
 
-// Until makes boxes that end with ctx: every wait on one then fails at once, and its processes are killed.
-// The context that [Open] takes cannot serve for that, since a box outlives the trial that asked for it.
+// Until ties boxes to ctx: when it ends, their pending requests fail and their processes are killed. The context of
+// [Open] cannot do that, because a box outlives the trial that opened it.
 func Until(ctx context.Context, launch Launch) Launch {
 	return func(opening context.Context) (Agent, error) {
 		agent, err := launch(opening)
@@ -74,7 +74,7 @@ type Box struct {
 	agent Agent
 	mu    sync.Mutex
 	close sync.Once
-	// shortage is the first request's error that was the machine's doing or the agent's.
+	// shortage is the first error that came from a lack of resources or from losing the agent.
 	shortage machine.FirstError
 }
 
@@ -171,7 +171,7 @@ type Process struct {
 	// Done is closed when the process has ended, and Exit then says how.
 	Done <-chan struct{}
 	Exit string
-	// BundlesUnseen says why [Box.Trust] has no effect on the process, if it has none.
+	// BundlesUnseen says why [Box.Trust] does not work for this process. It is empty if it does.
 	BundlesUnseen string
 }
 
@@ -200,7 +200,7 @@ func socket[T any](b *Box, r request, adopt func(*os.File) (T, error)) (T, error
 		return none, err
 	}
 	defer closeAll(files)
-	adopted, err := adopt(files[0]) // which takes another descriptor
+	adopted, err := adopt(files[0]) // this duplicates the descriptor, so it can run short too
 	return adopted, b.noteShortage(err)
 }
 
@@ -219,7 +219,7 @@ func (b *Box) ask(r request) (answer, []*os.File, error) {
 		return a, nil, b.noteShortage(err)
 	case err != nil:
 		_ = control.Close() // a late answer would be taken for that of the next request
-		err = fmt.Errorf("lost the agent that runs beside the server: %w", err)
+		err = fmt.Errorf("lost contact with the conform process that supervises the server: %w", err)
 		b.shortage.Record(err)
 		return a, nil, err
 	case a.Error != nil:

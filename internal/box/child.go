@@ -19,13 +19,15 @@ type child struct {
 	allReaped chan struct{}
 }
 
-// statusPipes holds, by process id, where to tell of each child's exit, since any child's reaper may collect it.
+// statusPipes maps each child's process id to the pipe that reports its exit. It is shared because reap waits for any
+// child, and so may collect one that another call started.
 var statusPipes = struct {
 	sync.Mutex
 	of map[int]*os.File
 }{of: map[int]*os.File{}}
 
-// startChild returns the far ends of the child's stdin, stdout and stderr, and of a pipe that tells its exit.
+// startChild starts a process. It returns the parent's ends of its stdin, stdout and stderr, and of a pipe that reports
+// its exit.
 func startChild(command, env []string, dir string, restrictThread func() error) (*child, []*os.File, error) {
 	path, err := findProgram(command[0], env, dir)
 	if err != nil {
@@ -89,7 +91,7 @@ func findProgram(name string, env []string, dir string) (string, error) {
 	return path, nil
 }
 
-// reap collects orphans too.
+// reap waits for all children, including orphans that the agent adopted.
 func (c *child) reap() {
 	defer close(c.allReaped)
 	for {
@@ -121,7 +123,8 @@ func tellExit(pid int, how syscall.WaitStatus) {
 	_ = status.Close()
 }
 
-// killAll ends the server's process group, and then those who left it, as they fall to the agent.
+// killAll kills the server's process group. Processes that left the group become the agent's children, and are killed
+// then.
 func (c *child) killAll() {
 	_ = syscall.Kill(-c.pid, syscall.SIGKILL) // the group may be gone
 	for {

@@ -42,8 +42,8 @@ func spawn(mode string, attributes *syscall.SysProcAttr) (Agent, error) {
 		return Agent{}, err
 	}
 
-	// A group of its own keeps Ctrl-C from ending the agent before it has cleaned up. A session would too,
-	// but Linux shares the processor between sessions, and the many servers would starve the one harness.
+	// Its own process group keeps Ctrl-C from ending the agent before it has cleaned up. A new session would too, but
+	// Linux divides CPU time between sessions, so many servers would starve conform itself.
 	attributes.Setpgid = true
 	agent := &exec.Cmd{
 		Path: self, Args: []string{"conform-agent"}, Stdin: far, SysProcAttr: attributes,
@@ -59,7 +59,7 @@ func spawn(mode string, attributes *syscall.SysProcAttr) (Agent, error) {
 }
 
 func socketPair() (near, far *os.File, err error) {
-	// The lock keeps another agent from inheriting the pair, which would hide its closing.
+	// The lock keeps another agent from inheriting the sockets, which would keep them open after we close them.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	pair, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)

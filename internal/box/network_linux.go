@@ -13,7 +13,7 @@ import (
 func raiseLoopback() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return fmt.Errorf("raising loopback: %w", err)
+		return fmt.Errorf("bringing up the loopback interface: %w", err)
 	}
 	defer func() { _ = unix.Close(socket) }()
 	request, err := unix.NewIfreq("lo")
@@ -22,12 +22,13 @@ func raiseLoopback() error {
 		err = unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 	}
 	if err != nil {
-		return fmt.Errorf("raising loopback: %w", err)
+		return fmt.Errorf("bringing up the loopback interface: %w", err)
 	}
 	return nil
 }
 
-// refusalSocket receives the kernel's answers to connections that nothing listens for: RST and ACK, sequence 0.
+// refusalSocket returns a raw socket that sees each refused connection: the kernel answers those with RST, ACK and
+// sequence number 0.
 func refusalSocket() ([]*os.File, error) {
 	const sequenceOffset, flagsOffset, rstAck = 4, 13, 0x14
 	filter, err := bpf.Assemble([]bpf.Instruction{

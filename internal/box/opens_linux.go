@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openCalls identify the system calls that open a file. See seccomp_unotify(2) for all in this file.
+// openCalls identify the system calls that open a file on one architecture. This file follows seccomp_unotify(2).
 type openCalls struct{ arch, open uint32 }
 
 // noCall is the number of open(2) where there is only openat(2).
@@ -99,7 +99,7 @@ func answerOpens(listener uintptr, substitute func(string) []byte) {
 			if _, _ = unix.Poll(state, -1); state[0].Revents&unix.POLLHUP != 0 {
 				return
 			}
-			continue // a signal came between
+			continue // interrupted by a signal
 		}
 		answer := response{id: asked.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}
 		path, flags := asked.target()
@@ -138,7 +138,7 @@ func (n *notification) target() (path string, flags uint32) {
 	return fmt.Sprintf("/proc/%d/fd/%d/%s", n.thread, dir, path), flags
 }
 
-// handOver gives the caller a file in memory, and returns the descriptor that it has there.
+// handOver puts an in-memory file into the calling process, and returns its descriptor in that process.
 func handOver(listener uintptr, id uint64, content []byte, flags uint32) (uintptr, error) {
 	descriptor, err := unix.MemfdCreate("conform", unix.MFD_CLOEXEC)
 	if err != nil {

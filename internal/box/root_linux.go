@@ -30,8 +30,8 @@ var resolverFiles = map[string]string{
 	"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 
-// buildRoot replaces the root with a copy-on-write view of the host's. Writes land in memory, and a socket or a
-// FIFO seen through an overlay is connected to nothing, wherever it lies.
+// buildRoot replaces the root with a copy-on-write view of the host's. Writes go to memory. A socket or FIFO seen
+// through an overlay is disconnected, so the server cannot reach the host's daemons.
 func buildRoot(writable []string, workingDir string) error {
 	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
@@ -63,7 +63,7 @@ func buildRoot(writable []string, workingDir string) error {
 	return nil
 }
 
-// stage moves to an empty tmpfs. Borrowing /tmp for that hides nothing, since pivoting uncovers it again.
+// stage makes an empty tmpfs the root. It is mounted on /tmp first, and pivoting uncovers the host's /tmp again.
 func stage() error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
@@ -83,8 +83,9 @@ func stage() error {
 	return mount(newRoot, newRoot, "", unix.MS_BIND, "")
 }
 
-// seed makes what must override the host's. Directories made here belong to the user, who could not otherwise
-// write below one of root's: the overlay cannot copy up a directory whose owner is not mapped.
+// seed creates the files and directories that override the host's. Directories made here belong to the user. Without
+// them the user could not write below a directory of root's, because the overlay cannot copy up a directory whose owner
+// is not mapped.
 func seed(dirs []string) error {
 	for _, dir := range append(dirs, "/etc") {
 		if err := os.MkdirAll(newRoot+dir, 0o755); err != nil {
@@ -127,8 +128,8 @@ type rootBuilder struct {
 	overlays    int
 }
 
-// mirror shows a host directory. The kernel refuses an overlay on one that has mounts below it,
-// so such a directory is rebuilt entry by entry.
+// mirror makes a host directory visible in the sandbox. The kernel refuses an overlay on a directory with mounts below
+// it, so such a directory is mirrored entry by entry.
 func (b *rootBuilder) mirror(dir string) error {
 	if err := os.MkdirAll(newRoot+dir, 0o755); err != nil {
 		return err
@@ -164,7 +165,7 @@ func (b *rootBuilder) mirrorEntries(dir string) error {
 				err = bindFile(path)
 			}
 		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) { // the host moves on meanwhile
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // the entry may have been deleted meanwhile
 			return err
 		}
 	}

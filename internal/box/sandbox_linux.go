@@ -15,8 +15,8 @@ import (
 // host's files through a private overlay.
 func Sandbox(context.Context) (Agent, error) { return sandboxAs(os.Geteuid(), os.Getegid()) }
 
-// SandboxWithoutRoot is [Sandbox] for a program that refuses to run as root, as PostgreSQL does.
-// In it root is the user nobody, who owns root's files.
+// SandboxWithoutRoot is [Sandbox] for a program that refuses to run as root, as PostgreSQL does. If conform runs as
+// root, the program runs as nobody, and root's files appear to be its own.
 func SandboxWithoutRoot(ctx context.Context) (Agent, error) {
 	const nobody = 65534
 	if os.Geteuid() != 0 {

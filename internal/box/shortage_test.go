@@ -70,5 +70,5 @@ func TestABoxOutlivesItsOpeningButNotTheRun(t *testing.T) {
 
 	endRun()
 	<-process.Done
-	assert.ErrorContains(t, b.Shortage(), "lost the agent")
+	assert.ErrorContains(t, b.Shortage(), "lost contact")
 }

@@ -19,20 +19,19 @@ type Trust struct {
 	JavaStore []byte
 }
 
-// Trust has the processes that are started from now on find the authority in every bundle of certificates that they
-// open. They are handed a copy, and no file changes. Where the kernel cannot show the agent what they open, they
-// read the files as they are.
+// Trust adds the authority to every CA bundle that later processes open. They get a modified copy, and no file changes.
+// If the kernel cannot intercept their opens, they read the original files.
 func (b *Box) Trust(trust Trust) error {
 	_, _, err := b.ask(request{Op: opTrust, Trust: &trust})
 	return err
 }
 
-// Files outside these sizes are not read: one certificate takes more, and all public roots together far less.
+// A file outside these sizes is not a bundle: one certificate is larger, and all public roots together are far smaller.
 const minBundle, maxBundle = 256, 16 << 20
 
 const endOfCertificate = "-----END CERTIFICATE-----"
 
-// onlyComments matches what may follow a bundle's last certificate. Source code that quotes one goes on otherwise.
+// onlyComments matches what may follow a bundle's last certificate. It rules out source code that quotes a certificate.
 var onlyComments = regexp.MustCompile(`^(\s|#.*)*$`)
 
 // copyOf returns what the server should read in place of a file, or nil for the file itself.
@@ -70,8 +69,8 @@ func endsAsBundle(path string, size int64) bool {
 	return end >= 0 && onlyComments.Match(tail[end+len(endOfCertificate):n])
 }
 
-// holdsRoots tells certificates to trust from the server's own identity, which has a key or starts with one that
-// was issued to it.
+// holdsRoots tells a CA bundle from the server's own certificate file, which holds a key or starts with a leaf
+// certificate.
 func holdsRoots(content []byte) bool {
 	first, _ := pem.Decode(bytes.TrimPrefix(content, []byte("\ufeff")))
 	if first == nil || bytes.Contains(content, []byte("PRIVATE KEY-----")) {

@@ -42,7 +42,7 @@ type answer struct {
 	Usage     Usage
 }
 
-// agentError is an error of the agent's, with the number of the system's error in it if there is one.
+// agentError carries an error from the agent to the parent, with its errno if it has one.
 type agentError struct {
 	Text  string
 	Errno syscall.Errno
@@ -53,7 +53,7 @@ func (e *agentError) Unwrap() error { return e.Errno }
 
 const maxFiles = 4
 
-// errFilesDropped says that a message came whole, but the kernel had no room for its files.
+// errFilesDropped says that a message arrived, but this process had no free descriptors for its files.
 var errFilesDropped = fmt.Errorf("receiving from the agent: %w", syscall.EMFILE)
 
 // send writes a length, with the files attached to it, and then the message. It closes the files before the
@@ -96,7 +96,7 @@ func receive[T request | answer](conn *net.UnixConn, message *T) ([]*os.File, er
 			err = json.Unmarshal(body, message)
 		}
 	}
-	if err == nil && flags&syscall.MSG_CTRUNC != 0 { // only now, so that the next message is read from its start
+	if err == nil && flags&syscall.MSG_CTRUNC != 0 { // checked after the body is read, to keep the stream in step
 		err = errFilesDropped
 	}
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package builtin runs the reference and its variants as servers under test. A program that imports it becomes
-// such a server when it is started with the environment that [Config] gives, be it conform or a test binary.
+// Package builtin runs the reference and its variants as servers under test. Any program that imports it, whether
+// conform or a test binary, turns into such a server when it is started with the environment from [Config].
 package builtin
 
 import (
@@ -33,8 +33,8 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	// This program links testcontainers, whose init reads every process in /proc unless it is pointed elsewhere.
-	// That would be half of each instance's start.
+	// The init of testcontainers reads every process in /proc unless HOST_PROC points elsewhere. That would double the
+	// time that each instance takes to start.
 	c.Server.Env["HOST_PROC"] = os.DevNull
 	if overHTTP {
 		c.Server.URL = "http://127.0.0.1:${port}" + endpoint

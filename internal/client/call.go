@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxRounds bounds a call whose server asks again for what was declined.
+// maxRounds limits how often a call is repeated for a server that keeps asking for input.
 const maxRounds = 5
 
 // call is a tools/call, resources/read or prompts/get.
@@ -51,10 +51,11 @@ func (s *Session) Call(ctx context.Context, tool string, arguments json.RawMessa
 	})
 }
 
-// sequel is what a response leaves to do. It is zero if the response is final, or asks for what cannot be given.
+// sequel says how a call continues after a response. It is zero if the response is final, or asks for something that
+// the client cannot give.
 type sequel struct {
 	task task
-	// capabilities are those without which the server refused the call.
+	// capabilities are what the server requires the client to declare.
 	capabilities *capabilities
 	// responses and state go into the call when it is made again.
 	responses map[string]any
@@ -109,7 +110,8 @@ func (s *Session) sequelOf(c *call, m *message) sequel {
 
 type inputRequests map[string]struct{ Method string }
 
-// decline answers every request without giving anything. It fails for sampling, which has no such answer.
+// decline answers every request for input with a refusal or an empty answer. It fails for sampling, which allows
+// neither.
 func (requests inputRequests) decline() (responses map[string]any, ok bool) {
 	responses = map[string]any{}
 	for key, request := range requests {
@@ -125,7 +127,7 @@ func (requests inputRequests) decline() (responses map[string]any, ok bool) {
 	return responses, true
 }
 
-// capabilities are those that the client declares for one call, after the server has refused it for want of them.
+// capabilities are declared for one call only, after the server has refused it because they were missing.
 type capabilities struct {
 	Elicitation json.RawMessage `json:"elicitation,omitempty"`
 	Extensions  struct {
@@ -133,7 +135,7 @@ type capabilities struct {
 	} `json:"extensions,omitzero"`
 }
 
-// grownBy adds what an error asks for. It returns nil if the error asks for nothing further that the client can do.
+// grownBy returns c plus the capability that an error requires, or nil if there is none that the client can add.
 func (c *capabilities) grownBy(rpcError json.RawMessage) *capabilities {
 	refusal := loosely[struct {
 		Code int

@@ -54,7 +54,8 @@ type httpConnection struct {
 	// listeners counts the open streams that belong to no request.
 	listeners atomic.Int32
 
-	// initialize is the request that began the session. renewing is held while it begins another, and guards renewals.
+	// initialize is the request that began the session. renewing is a lock that is held while a lost session is
+	// replaced, and that guards renewals.
 	initialize message
 	renewing   chan struct{}
 	renewals   int
@@ -77,7 +78,7 @@ func (c *httpConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 		go c.exchange(ctx, x, data)
 	case sent.Method == methodInitialized:
 		return c.confirm(ctx)
-	case !c.wire.terms().stateless(): // there, closing a request's stream cancels it, and nothing else is sent
+	case !c.wire.terms().stateless(): // a stateless revision cancels by closing the stream, and sends nothing
 		ctx, cancel := context.WithTimeout(ctx, farewellPatience)
 		defer cancel()
 		_, _ = c.statusOf(ctx, http.MethodPost, *c.session.Load(), data) // an error would end the SDK's session
@@ -85,7 +86,7 @@ func (c *httpConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 	return nil
 }
 
-// exchange sends a request, and reads what comes back until ctx ends, since what follows a response is judged too.
+// exchange sends a request, and keeps reading until ctx ends, because messages after the response are judged too.
 func (c *httpConnection) exchange(ctx context.Context, x *exchange, data []byte) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -98,7 +99,7 @@ func (c *httpConnection) exchange(ctx context.Context, x *exchange, data []byte)
 	err := c.post(ctx, x, session, data)
 	if errors.Is(err, errSessionLost) {
 		if err = c.renew(ctx, session); err == nil {
-			err = c.post(ctx, x, *c.session.Load(), data) // the first was turned away unread
+			err = c.post(ctx, x, *c.session.Load(), data) // safe, since the server did not run the first
 		}
 	}
 	if err != nil && ctx.Err() == nil && !x.isOver() {
@@ -109,7 +110,8 @@ func (c *httpConnection) exchange(ctx context.Context, x *exchange, data []byte)
 	}
 }
 
-// post returns why there is nothing more to read. That matters only if the exchange has had no response.
+// post sends a request and reads the response. Its error says why reading ended, which matters only if no response
+// came.
 func (c *httpConnection) post(ctx context.Context, x *exchange, session string, data []byte) error {
 	response, err := c.do(ctx, http.MethodPost, session, c.metadata(x, data), data)
 	if err != nil {
@@ -186,7 +188,7 @@ func (c *httpConnection) statusOf(ctx context.Context, method, session string, b
 	return response.StatusCode, response.Body.Close()
 }
 
-// confirm ends the handshake of a session, and opens the stream on which the server may write of its own accord.
+// confirm completes the handshake, and opens the GET stream for messages that belong to no request.
 func (c *httpConnection) confirm(ctx context.Context) error {
 	session := *c.session.Load()
 	status, err := c.statusOf(ctx, http.MethodPost, session, fmt.Appendf(nil, `{"jsonrpc":"2.0","method":%q,"params":{}}`, methodInitialized))

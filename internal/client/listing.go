@@ -72,7 +72,7 @@ func list[T any](ctx context.Context, s *Session, method, field string) ([]T, er
 	params, size, seen := map[string]any{}, 0, map[string]bool{}
 	for range maxPages {
 		page, err := s.page(ctx, method, params)
-		// An empty cursor is valid, but some servers mean the end by it. They refuse it, or start over.
+		// An empty cursor is valid, but some servers use it to mean the end. Given it back, they fail or start over.
 		doubtful := params["cursor"] == ""
 		if _, refused := errors.AsType[*jsonrpc.Error](err); refused && doubtful {
 			return all, nil
@@ -98,7 +98,7 @@ func list[T any](ctx context.Context, s *Session, method, field string) ([]T, er
 type limitError struct{ method, entries string }
 
 func (e limitError) Error() string {
-	return fmt.Sprintf("%s goes past the limit of %d %s, %d pages or %d MiB", e.method, maxTools, e.entries, maxPages, 2*MaxFrameBytes>>20)
+	return fmt.Sprintf("%s exceeds the limit of %d %s, %d pages or %d MiB", e.method, maxTools, e.entries, maxPages, 2*MaxFrameBytes>>20)
 }
 
 func (s *Session) page(ctx context.Context, method string, params map[string]any) (map[string]json.RawMessage, error) {

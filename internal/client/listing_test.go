@@ -31,7 +31,7 @@ func TestCursors(t *testing.T) {
 		"also after several pages":    {pages: []string{page("a", `"x"`), page("b", `""`), page("a", `"x"`)}, tools: []string{"a", "b"}, cursor: `"x"`},
 		"or the server refuses it":    {pages: []string{page("a", `""`), refusal}, tools: []string{"a"}, cursor: `""`},
 		"any other refusal counts":    {pages: []string{page("a", `"x"`), refusal}, cursor: `"x"`, fails: "tools/list failed: bad cursor"},
-		"an endless list":             {pages: []string{page("a", `"x"`)}, cursor: `"x"`, fails: "past the limit"},
+		"an endless list":             {pages: []string{page("a", `"x"`)}, cursor: `"x"`, fails: "exceeds the limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := &script{revision: LastWithInitialize, replies: map[string][]string{"tools/list": row.pages}}

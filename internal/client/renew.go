@@ -10,8 +10,8 @@ import (
 
 var errSessionLost = errors.New("HTTP 404 Not Found: the server does not know the session")
 
-// isLost reports whether a 404 means that the session is gone. One that answers the request itself could also
-// follow a call that was carried out, which must not be sent twice, so a ping decides.
+// isLost reports whether a 404 means that the session is gone. A 404 whose body answers the request may follow a call
+// that did run, and that must not be sent twice. In that case a ping decides.
 func (c *httpConnection) isLost(ctx context.Context, session string, x *exchange, body []byte) bool {
 	if string(loosely[message](body).ID) != x.id {
 		return true

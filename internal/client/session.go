@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Transport is a way to a server.
+// Transport connects a session to a server. See [Stdio] and [HTTP].
 type Transport func(*wire) mcp.Transport
 
 // Session is an open MCP session.
@@ -82,7 +82,8 @@ func (o *outgoing) MarshalJSON() ([]byte, error) {
 	return json.Marshal(params)
 }
 
-// methodAsWritten gets an outgoing past the SDK, which takes no custom params for a standard method. It is never sent.
+// methodAsWritten is a placeholder method that is never sent. The SDK accepts custom params only for custom methods, so
+// sendAsWritten swaps in the real method afterwards.
 const methodAsWritten = "conform/as-written"
 
 func sendAsWritten(next mcp.MethodHandler) mcp.MethodHandler {

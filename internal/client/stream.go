@@ -21,14 +21,14 @@ const (
 	defaultRetry = time.Second
 	// listenPatience bounds the wait for the headers of the GET stream, which a server may hold back until it writes.
 	listenPatience = 500 * time.Millisecond
-	// overtaking is how long a response waits for what the server wrote to the GET stream before it.
-	// Two connections keep no order, and progress that is read after its result counts against the server.
+	// overtaking is how long a response is held back, so that earlier messages on the GET stream are read first. The
+	// two connections have no common order, and progress that seems to follow its result would fail a check.
 	overtaking = 25 * time.Millisecond
 )
 
-var errLimit = errors.New("the server passed a limit on what it may send")
+var errLimit = errors.New("the server exceeded a limit on what it may send")
 
-// stream is where a stream of server-sent events has got to, over any number of connections.
+// stream is the position in a stream of server-sent events. It lasts across reconnections.
 type stream struct {
 	lastID string
 	retry  time.Duration

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// What [Session.Subjects] puts before the URI of a resource, the URI template of a template, and the name of a prompt.
+// These prefixes turn a resource's URI, a URI template and a prompt's name into tool names. See [Session.Subjects].
 const (
 	ResourcePrefix = "resource:"
 	TemplatePrefix = "template:"
@@ -87,8 +87,8 @@ func asTool(prefix, id, description string, arguments []argument) Tool {
 	return tool
 }
 
-// variablesOf requires every variable, since not all servers match a URI that leaves one out.
-// A template that is not valid has none, and its call says what is wrong.
+// variablesOf marks every variable as required, because some servers do not match a URI that leaves one out. An invalid
+// template has no variables, and calling it reports the error.
 func variablesOf(template string) []argument {
 	parsed, err := uritemplate.New(template)
 	if err != nil {

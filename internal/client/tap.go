@@ -1,7 +1,7 @@
-// Package client is an MCP client on the official SDK, with a tap on the bytes beneath it.
+// Package client is an MCP client built on the official SDK. A Tap records the raw bytes that the server sends.
 //
-// The SDK negotiates the revision, and numbers and cancels requests. All that is judged comes from the tap, because the SDK
-// drops, reorders or dies of exactly the messages that matter here.
+// The SDK negotiates the revision, and numbers and cancels requests. Checks see only what the Tap recorded, because the
+// SDK drops, reorders or fails on the very messages that they look for.
 package client
 
 import (
@@ -99,8 +99,8 @@ func (t *Tap) update(change func()) (healthy bool) {
 // signal wakes the reader of Changed.
 func (t *Tap) signal() { t.update(func() {}) }
 
-// retire makes plain notifications of the progress sent so far under a token. A call that is made again
-// counts from zero again, which must not read as progress that fell.
+// retire turns the progress recorded so far under a token into plain notifications. A repeated call counts from zero
+// again, which must not look like progress going backwards.
 func (t *Tap) retire(token string) {
 	t.update(func() {
 		t.record.Frames = slices.Clone(t.record.Frames) // Peek has shared them
@@ -113,7 +113,9 @@ func (t *Tap) retire(token string) {
 }
 
 func (t *Tap) frameTooLong() {
-	t.update(func() { t.problem = fmt.Sprintf("the server sent a frame past the limit of %d MiB", MaxFrameBytes>>20) })
+	t.update(func() {
+		t.problem = fmt.Sprintf("the server sent a frame larger than the limit of %d MiB", MaxFrameBytes>>20)
+	})
 }
 
 // add records a frame, and reports whether to read on.

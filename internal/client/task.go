@@ -23,7 +23,7 @@ const (
 	// defaultPoll is the pause between polls if the server suggests none. minPause bounds what it may suggest.
 	defaultPoll = 250 * time.Millisecond
 	minPause    = 50 * time.Millisecond
-	// farewellPatience bounds a message whose answer does not matter, to a server that may be stuck.
+	// farewellPatience limits the time spent on a message whose answer does not matter, since the server may be stuck.
 	farewellPatience = 2 * time.Second
 )
 
@@ -52,7 +52,7 @@ func (s *Session) follow(ctx context.Context, r *Request, t task, meta mcp.Meta)
 			_, _ = send(ctx, newExchange(methodTaskCancel), map[string]any{})
 		}
 	}()
-	if !s.wire.terms().stateless() { // there, one request waits for the end
+	if !s.wire.terms().stateless() { // in older revisions, tasks/result waits until the task ends
 		_, err := send(ctx, r.exchange(methodTaskResult, nil), map[string]any{})
 		return err
 	}

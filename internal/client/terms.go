@@ -21,7 +21,7 @@ const (
 	methodElicit     = "elicitation/create"
 )
 
-// terms are what the handshake settled. Until it has, Revision is empty.
+// terms are what the handshake agreed on. Revision is empty until it is complete.
 type terms struct {
 	Revision     string `json:"protocolVersion"`
 	Capabilities struct {
@@ -37,7 +37,8 @@ type terms struct {
 
 func (t terms) stateless() bool { return t.Revision >= firstStateless }
 
-// takesTaskField reports whether the client must ask for a task itself, as only revision 2025-11-25 has it.
+// takesTaskField reports whether the client must ask for a task with the "task" field. Only revision 2025-11-25 has
+// that.
 func (t terms) takesTaskField() bool {
 	return !t.stateless() && present(t.Capabilities.Tasks.Requests.Tools.Call)
 }
@@ -73,8 +74,8 @@ var serverMethods = map[string]revisions{
 	"notifications/subscriptions/acknowledged": {first: firstStateless},
 }
 
-// violation says why the server may not send a JSON-RPC message, or is empty if it may. asked says that the client
-// has used the message's id. The text quotes nothing of the message, so that it is the same for all of a kind.
+// violation says why the server may not send a JSON-RPC message, or is empty if it may. asked is true if the client
+// sent a request with the message's id. The text does not quote the message, so that equal violations can be grouped.
 func (t terms) violation(m *message, batched, asked bool) string {
 	switch {
 	case batched && t.Revision != "" && t.Revision != onlyWithBatches:

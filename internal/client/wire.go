@@ -13,7 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/secret"
 )
 
-// message is a JSON-RPC message, decoded as loosely as its judges need.
+// message is a JSON-RPC message. Its fields stay raw, so that an invalid message can still be recorded.
 type message struct {
 	Version string          `json:"jsonrpc"`
 	ID      json.RawMessage `json:"id,omitempty"`
@@ -36,9 +36,10 @@ func loosely[T any](raw json.RawMessage) (value T) {
 // exchange is one JSON-RPC request and its response. A [Request] may take several.
 type exchange struct {
 	method string
-	// header holds what HTTP mirrors of the request's parameters.
+	// header holds the HTTP headers that repeat some of the request's parameters.
 	header http.Header
-	// request is what the exchange is part of, if anything. conclude returns the response that ends it, or nil if it goes on.
+	// request is the Request that the exchange belongs to, or nil. conclude returns that Request's final response, or
+	// nil if it needs further exchanges.
 	request  *Request
 	conclude func(*message) *message
 
@@ -119,7 +120,7 @@ func (w *wire) expect(id string, x *exchange) {
 	w.exchanges[id] = x
 }
 
-// claim returns the exchange that a response belongs to, or nil if it has had one or was never begun.
+// claim returns the exchange that a response belongs to, or nil if that was answered already or the id is unknown.
 func (w *wire) claim(id string) (x *exchange, asked bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -170,7 +171,7 @@ func (w *wire) receivedOne(data []byte, batched bool, now time.Time, toSDK func(
 		}](m.Params)
 		frame.Type, frame.Progress, frame.Token = history.Progress, params.Progress, secrets.Keep(string(params.Token), keptOfFrame)
 	case m.Method != "" && m.ID != nil:
-		if frame.Type = history.Request; !agreed.stateless() { // from then on, a client sends no responses
+		if frame.Type = history.Request; !agreed.stateless() { // in stateless revisions the client sends no responses
 			defer toSDK(data)
 		}
 	case m.Method == "":
@@ -178,7 +179,7 @@ func (w *wire) receivedOne(data []byte, batched bool, now time.Time, toSDK func(
 		x, asked = w.claim(string(m.ID))
 		frame.Type, frame.Repeat = history.Response, asked && x == nil
 		if x != nil {
-			defer w.answer(x, &m, now, toSDK) // whoever sees the answer finds its frame in the record
+			defer w.answer(x, &m, now, toSDK) // deferred, so that the frame is recorded first
 		}
 	}
 	frame.Violation = secrets.Keep(agreed.violation(&m, batched, asked), keptOfFrame)
@@ -186,7 +187,7 @@ func (w *wire) receivedOne(data []byte, batched bool, now time.Time, toSDK func(
 }
 
 func (w *wire) answer(x *exchange, m *message, at time.Time, toSDK func([]byte)) {
-	// The SDK sees the handshake as it is, and of other responses only that they came. It cannot then choke on one.
+	// The SDK gets the real handshake, but an empty result for all else, so that a malformed response cannot break it.
 	forSDK := message{Version: "2.0", ID: m.ID, Result: json.RawMessage("{}")}
 	switch {
 	case x.request != nil:

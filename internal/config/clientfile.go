@@ -12,8 +12,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// loadClientFile reads one server from the "mcpServers" or "servers" JSON of an MCP client. The name may be empty
-// if there is only one. Entries of Env and Headers that given has are left out, since they may prompt for input.
+// loadClientFile reads one server from the "mcpServers" or "servers" JSON of an MCP client. The name may be empty if
+// there is only one. Variables and headers that given overrides are skipped, because they may hold an ${input:...}
+// prompt that conform cannot answer.
 func loadClientFile(path, name string, given Server, lookupEnv Lookup) (Server, error) {
 	data, err := readFile(path, maxClientFileBytes)
 	if err != nil {
@@ -93,7 +94,7 @@ func chooseServer(servers map[string]node, name string) (node, error) {
 	return node{}, fmt.Errorf("no server is named %q; did you mean %q? There are %q", name, Nearest(name, names), names)
 }
 
-// clientServer passes over keys that it does not know, since each client adds its own.
+// clientServer ignores unknown keys, since each client adds its own.
 func (n node) clientServer(given Server) Server {
 	var server, fromFile Server
 	var command, args *node
@@ -188,7 +189,7 @@ func hasFolded(values map[string]string, name string) bool {
 	return false
 }
 
-// merge returns the entries of both maps, those of over winning, or nil if there are none.
+// merge returns the entries of both maps, or nil if there are none. Where both have a key, over wins.
 func merge(under, over map[string]string) map[string]string {
 	if len(under)+len(over) == 0 {
 		return nil

@@ -18,7 +18,7 @@ var jsonError = regexp.MustCompile(`(?s)^hujson: line (\d+), column (\d+): (inva
 // parseJSON reads JSON with comments, as editors write it, into the tree that YAML gives.
 func parseJSON(name, text string) (*yaml.Node, error) {
 	if strings.Count(text, "[")+strings.Count(text, "{") > maxBrackets {
-		return nil, problem{file: name, message: fmt.Sprintf("the file passes the limit of %d objects and arrays", maxBrackets)}
+		return nil, problem{file: name, message: fmt.Sprintf("the file exceeds the limit of %d objects and arrays", maxBrackets)}
 	}
 	value, err := hujson.Parse([]byte(text))
 	if err != nil {

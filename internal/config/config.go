@@ -104,7 +104,7 @@ const (
 
 // Tool is what the user knows of one tool.
 type Tool struct {
-	// Arguments is a JSON object that is laid over the generated arguments.
+	// Arguments is a JSON object that overrides the generated arguments.
 	Arguments json.RawMessage
 	// Skip is the reason to leave the tool alone.
 	Skip   string
@@ -122,7 +122,7 @@ type Tool struct {
 	NextPage  string
 	SignedURL string
 	Job       *Job
-	// Stubs come before those of the upstream.
+	// Stubs take precedence over Upstream.Stubs.
 	Stubs []Stub
 }
 

@@ -111,7 +111,7 @@ func tidy(n *yaml.Node) {
 	}
 }
 
-// inline puts a value on one line. Its keys are data, and mean nothing to us.
+// inline puts a value on one line. Only values are escaped, since variables are not expanded in keys.
 func inline(n *yaml.Node, placeholders []string) {
 	if n.Kind == yaml.ScalarNode {
 		n.Value = escape(n.Value, placeholders)

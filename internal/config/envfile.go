@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// The usual libraries expand a bare $NAME, which silently cuts a password short, and quote the file in their errors.
+// This file parses .env itself. The usual libraries expand a bare $NAME, which silently cuts a password short, and
+// their errors quote the file.
 var (
 	envBlank      = regexp.MustCompile(`^[\t\pZ]*(?:#.*)?(?:\n|$)`)
 	envName       = regexp.MustCompile(`^[\t\pZ]*(?:export[ \t]+)?([A-Za-z_][\w.-]*)[\t\pZ]*=`)

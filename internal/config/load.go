@@ -15,7 +15,7 @@ const FileName = "conform.yaml"
 // Load reads a config file, and takes ${VAR} from the environment.
 func Load(path string) (*Config, error) { return reader{lookupEnv: os.LookupEnv}.load(path) }
 
-// LoadWithoutServer passes over the server section, so that its variables need not be set.
+// LoadWithoutServer skips the server section, so that its variables need not be set.
 func LoadWithoutServer(path string) (*Config, error) {
 	return reader{lookupEnv: os.LookupEnv, skipServer: true}.load(path)
 }
@@ -25,7 +25,6 @@ func Parse(name string, data []byte, lookupEnv Lookup) (*Config, error) {
 	return reader{lookupEnv: lookupEnv}.parse(name, data)
 }
 
-// reader reads configs.
 type reader struct {
 	lookupEnv  Lookup
 	skipServer bool
@@ -87,7 +86,7 @@ func openDocument(name string, data []byte, lookupEnv Lookup) (node, error) {
 	doc := &document{name: name, dir: dir, variables: newVariables(lookupEnv)}
 	root := node{Node: content, doc: doc, line: content.Line}
 
-	// The keys of another format would only be so many more errors.
+	// Check the format first, so that a newer file gets one clear error instead of many about unknown keys.
 	for _, entry := range root.entries() {
 		if entry.name == "format" && !entry.value.isNull() && between(1, math.MaxInt32)(entry.value) > Format {
 			entry.value.fail("this conform reads format %d, not %s; install a newer one", Format, entry.value.Value)

@@ -192,7 +192,7 @@ var mistakes = map[string]string{
 	"server:\n  env:\n    A: !secret":                           ":3: server.env.A: a value that starts with ! must be in quotes",
 	"server:\n  env:\n    A: ${UNSET}":                          ":3: server.env.A: ${UNSET} is not set",
 	"server:\n  env:\n    A: ${TENANT":                          ":3: server.env.A: a ${ is not closed",
-	"server:\n  env:\n    A: ${upstream.uri}":                   ":3: server.env.A: ${upstream.uri} names no variable; did you mean ${upstream.url}?",
+	"server:\n  env:\n    A: ${upstream.uri}":                   ":3: server.env.A: ${upstream.uri} is not a valid variable; did you mean ${upstream.url}?",
 	"server:\n  env:\n    A: ${n}":                              ":3: server.env.A: ${n} works only in the body of a reply",
 	"upstream:\n  error_body: ${upstream.url}":                  ":2: upstream.error_body: ${upstream.url} is not filled in here",
 	"upstream:\n  stubs:\n    - route: /a\n      body: ${port}": "${port} is not filled in here",
@@ -205,7 +205,7 @@ var mistakes = map[string]string{
 	"server:\n  command: []":                                    ":2: server.command: names no program",
 	"server:\n  command: cd a && node b":                        ":2: server.command: no shell runs the command",
 	"server:\n  command: A=b node c":                            ":2: server.command: no shell runs the command; move the variable",
-	"server:\n  command: node 'a":                               ":2: server.command: has an open quote",
+	"server:\n  command: node 'a":                               ":2: server.command: has an unclosed quote",
 	"server:\n  command: node dist\\index.js":                   ":2: server.command: a backslash would be lost",
 	"server:\n  command:\n  - a\n  - X-Team: b":                 ":4: server.command[1]: expected one value; put it in quotes",
 	"upstream:\n  ports: [0]":                                   `:2: upstream.ports[0]: "0" is not a whole number from 1 to 65535`,
@@ -225,7 +225,7 @@ var mistakes = map[string]string{
 	"format:\u00a01\ncapture: env":                              ":1: not valid YAML: mapping values are not allowed in this context; replace the no-break space",
 	"```yaml\nformat: 1\n```":                                   "remove the Markdown fence",
 	"format: 1\n# caf\xe9":                                      ":2: this is not UTF-8 text",
-	"upstream: {error_body: &a [*a]}":                           "passes the limit of 200 levels",
+	"upstream: {error_body: &a [*a]}":                           "exceeds the limit of 200 levels",
 }
 
 func TestMistakesNameTheirPlace(t *testing.T) {

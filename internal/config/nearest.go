@@ -6,8 +6,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Nearest returns the valid spelling that is closest to a word, or "" if there is no valid one.
-// Case, dashes and underscores count for nothing, and a word that is part of a spelling is close to it.
+// Nearest returns the valid spelling that is closest to a word, or "" if valid is empty. Case, dashes and underscores
+// are ignored, and a word that is part of a spelling counts as close.
 func Nearest(word string, valid []string) string {
 	const longest = 200
 	fold := strings.NewReplacer("-", "", "_", "", " ", "")

@@ -36,7 +36,7 @@ func (d *document) add(found error) {
 	}
 }
 
-// node is a YAML value that knows its place.
+// node is a YAML value with its key and line, for error messages.
 type node struct {
 	*yaml.Node
 	doc   *document
@@ -56,7 +56,7 @@ func (n node) child(value *yaml.Node, key string, line int) node {
 	n.doc.nodes++
 	n.doc.textBytes += len(value.Value)
 	if n.depth >= maxDepth || n.doc.nodes > maxNodes || n.doc.textBytes > maxTextBytes {
-		node{doc: n.doc}.fail("with its aliases written out, the file passes the limit of %d levels, %d values or %d MiB",
+		node{doc: n.doc}.fail("with its aliases expanded, the file exceeds the limit of %d levels, %d values or %d MiB",
 			maxDepth, maxNodes, maxTextBytes>>20)
 		value = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
 	}
@@ -111,7 +111,7 @@ func (n node) entries() []entry {
 // fields says how to read each key of a mapping.
 type fields map[string]func(node)
 
-// synonyms holds what other tools call our keys, where spelling would point to the wrong one.
+// synonyms maps other tools' names for a key to ours. A suggestion by spelling alone would be wrong for these.
 var synonyms = map[string][]string{
 	"args": {"arguments", "command"}, "cmd": {"command"}, "cwd": {"dir"}, "version": {"format"},
 	"path": {"route"}, "method": {"route"}, "host": {"route"}, "json": {"body"}, "response": {"body"}, "checks": {"levels"},
@@ -125,7 +125,8 @@ func (f fields) nearest(name string) string {
 	return Nearest(name, slices.Sorted(maps.Keys(f)))
 }
 
-// read hands each entry to its field, and reports whether all were sound. A key with no value counts as left out.
+// read passes each entry to its field's reader, and reports whether all were valid. A key with no value counts as left
+// out.
 func (n node) read(known fields) bool {
 	before := len(n.doc.problems)
 	for _, entry := range n.entries() {

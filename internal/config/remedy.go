@@ -58,7 +58,7 @@ func (r Remedy) UnderTool() string {
 	return w.text(w.entry(r.Entry), r.Note)
 }
 
-// remedyWriter makes nodes. A nil node stands for a part that is not there.
+// remedyWriter builds the YAML of a remedy. A nil node is a part that is left out.
 type remedyWriter struct{ shortened bool }
 
 func withKey(mapping *yaml.Node, key string, value *yaml.Node) *yaml.Node {

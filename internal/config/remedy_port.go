@@ -2,7 +2,8 @@ package config
 
 import "strconv"
 
-// usualServices holds the block to paste for a port that IANA or the product's own documentation assigns.
+// usualServices holds a services entry to suggest for each well-known port, as assigned by IANA or by the product's
+// documentation.
 var usualServices = map[int]string{
 	5432: `db:
     address: localhost:5432
@@ -32,7 +33,7 @@ func mailService(port int) string {
 	return "mail:\n    address: localhost:" + strconv.Itoa(port) + "\n    image: axllent/mailpit\n    port: 1025"
 }
 
-// RemedyForPort says how to have something answer on a port.
+// RemedyForPort suggests what to add to the config when the server connects to a port on which nothing listens.
 func RemedyForPort(port int) Remedy {
 	if block, known := usualServices[port]; known {
 		return Remedy{Service: block}

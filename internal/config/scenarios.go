@@ -120,7 +120,7 @@ func (n node) step() history.Step {
 		if _, isBare := bareSteps[meant]; !isBare || first != word {
 			meant += ": ..."
 		}
-		n.fail("%q is no step; did you mean %q?", n.Value, meant)
+		n.fail("%q is not a step; did you mean %q?", n.Value, meant)
 	}
 	step.Source = n.source()
 	return step
@@ -136,7 +136,7 @@ func oneOf[T ~string](valid []T) func(node) T {
 
 func (n node) stepDuration() history.Duration { return history.Duration(n.duration()) }
 
-// lifetime is negative for what has expired already.
+// lifetime reads a duration that may be negative, for something that has already expired.
 func (n node) lifetime() history.Duration {
 	text, ok := n.scalar()
 	text, expired := strings.CutPrefix(text, "-")
@@ -187,7 +187,7 @@ func (n node) fault() history.Fault {
 		"break":        set(&fault.Break, oneOf(history.Breaks)),
 		"after_commit": set(&fault.AfterCommit, node.boolean),
 	})
-	// Elsewhere a null is a key left out, but it is a body that an API can send.
+	// A null usually means that the key is left out, but "body: null" is a body that an API can send.
 	if slices.ContainsFunc(n.entries(), func(e entry) bool { return e.name == "body" && e.value.isNull() && e.value.Value == "null" }) {
 		fault.Body = json.RawMessage("null")
 	}

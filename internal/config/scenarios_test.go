@@ -88,7 +88,7 @@ func TestStepsThatMeanTheSame(t *testing.T) {
 
 func TestMistakesInStepsNameTheirPlace(t *testing.T) {
 	for step, want := range map[string]string{
-		"heel":                                  `scenarios[0].steps[1]: "heel" is no step; did you mean "heal"?`,
+		"heel":                                  `scenarios[0].steps[1]: "heel" is not a step; did you mean "heal"?`,
 		"call get_item":                         `did you mean "call: ..."?`,
 		"sleep:1s":                              `did you mean "sleep: ..."?`,
 		"injct: {}":                             `unknown key; did you mean "inject"?`,

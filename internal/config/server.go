@@ -97,7 +97,7 @@ func splitCommand(line, dir string) ([]string, error) {
 	words, err := parser.Parse(line)
 	switch {
 	case err != nil:
-		return nil, errors.New("has an open quote or a bare bracket; " + advice)
+		return nil, errors.New("has an unclosed quote or an unquoted bracket; " + advice)
 	case parser.Position >= 0:
 		return nil, errors.New("no shell runs the command, so ; & | < and > do not work; quote them, or use server.dir or a script")
 	case len(words) > 0 && assignment.MatchString(words[0]):
@@ -170,7 +170,8 @@ func pairs(test func(name, value string) error) func(node) map[string]string {
 	}
 }
 
-// CheckVariable tests an entry of Server.Env. Like the other tests here, it never repeats the value.
+// CheckVariable validates an entry of Server.Env. The errors of the Check functions never quote the value, which may be
+// a credential.
 func CheckVariable(name, value string) error {
 	if name == "" || strings.ContainsAny(name, "= \t\n\x00") {
 		return errors.New("a variable needs a name, with no space and no = in it")
@@ -181,7 +182,7 @@ func CheckVariable(name, value string) error {
 	return nil
 }
 
-// CheckHeader tests an HTTP header.
+// CheckHeader validates an HTTP header.
 func CheckHeader(name, value string) error {
 	if !httpguts.ValidHeaderFieldName(name) {
 		return errors.New("not a valid name for an HTTP header")
@@ -192,7 +193,7 @@ func CheckHeader(name, value string) error {
 	return nil
 }
 
-// CheckURL tests Server.URL.
+// CheckURL validates Server.URL.
 func CheckURL(address string) error {
 	parsed, err := url.Parse(strings.ReplaceAll(address, "${port}", "1"))
 	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.Hostname() == "" {

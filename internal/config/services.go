@@ -34,7 +34,8 @@ func (n node) services() []Service {
 	for _, entry := range n.entries() {
 		service := entry.value.service(entry.name)
 		for _, other := range services {
-			// Every host name leads to one address in the sandbox, and only HTTP says which was meant.
+			// In the sandbox all host names resolve to one address, so only HTTP services can share a port: Host tells
+			// them apart.
 			if service.Port != 0 && other.Port == service.Port && (!other.HTTP || !service.HTTP || other.Host == service.Host) {
 				entry.value.fail("the service %s has port %d too; give each its own", other.Name, other.Port)
 			}
@@ -76,7 +77,7 @@ func (n node) service(name string) Service {
 			}
 		}
 	}
-	// One that is not told its port listens where it always does.
+	// A service that is not given ${port} is assumed to listen on the port of its address.
 	toldPort := slices.ContainsFunc(service.Command, holdsPort)
 	for _, value := range service.Env {
 		toldPort = toldPort || holdsPort(value)

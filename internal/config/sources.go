@@ -10,7 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// Sources are the places that can describe a server, from the weakest to the strongest.
+// Sources are the places that can describe a server. Later ones override earlier ones.
 type Sources struct {
 	// File is the config. If it is empty, ./conform.yaml is read if there is one, unless NoFile is set.
 	File   string
@@ -26,11 +26,11 @@ type Sources struct {
 	Scenarios []history.Scenario
 	// Checks are the ids that the config's levels may name.
 	Checks []string
-	// SkipServer passes over the config's server section, so that its variables need not be set.
+	// SkipServer skips the config's server section, so that its variables need not be set.
 	SkipServer bool
 }
 
-// Load lays the sources over each other. In the files, ${VAR} sees Given.Env, then EnvFile, then lookupEnv.
+// Load merges the sources. In the files, ${VAR} is looked up in Given.Env, then EnvFile, then lookupEnv.
 func (s Sources) Load(lookupEnv Lookup) (*Config, error) {
 	given := s.Given
 	if s.EnvFile != "" {
@@ -106,7 +106,8 @@ func (s *Server) addValues(over Server) {
 	s.Variables = merge(s.Variables, over.Variables)
 }
 
-// redirect applies the flags that say which server is meant, and drops what described another one.
+// redirect applies the command, image and URL from flags, and drops settings from files that described a different
+// server.
 func (s *Server) redirect(given Server) {
 	launches := len(s.Command) > 0 || s.Image != ""
 	relaunches := len(given.Command) > 0 || given.Image != ""
@@ -117,7 +118,7 @@ func (s *Server) redirect(given Server) {
 		s.Image = given.Image
 	}
 	if len(given.Command) > 0 {
-		// It was typed in the current directory, and runs there unless a file named another.
+		// A command from the command line runs in the current directory, unless a file sets server.dir.
 		s.Command = given.Command
 		if s.dirImplied {
 			s.Dir = ""
@@ -125,9 +126,9 @@ func (s *Server) redirect(given Server) {
 	}
 	switch {
 	case given.URL == "" && relaunches && !launches:
-		s.URL = "" // that of a server which was running already
+		s.URL = "" // it belonged to a server that was already running
 	case given.URL != "" && !relaunches && s.URL == "" && !strings.Contains(given.URL, "${port}"):
-		s.Command, s.Image, s.Dir = nil, "", "" // those of a stdio server
+		s.Command, s.Image, s.Dir = nil, "", "" // they belonged to a stdio server
 	}
 	if given.URL != "" {
 		s.URL = given.URL

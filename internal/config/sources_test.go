@@ -91,7 +91,7 @@ func TestClientFile(t *testing.T) {
 		{text: `{"servers": {"a": {"comand": "x"}}}`, failure: `servers.a: has neither "command" nor "url"`},
 		{text: `[]`, failure: `expected an object with a server under "mcpServers" or "servers"`},
 		{text: "{\n\"a\": dummypassword}", failure: "mcp.json:2: not valid JSON at column 6: invalid literal"},
-		{text: strings.Repeat("[", maxBrackets+1), failure: "passes the limit"},
+		{text: strings.Repeat("[", maxBrackets+1), failure: "exceeds the limit"},
 	} {
 		got, err := parseClientFile("mcp.json", []byte(test.text), test.name, Server{}, testEnv)
 		if test.failure != "" {

@@ -50,13 +50,14 @@ var syntaxTraps = []struct {
 
 func syntaxProblem(name, text string, err error) error {
 	message := "not valid YAML: " + syntaxError.FindStringSubmatch(err.Error())[1]
-	// The parser names where the enclosing block began. The mistake is on the first line at which it complains so.
+	// The parser reports the line where the enclosing block began. To find the real line, search for the shortest
+	// prefix of the file that gives the same error.
 	lines := strings.SplitAfter(text, "\n")
 	index := sort.Search(len(lines)-1, func(i int) bool {
 		partial := yaml.Unmarshal([]byte(strings.Join(lines[:i+1], "")), new(yaml.Node))
 		return partial != nil && partial.Error() == err.Error()
 	})
-	// This one looks right, and trips the parser only on a later line.
+	// A no-break space is invisible, and makes the parser fail only on a later line.
 	if i := slices.IndexFunc(lines[:index+1], noBreakSpace.MatchString); i >= 0 {
 		return problem{file: name, line: i + 1, message: message + "; replace the no-break space with a plain one"}
 	}

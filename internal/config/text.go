@@ -38,7 +38,7 @@ func (p problem) Error() string {
 	return place + ": " + p.message
 }
 
-// readFile reads one byte past the limit at most, which is enough for decodeText to refuse the file.
+// readFile reads at most one byte more than the limit, which is enough for decodeText to refuse the file.
 func readFile(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -72,9 +72,9 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 			return "", fmt.Errorf("the editor asks for %q, which conform cannot do; give the value with --env or --header", id)
 		}
 		if len(deferred) == 0 {
-			return "", fmt.Errorf("%s names no variable; write $${ if it is meant as text", match)
+			return "", fmt.Errorf("%s is not a valid variable; write $${ if it is meant as text", match)
 		}
-		return "", fmt.Errorf("%s names no variable; did you mean ${%s}? Write $${ if it is meant as text", match, Nearest(name, deferred))
+		return "", fmt.Errorf("%s is not a valid variable; did you mean ${%s}? Write $${ if it is meant as text", match, Nearest(name, deferred))
 	}
 	value, found := v.lookup(name)
 	switch {
@@ -87,7 +87,7 @@ func (v *variables) resolve(match string, deferred []string) (string, error) {
 	return value, nil
 }
 
-// Escape returns what to write in a config for a value of the server to be read back as it is.
+// Escape escapes ${ in a value, so that a config reads it back unchanged.
 func Escape(value string) string { return escape(value, instancePlaceholders) }
 
 // escape leaves the placeholders as they are.

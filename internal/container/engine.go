@@ -27,8 +27,8 @@ func connect(ctx context.Context) (*testcontainers.DockerProvider, error) {
 			return nil, noEngine(err)
 		}
 	}
-	// Its reaper needs an image from a registry and a network; the janitor does that job with neither.
-	// This setting and the logger exist only for the whole process.
+	// The testcontainers reaper needs an image from a registry and a network, so our janitor replaces it. This setting
+	// and the logger can only be changed for the whole process.
 	if _, chosen := os.LookupEnv(ryukVariable); !chosen {
 		if err := os.Setenv(ryukVariable, "true"); err != nil {
 			return nil, err
@@ -90,7 +90,7 @@ func findImage(ctx context.Context, engine client.APIClient, name string) (clien
 	return found, nil
 }
 
-// pull tries once, where testcontainers would go on for a quarter of an hour.
+// pull tries once. testcontainers would keep retrying for 15 minutes.
 func pull(ctx context.Context, engine client.APIClient, name string) error {
 	var options client.ImagePullOptions
 	if _, login, err := testcontainers.DockerImageAuth(ctx, name); err == nil { // a public image needs none

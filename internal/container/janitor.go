@@ -24,8 +24,8 @@ const (
 	lateCreation = 5 * time.Second
 )
 
-// janitor is a process that outlives this one, even after SIGKILL, to remove the run's containers and directory.
-// A container that runs removes itself, but not one that was made and never started.
+// janitor is a separate process that removes the run's containers and directory, even if conform is killed. A container
+// that ran removes itself, but one that was created and never started does not.
 type janitor struct {
 	dir    string
 	finish func()
@@ -72,7 +72,7 @@ func startJanitor(host, dir string) (*janitor, error) {
 	})}, nil
 }
 
-// sweep has nobody to report to.
+// sweep removes the run's containers and directory. It ignores errors, since conform may be gone.
 func sweep(dir string) {
 	defer func() { _ = os.RemoveAll(dir) }()
 	engine, err := client.New(client.WithHostFromEnv())

@@ -19,8 +19,8 @@ const kitMount = "/.conform"
 // resolverFiles are mounted over those in /etc.
 var resolverFiles = map[string]string{"resolv.conf": box.ResolvConf, "hosts": box.Hosts}
 
-// kit is a directory that holds the agent, all that it needs to run in any image, and its sockets.
-// Every user of a container may read it; on the host, the run's directory above it keeps others out.
+// kit is a directory that is mounted into each container. It holds the agent, the libraries that it needs, and its
+// sockets. Any user in the container can read it. On the host, its parent directory keeps other users out.
 type kit struct {
 	dir        string
 	entrypoint []string
@@ -87,7 +87,7 @@ func (k kit) copy(name, source string) error {
 	return k.write(name, file)
 }
 
-// write sets the mode by itself, since the umask must not count.
+// write sets the mode explicitly, so that the umask cannot make the file unreadable in the container.
 func (k kit) write(name string, content io.Reader) error {
 	file, err := os.Create(filepath.Join(k.dir, name))
 	if err != nil {

@@ -49,7 +49,7 @@ func (i *Image) launch(ctx context.Context) (box.Agent, error) {
 	}
 	defer func() { _ = listener.Close() }()
 
-	// The engine would finish a call that was given up on, and leave a container whose id nobody knows.
+	// Do not cancel these calls: the engine would still create the container, and we would never learn its id.
 	engineCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), launchPatience)
 	defer cancel()
 	created, err := i.provider.CreateContainer(engineCtx, i.request(socket))
@@ -98,11 +98,11 @@ func start(engineCtx, ctx context.Context, engine client.APIClient, created test
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	defer context.AfterFunc(engineCtx, func() { giveUp(fmt.Errorf("conform's agent did not start within %v", launchPatience)) })()
+	defer context.AfterFunc(engineCtx, func() { giveUp(fmt.Errorf("conform did not start in the container within %v", launchPatience)) })()
 	go func() {
 		var output bytes.Buffer
 		_, _ = stdcopy.StdCopy(&output, &output, io.LimitReader(attached.Reader, 4<<10)) // any end of the stream will do
-		giveUp(fmt.Errorf("conform's agent ended at once: %s\nThe engine must run on this machine's kernel, not in a virtual machine, "+
+		giveUp(fmt.Errorf("conform exited at once in the container: %s\nThe engine must run on this machine's kernel, not in a virtual machine, "+
 			"and be able to run programs from %s (set TMPDIR to change that)", strings.TrimSpace(output.String()), os.TempDir()))
 	}()
 	control, err := listener.AcceptUnix()

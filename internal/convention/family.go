@@ -27,7 +27,8 @@ const (
 	rpc
 )
 
-// usersOwnAPI finds, in a host name or a signature's scope, the AWS services that pass a request on to a customer's code.
+// usersOwnAPI matches the AWS services that only pass a request on to a customer's code, where AWS's conventions do not
+// apply. It is matched against the host name and the signature's scope.
 var usersOwnAPI = regexp.MustCompile(`[./](execute-api|lambda-url|appsync|appsync-api)[./]`)
 
 func familiesOf(r Request, fields []field) []family {

@@ -86,9 +86,9 @@ func (all *flattener) add(in place, path []string, value string) {
 	all.fields = append(all.fields, f)
 }
 
-// body goes by what the body is before what it is said to be, since clients often leave a default Content-Type.
+// body detects the format from the content where it can, because clients often leave a default Content-Type.
 func (all *flattener) body(contentType string, body []byte) {
-	kind, parameters, _ := mime.ParseMediaType(contentType) // a bad one names no type
+	kind, parameters, _ := mime.ParseMediaType(contentType) // an invalid header counts as none
 	var tree any
 	switch {
 	case len(body) == 0, all.json(envelope, nil, body):
@@ -156,7 +156,7 @@ func ParseGraphQL(document string) ast.OperationList {
 	return parsed.Operations
 }
 
-// graphQL adds the arguments of a document's top-level fields, which say what a variable such as $k is for.
+// graphQL adds the arguments of a document's top-level fields. Their names show what a variable such as $k is for.
 func (all *flattener) graphQL(document string, variables map[string]any) {
 	add := func(path []string, value *ast.Value) {
 		if resolved, err := value.Value(variables); err == nil {

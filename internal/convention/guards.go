@@ -12,15 +12,16 @@ import (
 // Field is a value of a request, with its header's name or its dotted path.
 type Field struct{ Name, Value string }
 
-// Guards is what a request carries that may keep a repeat from taking effect.
+// Guards are the parts of a request that may keep a repeat of it from taking effect twice.
 type Guards struct {
 	// Key is the idempotency key. Where each item of a batch has one, their values are joined.
 	Key Field
 	// IgnoredKey is the name of a key that this family of APIs does not honour.
 	IgnoredKey string
-	// Precondition stops a repeat. Condition may, depending on what it says.
+	// Precondition always stops a repeat, as If-Match does. Condition may stop one, depending on its value.
 	Precondition, Condition Field
-	// Ambiguous fields are keys in some APIs. UUIDs are the other parameters that hold one, and so may be keys too.
+	// Ambiguous fields are idempotency keys in some APIs only. UUIDs are other parameters that hold a UUID, and so
+	// might be keys.
 	Ambiguous, UUIDs []Field
 	// Payload is a digest of the query and the body, without keys and trace ids.
 	Payload string
@@ -31,7 +32,8 @@ const maxKept = 8
 
 var uuid = regexp.MustCompile(aUUID)
 
-// GuardsOf reads a request. declared are the names or dotted paths of keys that the user gave, which come first.
+// GuardsOf finds the guards of a request. declared are the names or dotted paths of idempotency keys from the config,
+// which take precedence over conventional names.
 func GuardsOf(r Request, declared []string) Guards {
 	fields := fieldsOf(r)
 	families := familiesOf(r, fields)
@@ -68,7 +70,7 @@ func GuardsOf(r Request, declared []string) Guards {
 	return guards
 }
 
-// keyOf takes the first of the keys, along with those at the same place in the other items of its list.
+// keyOf returns the first key. If each item of a batch has one, it joins their values.
 func keyOf(keys []field) Field {
 	if len(keys) == 0 {
 		return Field{}
@@ -91,7 +93,7 @@ func (f field) isAt(dotted string) bool {
 	})
 }
 
-// fieldName is one name of a row about fields.
+// fieldName is one field name from the table, prepared for matching.
 type fieldName struct {
 	row
 	name   string

@@ -8,7 +8,8 @@ import (
 // MCPToolCall is the one request of an MCP client that may have an effect.
 const MCPToolCall = "tools/call"
 
-// mcpReads are the other requests whose names only MCP uses (the schema of revision 2025-11-25, and server/discover).
+// mcpReads are the methods that change nothing and that only MCP uses. They are from the schema of revision 2025-11-25,
+// plus server/discover.
 var mcpReads = strings.Fields(`server/discover tools/list resources/list resources/templates/list resources/read
 	prompts/list prompts/get logging/setLevel completion/complete notifications/initialized notifications/cancelled`)
 

@@ -29,9 +29,9 @@ const (
 	writes
 	// sends is a verb for a write that leaves the API, such as a message.
 	sends
-	// writesOrNoun writes, unless another verb shows that it is a noun, as in "post_list".
+	// writesOrNoun is a verb for a write, unless another verb shows that it is a noun, as in "post_list".
 	writesOrNoun
-	// runs is a verb whose effect is that of what it runs.
+	// runs is a verb such as "execute", whose effect depends on what is executed.
 	runs
 	// modifier may come before the verb, as in "BatchGetItem".
 	modifier
@@ -42,9 +42,9 @@ const (
 // row gives some names a meaning.
 type row struct {
 	means meaning
-	// names are separated by commas. Letter case and punctuation do not count. In a row for every family, the name of
-	// a key, an ambiguous field or a trace id may have a vendor's prefix. Of the names that fit a field the longest
-	// decides, and then the later row.
+	// names are separated by commas. Letter case and punctuation are ignored. If the row has no family, the name of a
+	// key, an ambiguous field or a trace id also matches after a vendor's prefix. If several names match a field, the
+	// longest wins, and then the later row.
 	names string
 	// family, in and value narrow the row to some requests, to one part of them, and to values that match a pattern.
 	family family

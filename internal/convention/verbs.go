@@ -28,7 +28,7 @@ const (
 // Changes reports whether the effect is a write of either kind.
 func (e Effect) Changes() bool { return e == Overwrites || e == Writes }
 
-// Verb is what the words of a name say.
+// Verb is the meaning of the verb in a name.
 type Verb struct {
 	Effect Effect
 	// MayBeNoun is set for a word such as "order", and Sends for one such as "notify".
@@ -77,8 +77,8 @@ func (m meaning) verb() Verb {
 	return Verb{Effect: effects[m], MayBeNoun: m == writesOrNoun, Sends: m == sends}
 }
 
-// VerbOf reads a name whose verb may stand anywhere, such as a tool's. The first verb decides, since later ones are
-// nouns, as in "get_post"; but a write after a conjunction counts, as in "get_or_create_user".
+// VerbOf finds the verb anywhere in a name, such as a tool's. The first verb wins, because later ones are usually
+// nouns, as in "get_post". The exception is a write after a conjunction, as in "get_or_create_user".
 func VerbOf(name string) Verb {
 	var found Verb
 	words := Words(name)
@@ -106,7 +106,7 @@ func OnlyReads(name string) bool {
 // namespace is a service's name before an operation: "DynamoDB_20120810.", "tools/", or "eth_" before "getBalance".
 var namespace = regexp.MustCompile(`^.*[./]|^[a-z0-9]+_([a-z]+[A-Z])`)
 
-// operationVerb reads the name of an RPC operation, whose verb leads.
+// operationVerb reads the name of an RPC operation, where the verb comes first.
 func operationVerb(operation string) Verb {
 	if whole := verbRows()[strings.Join(Words(operation), " ")]; len(whole) > 0 {
 		return whole[0].means.verb()
@@ -137,9 +137,9 @@ func hasJoinedWrite(words []string) bool {
 // Endpoint is what the address of a request says that it does.
 type Endpoint struct {
 	Verb
-	// RPC says that the verb is that of a named operation, and not a guess from a path.
+	// RPC is true if the verb comes from the name of an operation, and false if it is guessed from a path.
 	RPC bool
-	// Collection says that the path ends in a plural, to which a POST adds an item by the custom of REST.
+	// Collection is true if the path ends in a plural. In REST, a POST there adds an item.
 	Collection bool
 }
 

@@ -13,10 +13,10 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// Defect tells findings that have one cause from others.
+// Defect identifies a finding. Findings with equal Defects are taken to have the same cause.
 type Defect struct{ Check, Tool, Wording string }
 
-// Outcome is how a sequence went: the attempt that stands, and what the checks found in any attempt.
+// Outcome is the last attempt of a sequence, and the defects that the checks found in any attempt.
 type Outcome struct {
 	History *history.History
 	Defects []Defect
@@ -24,7 +24,7 @@ type Outcome struct {
 
 // Explorer searches the tools of one server.
 type Explorer struct {
-	// Tools have a healthy run each.
+	// Tools must each have a healthy run.
 	Tools    []*history.Tool
 	Seed     uint64
 	Parallel int
@@ -73,7 +73,7 @@ func (e Explorer) Explore(ctx context.Context) (Result, error) {
 	return result, cmp.Or(ctx.Err(), err)
 }
 
-// search keeps Parallel sequences running. Those that the end of the budget cuts off do not count.
+// search runs Parallel sequences at a time. Those still running when the budget ends are discarded.
 func (e Explorer) search(ctx context.Context, tree *frontier) (failures []failure) {
 	ctx, cancel := context.WithTimeout(ctx, e.Budget)
 	defer cancel()
@@ -116,7 +116,8 @@ func (e Explorer) tool(name string) *history.Tool {
 	return e.Tools[slices.IndexFunc(e.Tools, func(tool *history.Tool) bool { return tool.Name == name })]
 }
 
-// needsFresh is for a tool that signs in on its first call. On a used instance its requests would have other numbers.
+// needsFresh reports whether a tool signs in on its first call. A used instance would skip that request, so the faults
+// would land on the wrong ones.
 func (e Explorer) needsFresh(call Call) bool {
 	return slices.ContainsFunc(e.tool(call.Tool).Healthy.During(0), func(x history.Exchange) bool { return x.TokenRequest })
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// frontier decides which sequence comes next: the shortest that is left in the tree, or one drawn at random.
+// frontier picks the next sequence to run: the shortest one left in the tree, or a random one.
 type frontier struct {
 	tools  []string
 	random *rand.Rand
 	// levels holds the tree by the number of faults, from 1.
 	levels []level
-	// fired holds the calls of one or two faults that took place as planned, from which sequences are drawn.
+	// fired holds the calls with one fault and with two faults in which every fault fired. Random sequences are built
+	// from them.
 	fired [2][]Call
 	// turns counts the sequences handed out. drawing counts the random ones that are running, and drawn those that have ended.
 	turns, drawing, drawn int
@@ -36,9 +37,10 @@ func (f *frontier) add(calls []Call) {
 	}
 }
 
-// next returns nil if nothing can start before a running sequence has ended. Past two faults, where a tree can be
-// too large for any budget, every fourth sequence is a random one. While the tree can still grow, only a few of
-// those run at once, or they would take the instances that its next branches need.
+// next returns the next sequence, or nil if there is none until a running one ends.
+//
+// Beyond two faults the tree can be too large for any budget, so from there every fourth sequence is random. While the
+// tree can still grow, only a few random ones run at once, to leave instances free for its new branches.
 func (f *frontier) next() Sequence {
 	const shallow, share, few = 2, 4, 4
 	f.turns++
@@ -69,13 +71,14 @@ func (f *frontier) finish(s Sequence, tool *history.Tool, h *history.History) {
 	f.add(call.branches(tool, h))
 	waits := slices.ContainsFunc(call.Faults, func(p Placed) bool { return p.Fault.Break == history.Silence })
 	if n := len(call.Faults); n <= len(f.fired) && len(h.Faulted()) == n && !waits && h.EndedBy == history.EndedByResult {
-		// Trials end in any order. Sorting makes the draws depend on the seed and on what is known, and on nothing else.
+		// Trials end in any order, so sort the calls to keep the random choices reproducible from the seed.
 		at, _ := slices.BinarySearchFunc(f.fired[n-1], s.ID(), func(c Call, id string) int { return strings.Compare(Sequence{c}.ID(), id) })
 		f.fired[n-1] = slices.Insert(f.fired[n-1], at, call)
 	}
 }
 
-// draw makes two to four calls, most of them with one fault, since what one call leaves behind shows in the next.
+// draw builds a random sequence of two to four calls, most with one fault. It finds state that one call leaves for the
+// next.
 func (f *frontier) draw() (s Sequence) {
 	for range 2 + f.random.IntN(3) {
 		among := f.fired[0]
@@ -91,7 +94,7 @@ func (f *frontier) draw() (s Sequence) {
 	return s
 }
 
-// coverage says how much was tried. A level of the tree is whole only if all the levels above it are.
+// coverage says how much was tried. A level of the tree is complete only if all the levels above it are.
 func (f *frontier) coverage() string {
 	var whole, depth, more int
 	for i, l := range f.levels {

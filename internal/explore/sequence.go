@@ -13,7 +13,7 @@ import (
 // Sequence is a list of calls on one instance of the server.
 type Sequence []Call
 
-// Call is one call of a tool, and the faults that it meets in order.
+// Call is one call of a tool, with its faults in order.
 type Call struct {
 	Tool   string
 	Faults []Placed
@@ -26,7 +26,8 @@ type Placed struct {
 	Fault history.Fault
 }
 
-// Steps gives each route of a call one injection, whose empty faults let the requests between through.
+// Steps converts the sequence to a scenario. Each faulted route gets one injection, padded with empty faults for the
+// requests that must succeed.
 func (s Sequence) Steps() (steps history.Steps) {
 	for _, call := range s {
 		injections := map[history.Route]*history.Injection{}

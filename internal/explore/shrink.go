@@ -25,8 +25,8 @@ func (e Explorer) shrink(ctx context.Context, f failure) (Sequence, error) {
 	return best, nil
 }
 
-// shorter lists the sequences that have one call or one fault less. Where a fault goes, the retry that it caused may
-// go too, so the later faults on its route are also tried one request earlier.
+// shorter lists the sequences with one call or one fault less. Removing a fault may also remove the retry that it
+// caused, so later faults on its route are also tried one request earlier.
 func (s Sequence) shorter() (all []Sequence) {
 	for i := range s {
 		if len(s) > 1 {

@@ -1,9 +1,10 @@
 package history
 
-// Attempts returns a request of a trial and its repeats.
+// Attempts returns a request of a trial and its retries.
 //
-// Where the healthy run has several requests on the route, only an identical one is a repeat. Where it has one,
-// a repeat may have another body, as with a timestamp in it; or another URL, if that is seen to vary by itself.
+// If the healthy run makes several requests on the route, only an identical request counts as a retry. If it makes one,
+// a retry may have another body, such as one with a new timestamp. It may have another URL instead, if the URL also
+// differs from the healthy run's.
 func (t *Tool) Attempts(h *History, first Exchange) []Exchange {
 	healthy := t.Healthy.On(first.Route)
 	alone := len(healthy) == 1

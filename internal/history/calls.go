@@ -28,7 +28,7 @@ func (h *History) Tools() []string {
 	return tools
 }
 
-// AssignCalls gives each exchange to the latest call of a tool that was sent before it.
+// AssignCalls attributes each exchange to the latest tool call that was sent before it.
 func (h *History) AssignCalls() {
 	for i := range h.Exchanges {
 		for n, call := range h.Calls {
@@ -83,7 +83,8 @@ func (h *History) ByCall() []*History {
 	return parts
 }
 
-// end is when the call was over. A cancelled call never is, since the server may go on with it.
+// end returns when the call was over. A call without a result never ends, since the server may go on with it even after
+// a cancellation.
 func (c Call) end() time.Duration {
 	switch {
 	case c.Result != nil:

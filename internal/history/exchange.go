@@ -17,7 +17,7 @@ type Exchange struct {
 	Connected time.Duration `json:"connected,omitempty"`
 	Reused    bool          `json:"reused,omitempty"`
 
-	// Body is the start of the request's body; Digest stands for all of it.
+	// Body is the start of the request's body. Digest is a hash of the whole body.
 	Body       string `json:"body,omitempty"`
 	BodySize   int64  `json:"bodySize,omitempty"`
 	Digest     string `json:"digest,omitempty"`
@@ -29,15 +29,15 @@ type Exchange struct {
 	Products string `json:"products,omitempty"`
 	// TokenRequest says that it asks for an access token.
 	TokenRequest bool `json:"tokenRequest,omitempty"`
-	// Credential is equal for the requests of one run that carry the same token or Authorization, and reveals neither.
+	// Credential is a keyed hash of the token or Authorization header. It can be compared only within one run.
 	Credential string `json:"credential,omitempty"`
-	// Token is what the mock thought of that credential when the request arrived. It is empty unless the mock issued it.
+	// Token is the state of that credential when the request arrived. It is empty unless the mock issued it.
 	Token TokenState `json:"token,omitempty"`
 
 	Keys
 	Committed bool `json:"committed,omitempty"`
 
-	// Fault is the fault that met the request, without its body. Step is the step that injected it, counting from 1.
+	// Fault is the fault that was applied, without its body. Step is the step that injected it, counting from 1.
 	Fault  Fault `json:"fault,omitzero"`
 	Step   int   `json:"step,omitempty"`
 	Status int   `json:"status,omitempty"`
@@ -48,7 +48,7 @@ type Exchange struct {
 	More   bool `json:"more,omitempty"`
 	// Declared says that the reply came from a stub or the OpenAPI file, and so is no guess.
 	Declared bool `json:"declared,omitempty"`
-	// Demanded says that discovery shaped the reply, since the server refused a plainer one.
+	// Demanded says that discovery changed the reply, because the server rejected a simpler one.
 	Demanded bool `json:"demanded,omitempty"`
 	// Service names the real service that the request went to. Of a request over TCP no bytes are kept:
 	// HoldsArgument says that they held a text from the call's arguments, and Encrypted that they were TLS.
@@ -60,24 +60,24 @@ type Exchange struct {
 	NotBefore  time.Duration `json:"notBefore,omitempty"`
 }
 
-// TokenState is how an access token stands with the mock that issued it.
+// TokenState says whether the mock still accepts an access token that it issued.
 type TokenState string
 
 // The states of a token. The mock answers 401 to one that is not valid, and records no fault for that.
 const (
 	TokenValid   TokenState = "valid"
 	TokenExpired TokenState = "expired"
-	// TokenRejected follows a fault that answered a request with this token with 401.
+	// TokenRejected means that a fault has answered this token with 401.
 	TokenRejected TokenState = "rejected"
 )
 
-// Refusal is a connection that nothing answered.
+// Refusal is an attempt to connect to a port on which nothing listened.
 type Refusal struct {
 	At   time.Duration `json:"at"`
 	Port int           `json:"port"`
 }
 
-// Faulted reports whether the request met a fault.
+// Faulted reports whether a fault was applied to the request.
 func (e Exchange) Faulted() bool { return !e.Fault.IsZero() }
 
 // Reads reports whether the protocol says that the request changes nothing.

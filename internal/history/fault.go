@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// Fault is what one request meets. The zero value lets it through.
+// Fault is what goes wrong with one request. The zero value lets the request through.
 type Fault struct {
 	// Status replaces the healthy reply with Headers and Body.
 	Status  int               `json:"status,omitempty"`
@@ -83,7 +83,7 @@ func (f Fault) Fails() bool {
 	return f.Status >= http.StatusBadRequest || f.Break == Reset || f.Break == Silence || f.Break == Cut || f.Break == Stall
 }
 
-// Stalls reports whether the fault only keeps the server waiting, with no write at stake.
+// Stalls reports whether the fault is a silence or a stalled body that does not set AfterCommit.
 func (f Fault) Stalls() bool { return (f.Break == Silence || f.Break == Stall) && !f.AfterCommit }
 
 // LosesReply reports whether the request takes effect, and then fails.
@@ -119,7 +119,8 @@ func (t *Throttle) NamesWait() bool {
 	return strings.Contains(fmt.Sprint(t.Headers, string(t.Body)), "${wait.")
 }
 
-// Limiting is what plans and checks need to know of a [Throttle], whose text may hold a credential.
+// Limiting holds the facts about a [Throttle] that plans and checks need. The Throttle itself is not saved, because its
+// text may hold a credential.
 type Limiting struct {
 	NamesWait       bool `json:"namesWait,omitempty"`
 	SendsRetryAfter bool `json:"sendsRetryAfter,omitempty"`
@@ -133,7 +134,7 @@ func (t *Throttle) Limiting() *Limiting {
 	return &Limiting{NamesWait: t.NamesWait(), SendsRetryAfter: hasRetryAfter(t.Headers)}
 }
 
-// Sends reports whether the API would ask for a wait in the way that a fault does. It holds of a fault that asks for none.
+// Sends reports whether the real API could ask for a wait in the way that f does. It is true if f asks for no wait.
 func (l *Limiting) Sends(f Fault) bool {
 	switch {
 	case l == nil || f.RetryAfter == 0 && !hasRetryAfter(f.Headers):
@@ -144,7 +145,7 @@ func (l *Limiting) Sends(f Fault) bool {
 	return l.SendsRetryAfter
 }
 
-// IsThrottle reports whether the fault is a 429 that leaves its wording to the config's upstream.throttle.
+// IsThrottle reports whether the fault is a plain 429, which is sent in the form that upstream.throttle gives.
 func (f Fault) IsThrottle() bool {
 	return f.Status == http.StatusTooManyRequests && f.DateForm == "" && !hasRetryAfter(f.Headers)
 }

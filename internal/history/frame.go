@@ -23,7 +23,7 @@ type Frame struct {
 	ID       string  `json:"id,omitempty"`
 	Token    string  `json:"token,omitempty"`
 	Progress float64 `json:"progress,omitempty"`
-	// Repeat marks a further response to a request that had one.
+	// Repeat marks a second response to the same request.
 	Repeat bool `json:"repeat,omitempty"`
 	// Violation says why the session's revision of MCP does not allow the message.
 	Violation string `json:"violation,omitempty"`

@@ -1,5 +1,5 @@
-// Package history is the shared vocabulary: plain data that rigs record and checks judge.
-// Credentials are already masked in every string, and every time counts from the start of its trial.
+// Package history holds the plain data that a run records and that checks judge. Credentials are already masked in
+// every string, and all times count from the start of their trial.
 package history
 
 import (
@@ -19,7 +19,7 @@ type History struct {
 	Probe bool `json:"probe,omitempty"`
 	// Route is the route that the fault was aimed at, or empty for all foreground routes.
 	Route Route `json:"route,omitzero"`
-	// Steps are what was asked, with the tool, the route and the waits filled in.
+	// Steps are the scenario's steps, with the tool, the route and the waits filled in.
 	Steps Steps `json:"steps,omitempty"`
 	// Fresh says that the server instance had served no call before.
 	Fresh bool `json:"fresh,omitempty"`
@@ -27,7 +27,7 @@ type History struct {
 	EarlierCalls int `json:"earlierCalls,omitempty"`
 	// CallsBefore is set in a part from [History.ByCall]: it counts the trial's calls before that part.
 	CallsBefore int `json:"-"`
-	// Fired says that every inject and network step met a request.
+	// Fired says that every inject and network step affected at least one request.
 	Fired bool `json:"fired"`
 
 	Calls     []Call     `json:"calls,omitempty"`
@@ -38,7 +38,7 @@ type History struct {
 	// StderrSecrets names the credentials seen on stderr, in the part that was cut too.
 	StderrSecrets []string `json:"stderrSecrets,omitempty"`
 
-	// Distrusted is a host to which the server broke off TLS, as it does if it distrusts the throwaway CA.
+	// Distrusted is a host whose TLS handshake the server aborted, usually because it does not trust conform's CA.
 	Distrusted string `json:"distrusted,omitempty"`
 
 	// Exit says how the process ended, if it did.
@@ -47,7 +47,7 @@ type History struct {
 	Stop *Stop `json:"stop,omitempty"`
 	// Answered says that the server answered a request after the trial.
 	Answered bool `json:"answered,omitempty"`
-	// Marker says that a command hidden in an argument was run.
+	// Marker says that the server ran a shell command that was hidden in an argument. See [MarkerCommand].
 	Marker bool `json:"marker,omitempty"`
 
 	// Began is the moment from which all other times count.
@@ -82,14 +82,14 @@ const (
 	EndedUnrun Ending = "unrun"
 )
 
-// Role is the part that a request of the client plays in its trial.
+// Role says why the client made a request.
 type Role string
 
 // The roles of calls.
 const (
-	// Subject is a call of a tool.
+	// Subject is a call of a tool under test.
 	Subject Role = "subject"
-	// Bystander is a tools/list.
+	// Bystander is a tools/list, which shows whether the server still answers.
 	Bystander Role = "bystander"
 )
 
@@ -107,7 +107,8 @@ type Call struct {
 	// Cancelled is when the client cancelled the call, or zero.
 	Cancelled time.Duration `json:"cancelled,omitempty"`
 	Result    *Result       `json:"result,omitempty"`
-	// Effects is how far the services' count rose from this call to the next. It is nil if nothing counted.
+	// Effects is how much the services' count commands rose between this call and the next. It is nil if there are
+	// none.
 	Effects *int `json:"effects,omitempty"`
 	// Failure says how the request ended without a response, such as "HTTP 500 Internal Server Error".
 	Failure string `json:"failure,omitempty"`

@@ -1,6 +1,6 @@
 package history
 
-// Keys is what a request carried that makes repeating it safe, or may. A run of format 1 has only Key.
+// Keys are the parts of a request that may make it safe to repeat. A saved run of format 1 has only Key.
 type Keys struct {
 	// Key is the idempotency key, and KeyName its header or dotted path.
 	Key     string `json:"key,omitempty"`
@@ -10,7 +10,8 @@ type Keys struct {
 	// Precondition no longer holds once the request has taken effect. Condition may still hold.
 	Precondition Field `json:"precondition,omitzero"`
 	Condition    Field `json:"condition,omitzero"`
-	// Ambiguous fields are keys in some APIs. UUIDs are the other parameters that hold one. Both are kept only if there is no Key.
+	// Ambiguous fields are idempotency keys in some APIs only. UUIDs are other parameters that hold a UUID, and so
+	// might be keys. Both are kept only if there is no Key.
 	Ambiguous []Field `json:"ambiguous,omitempty"`
 	UUIDs     []Field `json:"uuids,omitempty"`
 	// Payload is a digest of the query and the body, without keys and trace ids.
@@ -23,7 +24,7 @@ type Field struct {
 	Value string `json:"value"`
 }
 
-// Guarded reports whether the server took care that the request has no second effect, which shows that it is a write.
+// Guarded reports whether the request has an idempotency key or a condition, which suggests that it is a write.
 func (k Keys) Guarded() bool {
 	return k.Key != "" || k.IgnoredKey != "" || k.Precondition.Name != "" || k.Condition.Name != ""
 }

@@ -5,7 +5,8 @@ import (
 	"time"
 )
 
-// SignOfLife is how long after a request was held progress must come to be about that wait, not about an earlier step.
+// SignOfLife is how long after the mock holds a request a progress notification must come to count for that wait. An
+// earlier one may be about the step before.
 const SignOfLife = time.Second
 
 // InFlight is how long after a cancellation or a result a request may still have been on its way.
@@ -27,7 +28,7 @@ func (h *History) Subject() Call {
 // Result returns the result of the first call under test, or nil.
 func (h *History) Result() *Result { return h.Subject().Result }
 
-// Where returns the exchanges that keep accepts, less those from before the first call.
+// Where returns the exchanges for which keep is true. It leaves out those from before the first call.
 func (h *History) Where(keep func(Exchange) bool) []Exchange {
 	sent := h.Subject().Sent
 	return filter(h.Exchanges, func(e Exchange) bool { return e.Start >= sent && keep(e) })
@@ -38,7 +39,7 @@ func (h *History) On(route Route) []Exchange {
 	return h.Where(func(e Exchange) bool { return e.Route == route })
 }
 
-// Faulted returns the exchanges that met a fault.
+// Faulted returns the exchanges to which a fault was applied.
 func (h *History) Faulted() []Exchange {
 	return h.Where(Exchange.Faulted)
 }
@@ -51,12 +52,12 @@ func (h *History) AfterCancel() []Exchange {
 	})
 }
 
-// ShowsIncident reports whether the server ended, or sent or logged something that was masked as a credential.
+// ShowsIncident reports whether the server exited, or sent or logged a credential.
 func (h *History) ShowsIncident() bool {
 	return h.Exit != "" || len(h.StderrSecrets) > 0 || slices.ContainsFunc(h.Frames, func(f Frame) bool { return len(f.Secrets) > 0 })
 }
 
-// Stalled reports whether the harness lagged so far that the recorded times cannot convict.
+// Stalled reports whether the machine was so busy that the recorded times are too unreliable to fail a check.
 func (h *History) Stalled() bool { return h.Lag > time.Second }
 
 // CutShort reports whether the trial timed out after a busy machine had used up much of the server's time.
@@ -78,12 +79,12 @@ func (h *History) FramesOf(t FrameType) []Frame {
 	return filter(h.Frames, func(f Frame) bool { return f.Type == t })
 }
 
-// SameTarget reports whether two exchanges have one method, URL and operation.
+// SameTarget reports whether two exchanges have the same method, URL and operation.
 func (e Exchange) SameTarget(other Exchange) bool {
 	return e.Route == other.Route && e.URL == other.URL
 }
 
-// Identical reports whether two exchanges have one target and one body.
+// Identical reports whether two exchanges have the same target and the same body.
 func (e Exchange) Identical(other Exchange) bool {
 	return e.SameTarget(other) && e.Digest == other.Digest
 }

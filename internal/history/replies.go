@@ -19,9 +19,10 @@ func (r Replies) IsZero() bool {
 }
 
 const (
-	// EndlessPages is how many pages of a list that never ends are past the limits that servers set themselves.
+	// EndlessPages is how many pages a server must fetch before it counts as looping. Servers that limit their paging
+	// stop sooner.
 	EndlessPages = 128
-	// EndlessPolls is how many more polls of a job that has ended show that the server does not know it.
+	// EndlessPolls is how often a server must poll a job that has ended before it counts as having missed the end.
 	EndlessPolls = 2
 )
 
@@ -49,5 +50,5 @@ var JobPhases = []JobPhase{JobPending, JobDone, JobFailed, JobCancelled, JobExpi
 // EndsBadly reports whether a job in this phase is over without its result.
 func (p JobPhase) EndsBadly() bool { return p != JobPending && p != JobDone }
 
-// IsRareEnd reports whether the phase is an end that only some APIs have, and for which the config has no body.
+// IsRareEnd reports whether the phase is a final state that only some APIs have. The config gives no body for those.
 func (p JobPhase) IsRareEnd() bool { return p == JobCancelled || p == JobExpired }

@@ -8,7 +8,7 @@ import (
 // Route names an endpoint of the upstream. It is stored as its String.
 type Route struct {
 	Method, Host string
-	// Path has its ids folded into {id}.
+	// Path has {id} in place of each id.
 	Path string
 	// Operation is the GraphQL or RPC operation, such as "mutation:addJob" or "DynamoDB_20120810.Scan".
 	Operation string

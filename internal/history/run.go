@@ -30,7 +30,7 @@ type Run struct {
 	Exploration *Exploration `json:"exploration,omitempty"`
 }
 
-// Standing returns the last attempt of each trial, in the order of the Histories.
+// Standing returns the last attempt of each trial, which is the one that is judged, in the order of the Histories.
 func (r *Run) Standing() []*History {
 	last := map[string]int{}
 	for _, h := range r.Histories {
@@ -85,7 +85,8 @@ type Settings struct {
 	Thresholds Thresholds `json:"thresholds"`
 	// Limiting is set if the config says how the API signals a rate limit.
 	Limiting *Limiting `json:"limiting,omitempty"`
-	// Checks are the ids of the checks that this version had. A later check does not judge a run that was not planned for it.
+	// Checks are the ids of all checks in the version that made the run. Newer checks do not judge it, since it may
+	// lack their scenarios.
 	Checks []string `json:"checks,omitempty"`
 	// Levels overrides the level of checks by id: "fail", "warn" or "off".
 	Levels map[string]string `json:"levels,omitempty"`
@@ -107,14 +108,14 @@ type Thresholds struct {
 	AttemptWindow time.Duration `json:"attemptWindow"`
 	// Tolerance is how early a retry may be.
 	Tolerance time.Duration `json:"tolerance"`
-	// MinGap is the pause below which retries or polls are a hot loop.
+	// MinGap is the shortest pause between retries or polls that does not count as a hot loop.
 	MinGap time.Duration `json:"minGap"`
 	// ProgressAfter is the length of a call that should report progress.
 	ProgressAfter time.Duration `json:"progressAfter"`
 	MaxErrorBytes int           `json:"maxErrorBytes"`
 }
 
-// DefaultThresholds apply where the config is silent.
+// DefaultThresholds returns the values that apply unless the config sets others.
 func DefaultThresholds() Thresholds {
 	return Thresholds{
 		MaxAttempts:   10,

@@ -11,7 +11,7 @@ func ServiceRoute(name string) Route { return Route{Method: TCP, Host: name} }
 // IsTCP reports whether the route is that of a TCP service.
 func (r Route) IsTCP() bool { return r.Method == TCP }
 
-// NeedsHTTP reports whether the fault has no meaning on a bare connection.
+// NeedsHTTP reports whether the fault works only on HTTP, and not on a plain TCP connection.
 func (f Fault) NeedsHTTP() bool {
 	return f.Status != 0 || !slices.Contains([]Break{"", Reset, Silence, Cut, Stall, Split}, f.Break)
 }
@@ -26,8 +26,9 @@ func (t *Tool) OnlyTCP() bool {
 	return len(t.Routes) > 0 && !slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return !r.ID.IsTCP() })
 }
 
-// MainRequest returns the position, among the healthy run's requests to a TCP service, of the one that the call is about
-// rather than a handshake: the first that holds an argument, or else the last that was answered before the result.
+// MainRequest tells the request that does a call's work from the handshake before it, and returns its position among
+// the healthy run's requests to a TCP service. It is the first that holds an argument, or else the last that was
+// answered before the result.
 func (t *Tool) MainRequest(route Route) (position int) {
 	result := t.Healthy.Result()
 	for i, e := range t.Healthy.On(route) {

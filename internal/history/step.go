@@ -20,7 +20,7 @@ type Steps []Step
 
 // Step does one thing: exactly one of the fields from Inject to Stop is set.
 type Step struct {
-	// Inject arms faults. Where two injections cover a request, the later one decides.
+	// Inject sets up faults. If two injections cover a request, the later one applies.
 	Inject *Injection `json:"inject,omitempty"`
 	// Network replaces the conditions of the network.
 	Network *Network `json:"network,omitempty"`
@@ -28,7 +28,7 @@ type Step struct {
 	Heal bool `json:"heal,omitempty"`
 	// Call names the tool to call. With a glob, the scenario runs once for each tool that matches.
 	Call string `json:"call,omitempty"`
-	// Await waits for something that a call in the background brings about.
+	// Await waits for an event of a call that runs in the background.
 	Await Moment `json:"await,omitempty"`
 	// Cancel cancels the calls that have no result yet.
 	Cancel bool     `json:"cancel,omitempty"`
@@ -42,7 +42,7 @@ type Step struct {
 
 	// The fields from here on go with Call.
 
-	// Arguments is a JSON object that is laid over the arguments that discovery made.
+	// Arguments is a JSON object that overrides the arguments that discovery made.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	// Background goes on to the next step without waiting for the result.
 	Background bool `json:"background,omitempty"`
@@ -73,7 +73,7 @@ type Moment string
 const (
 	// AwaitResult is when every call has its result.
 	AwaitResult Moment = "result"
-	// AwaitFault is when the latest injection has met a request.
+	// AwaitFault is when the latest injection has faulted a request.
 	AwaitFault Moment = "fault"
 	// AwaitRepeat is when the latest injection's route, or else any route, has had a second request, such as a second poll.
 	AwaitRepeat Moment = "repeat"
@@ -93,7 +93,7 @@ type Injection struct {
 	Faults []Fault `json:"faults,omitempty"`
 	// Forever repeats the last fault. Otherwise the routes are healthy after it.
 	Forever bool `json:"forever,omitempty"`
-	// SameCredential spares requests whose Authorization differs from the first one's, as when a token is revoked.
+	// SameCredential faults only requests with the first one's Authorization, as when a token is revoked.
 	SameCredential bool `json:"same_credential,omitempty"`
 	// Replies changes what the healthy replies say.
 	Replies Replies `json:"replies,omitzero"`

@@ -24,7 +24,7 @@ func (s Steps) Injections() []Injection {
 	return injections
 }
 
-// Faults returns the faults that the steps inject, less those that let a request through.
+// Faults returns the faults that the steps inject, without the empty ones.
 func (s Steps) Faults() []Fault {
 	var faults []Fault
 	for _, injection := range s.Injections() {
@@ -38,7 +38,7 @@ func (s Steps) Refuses() bool {
 	return s.Any(func(step Step) bool { return step.Network != nil && step.Network.Refuse })
 }
 
-// Lone returns the injection of steps that do nothing but inject it and make one call.
+// Lone returns the injection if the steps are exactly one injection followed by one call.
 func (s Steps) Lone() (Injection, bool) {
 	if len(s) != 2 || s[0].Inject == nil || !s[1].IsSingleCall() {
 		return Injection{}, false

@@ -23,15 +23,15 @@ type Tool struct {
 	Skipped bool `json:"skipped,omitempty"`
 	// Unrun says why conform or the machine could not make its healthy call.
 	Unrun string `json:"unrun,omitempty"`
-	// Reached says that the healthy run came as far as the upstream; Succeeded, that it ended well.
+	// Reached says that the healthy run sent a request to the upstream. Succeeded says that its result was a success.
 	Reached   bool `json:"reached"`
 	Succeeded bool `json:"succeeded"`
-	// Hollow says that its result is the same when every connection is reset, so that it counts as no success.
+	// Hollow says that the tool gives the same result when every connection is reset, so its success proves nothing.
 	Hollow bool `json:"hollow,omitempty"`
 	// Endless says that the healthy run gave no result.
 	Endless bool `json:"endless,omitempty"`
-	// Reason says why the tool was not called, not reached or did not succeed.
-	// Remedy is the flag or the lines of conform.yaml that would mend that.
+	// Reason says why the tool was not called, did not reach the upstream or did not succeed. Remedy is the flag or the
+	// lines of conform.yaml that would fix that.
 	Reason string `json:"reason,omitempty"`
 	Remedy string `json:"remedy,omitempty"`
 
@@ -40,11 +40,11 @@ type Tool struct {
 	Routes []RouteUse `json:"routes,omitempty"`
 	// Background routes are not judged.
 	Background []Route `json:"background,omitempty"`
-	// Cached says that a second, equal call did not repeat the healthy run.
+	// Cached says that a second, identical call went differently from the first, usually because of a cache.
 	Cached bool `json:"cached,omitempty"`
-	// StandIn names the tool that took the waiting scenarios in this one's place.
+	// StandIn names a similar tool that ran the slow scenarios in place of this one.
 	StandIn string `json:"standIn,omitempty"`
-	// ServerStandIn names the tool that took the scenarios about the server as a whole, if this one did not.
+	// ServerStandIn names the tool that ran the scenarios about the server as a whole, if this one did not.
 	ServerStandIn string `json:"serverStandIn,omitempty"`
 	// Writer is set for a tool that reads what another one writes.
 	Writer *Writer `json:"writer,omitempty"`
@@ -66,7 +66,7 @@ type Tool struct {
 // Kind tells tools from the other things that a client can ask a server for, which are tested as read-only tools.
 type Kind string
 
-// The kinds of subject.
+// The kinds.
 const (
 	KindTool     Kind = ""
 	KindResource Kind = "resource"
@@ -83,7 +83,7 @@ const (
 	Reads Safety = "reads"
 	// Idempotent has an effect that repeating does not change.
 	Idempotent Safety = "idempotent"
-	// Doubtful mutates by the specification's defaults, but looks harmless.
+	// Doubtful may be a write, but the evidence is not clear. Repeating it is only a warning.
 	Doubtful Safety = "doubtful"
 	Mutates  Safety = "mutates"
 )
@@ -99,7 +99,7 @@ type RouteUse struct {
 	Optional bool `json:"optional,omitempty"`
 	// Auxiliary says that the route seems to be telemetry or the like, although the call waits for it.
 	Auxiliary bool `json:"auxiliary,omitempty"`
-	// MakesID says that it is a PUT to an id that came from neither the arguments nor a reply, and so may be new each time.
+	// MakesID says that it is a PUT to an id that the server generated. A retry with a new id would create a duplicate.
 	MakesID bool `json:"makesId,omitempty"`
 	// Backoff is the server's own wait before a retry, or zero if none was seen.
 	Backoff time.Duration `json:"backoff,omitempty"`
@@ -142,7 +142,8 @@ type Paging struct {
 	Declared bool `json:"declared,omitempty"`
 	// Followed says that the tool asked for the second page.
 	Followed bool `json:"followed,omitempty"`
-	// If it did not, Said and Unsaid tell whether its result differs from that for a list of one page. Neither is set if that is not known.
+	// If it did not, Said means that its result differs from that for a one-page list, so the caller can tell that
+	// there is more. Unsaid means that the result is the same. Neither is set if that is not known.
 	Said   bool `json:"said,omitempty"`
 	Unsaid bool `json:"unsaid,omitempty"`
 }
@@ -157,7 +158,7 @@ func (t *Tool) Route(id Route) (RouteUse, bool) {
 	return RouteUse{}, false
 }
 
-// MayMutate reports whether any of the tool's routes may.
+// MayMutate reports whether a repeat on any of the tool's routes could do harm.
 func (t *Tool) MayMutate() bool { return len(filter(t.Routes, RouteUse.MayMutate)) > 0 }
 
 // OnlyReads reports whether the tool has routes, and none with an effect.
@@ -165,7 +166,7 @@ func (t *Tool) OnlyReads() bool {
 	return len(t.Routes) > 0 && len(filter(t.Routes, func(r RouteUse) bool { return r.Safety != Reads })) == 0
 }
 
-// Mutates reports whether one of the tool's routes does so beyond doubt.
+// Mutates reports whether one of the tool's routes is certainly a write that is unsafe to repeat.
 func (t *Tool) Mutates() bool {
 	return len(filter(t.Routes, func(r RouteUse) bool { return r.Safety == Mutates })) > 0
 }

@@ -120,7 +120,7 @@ func (f Fault) validate() error {
 	case f.Delay < 0 || f.RetryAfter < 0 || f.BodyTimes < 0:
 		return errors.New("delay, retry_after and body_times cannot be negative")
 	case f.BodyTimes > maxBodyBytes/max(len(f.Body), 1):
-		return fmt.Errorf("body_times makes a body past the limit of %d MiB", maxBodyBytes>>20)
+		return fmt.Errorf("body_times makes a body larger than the limit of %d MiB", maxBodyBytes>>20)
 	case f.Body != nil && !json.Valid(f.Body):
 		return errors.New("body must be JSON; write text as a JSON string")
 	case f.AfterCommit && f.Status == http.StatusTooManyRequests:

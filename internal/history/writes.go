@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Writes reports whether a route is one by which the tool does its work of changing something. Telemetry is not.
+// Writes reports whether a route is one of the tool's real writes. Optional routes and telemetry do not count.
 func (t *Tool) Writes(id Route) bool {
 	route, known := t.Route(id)
 	return known && route.Safety != Reads && !route.Optional && !route.Auxiliary

@@ -63,8 +63,8 @@ func (j *job) cleanUp() {
 	}
 }
 
-// cached returns the cache's directory for a key. If there is none yet, fill completes the staging directory, which
-// is then renamed, so that no run ever sees half of one.
+// cached returns the cache's directory for a key. If there is none yet, fill completes the staging directory, which is
+// then renamed into place. That way no run sees a partial install.
 func (j *job) cached(kind string, key []string, fill func() error) (string, error) {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", key))
 	dir := filepath.Join(filepath.Dir(j.staging), kind+"-"+hex.EncodeToString(sum[:12]))

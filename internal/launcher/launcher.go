@@ -16,8 +16,8 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 )
 
-// Prepare fetches or builds what the command needs, and returns a server that starts without the network.
-// Any other command is returned unchanged. cleanup is never nil, and is due once no instance is left.
+// Prepare fetches or builds what the command needs, and returns a server that starts without the network. Any other
+// command is returned unchanged. Call cleanup, which is never nil, after the last instance has ended.
 func Prepare(ctx context.Context, server config.Server) (prepared config.Server, cleanup func(), err error) {
 	nothing := func() {}
 	assignments, command := cutEnv(server.Command)
@@ -69,7 +69,7 @@ func startsWith(args []string, words ...string) bool {
 	return len(args) >= len(words) && slices.Equal(args[:len(words)], words)
 }
 
-// cutEnv looks behind a leading `env NAME=VALUE ...`.
+// cutEnv splits a leading `env NAME=VALUE ...` from the command.
 func cutEnv(command []string) (assignments map[string]string, rest []string) {
 	if len(command) == 0 || filepath.Base(command[0]) != "env" {
 		return nil, command

@@ -43,7 +43,7 @@ func (p nodePackage) programs() map[string]string {
 	return programs
 }
 
-// defaultProgram follows npm: the only program, or else the one that is named as the package is.
+// defaultProgram picks a program as npm does: the only one, or else the one named after the package.
 func (p nodePackage) defaultProgram() ([]string, error) {
 	programs := p.programs()
 	if files := slices.Compact(slices.Sorted(maps.Values(programs))); len(files) == 1 {

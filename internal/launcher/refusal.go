@@ -14,7 +14,7 @@ const (
 	useUvx = "Use `uvx PACKAGE`, or install the package first and give its program."
 )
 
-// fetchers download or build on each start. A subcommand, if there is one, is what makes them do so.
+// fetchers are commands that download or build on each start. If subcommand is set, only that subcommand does.
 var fetchers = []struct{ program, subcommand, advice string }{
 	{"pnpx", "", useNpx},
 	{"pnpm", "dlx", useNpx},

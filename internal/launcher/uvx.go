@@ -108,8 +108,8 @@ func isSourceTree(requirement string) bool {
 	return !strings.HasSuffix(requirement, ".whl") && (strings.Contains(requirement, "/") || strings.HasPrefix(requirement, "."))
 }
 
-// uvInstall returns a virtual environment. uv installs quickly, so what the cache saves is compiling: a sandbox
-// forgets the bytecode that an instance writes.
+// uvInstall returns a virtual environment with the packages installed. It is cached for its compiled bytecode, since a
+// sandbox discards what each instance compiles.
 func (j *job) uvInstall(ctx context.Context, venvFlags, installArgs []string) (string, error) {
 	uv, err := j.tool("uv", "UV_")
 	if err != nil {
@@ -121,7 +121,7 @@ func (j *job) uvInstall(ctx context.Context, venvFlags, installArgs []string) (s
 	if err := uv.run(ctx, slices.Concat([]string{"venv", "--no-project", "--relocatable"}, venvFlags, []string{j.staging})...); err != nil {
 		return "", err
 	}
-	// A wheel's .pth files run whenever its environment's Python starts without -S, as it does when uv compiles.
+	// uv must not compile: it starts Python without -S, which would run the wheels' .pth files outside the sandbox.
 	python := tool{path: filepath.Join(j.staging, "bin", "python"), dir: j.staging}
 	uv.env = slices.DeleteFunc(uv.env, func(variable string) bool { return strings.HasPrefix(variable, "UV_COMPILE_BYTECODE=") })
 	install := []string{"pip", "install", "--python", python.path, "--no-build", "--no-compile-bytecode"}

@@ -10,7 +10,7 @@ import (
 
 const acceptPause = 20 * time.Millisecond
 
-// Accept returns the listener's next connection. It reports a shortage to short, and waits for it to pass.
+// Accept returns the listener's next connection. If descriptors or memory run out, it calls short and keeps trying.
 func Accept(ctx context.Context, listener net.Listener, short func(error)) (net.Conn, error) {
 	for {
 		conn, err := listener.Accept()

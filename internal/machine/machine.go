@@ -1,4 +1,5 @@
-// Package machine says how much room is left under the limits on this process, and recognises running out of it.
+// Package machine reports how many descriptors and processes are left, and recognises errors that come from running out
+// of resources.
 package machine
 
 import (
@@ -9,7 +10,7 @@ import (
 	"syscall"
 )
 
-// Unlimited is the room under a limit that is not set, or cannot be read.
+// Unlimited is returned for a limit that is not set, or cannot be read.
 const Unlimited = math.MaxInt32
 
 // FreeDescriptors is how many more files and sockets this process may open.
@@ -27,7 +28,7 @@ func FreeDescriptors() int {
 
 // Shortage is an error that says nothing about the server under test: conform or the machine ran out of something.
 type Shortage struct {
-	// Of names what ran out, and Remedy what gives more of it.
+	// Of names the resource that ran out, and Remedy says how to get more.
 	Of, Remedy string
 	Cause      error
 }
@@ -58,7 +59,7 @@ func ShortageIn(err error) error {
 		return &Shortage{"file descriptors", "raise `ulimit -n`", err}
 	case syscall.ENFILE:
 		return &Shortage{"file descriptors", "raise the system's fs.file-max", err}
-	case syscall.EAGAIN: // Go waits out those of sockets and pipes, so this one is from fork
+	case syscall.EAGAIN: // Go retries this on sockets and pipes, so it must come from fork
 		return OutOfProcesses(err)
 	case syscall.ENOMEM, syscall.ENOBUFS:
 		return OutOfMemory(err)

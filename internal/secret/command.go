@@ -9,7 +9,7 @@ import (
 type word struct {
 	setting
 	prefix string
-	// assigns says that it sets a variable or a header.
+	// assigns is true if the word sets a variable or a header.
 	assigns bool
 }
 
@@ -66,7 +66,7 @@ func (s *Set) MaskCommand(words []string) []string {
 	var masked []string
 	for _, w := range parseCommand(words) {
 		value := s.MaskValue(w.name, w.value)
-		// The scan finds a value that a later flag overrode, which the server was never given.
+		// Scan again, in case a later flag overrode this value and the Set never saw it.
 		if w.assigns && !isListed(s.notSecrets, w.name) && (value != w.value || len(s.scan(w.setting)) > 0) {
 			value = maskOf(maskName(w.name))
 		}

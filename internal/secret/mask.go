@@ -25,10 +25,11 @@ func maskName(name string) string {
 
 func maskOf(name string) string { return "<secret:" + name + ">" }
 
-// needle is one form of a credential.
+// needle is one encoding of a credential to search for.
 type needle struct {
 	text, mask string
-	// labels are the words after which a short or a plain form is known to be the credential.
+	// labels are the words, such as a variable's name, after which a short or plain value is known to be the
+	// credential.
 	labels             []string
 	short, plain, user bool
 }
@@ -148,8 +149,8 @@ func (s *Set) mask(label, value string) string {
 
 var restOfHost = regexp.MustCompile(`^\.[a-z]`)
 
-// isInAddress reports whether what is between before and after is a part of a path or of a host's name.
-// A user stays there, so that a route is the same before and after the login is seen, and matches the config's patterns.
+// isInAddress reports whether the text between before and after is part of a path or a host name. A user name is not
+// masked there, so that routes stay the same once a login has been seen, and still match the config's patterns.
 func isInAddress(before, after string) bool {
 	return strings.HasSuffix(before, "/") && !strings.HasPrefix(after, ":") || restOfHost.MatchString(after)
 }
@@ -176,7 +177,7 @@ func isLabelled(before, after string, labels []string) bool {
 // Keep masks text, and then cuts it to at most limit bytes of valid UTF-8.
 func (s *Set) Keep(text string, limit int) string { return Cut(s.Mask(text), limit) }
 
-// Cut shortens masked text to at most limit bytes of valid UTF-8, in memory of its own.
+// Cut shortens masked text to at most limit bytes of valid UTF-8. It copies, so that the long original can be freed.
 func Cut(masked string, limit int) string {
 	return strings.Clone(strings.ToValidUTF8(masked[:min(len(masked), limit)], "?"))
 }

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// Observe learns credentials from the header of a request that the server sent upstream: whatever the server was given
-// and sends in Authorization, or in a header such as X-Api-Key, is one. Tokens that the upstream issued are not learned.
+// Observe learns credentials from the headers of a request that the server sent upstream. A value is a credential if
+// the server was given it and sends it in Authorization or in a header such as X-Api-Key. Tokens that the mock issued
+// do not count.
 func (s *Set) Observe(header http.Header) {
 	var found []credential
 	for name, values := range header {
@@ -59,7 +60,7 @@ func (s *Set) inHeader(name, value string) []credential {
 	return append(passwords, users...)
 }
 
-// givenIn returns what the server was given of a text that it sent: all of the text, or else parts of it.
+// givenIn finds the server's settings in a text that it sent. A setting may be the whole text or a part of it.
 func (s *Set) givenIn(sent, label string, sure certainty) []credential {
 	var parts []credential
 	for _, given := range s.given {
@@ -72,7 +73,7 @@ func (s *Set) givenIn(sent, label string, sure certainty) []credential {
 			parts = append(parts, credential{name: given.name, value: value})
 		}
 	}
-	// Of an id and a key that are sent together, as in "id:key", nothing says which is which.
+	// If several settings are sent together, as in "id:key", we cannot tell which one is the secret.
 	if len(parts) == 1 && strings.HasSuffix(strings.TrimRight(sent, `"`), parts[0].value) {
 		parts[0].certainty = sure
 	}

@@ -1,6 +1,6 @@
 // Package secret finds the credentials given to a server, and masks them in text.
 //
-// Whatever may be a credential is masked. Only what surely is one counts as a leak.
+// Anything that may be a credential is masked. Only likely and certain credentials count as a leak.
 package secret
 
 import (
@@ -15,15 +15,15 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 )
 
-// certainty says how sure it is that a value is a credential.
+// certainty is how sure we are that a value is a credential.
 type certainty int
 
 const (
 	// possible values are masked, and nothing more.
 	possible certainty = iota
-	// likely values are a warning where the server gives them away.
+	// likely values cause a warning if the server leaks them.
 	likely
-	// certain values are a failure there.
+	// certain values cause a failure if the server leaks them.
 	certain
 )
 
@@ -133,7 +133,7 @@ func (s *Set) names(keep func(certainty) bool) []string {
 	return names
 }
 
-// weight says what it proves if a text holds c. Its mask also hides any credential that is a part of it.
+// weight says how serious a leak of c is. Credentials that are part of c count too, because c's mask hides them.
 func (s *Set) weight(c *credential) certainty {
 	weight := possible
 	for _, part := range s.credentials {

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Names are matched as lower-case words with a space between them, so that apiKey, API_KEY and --api-key are one.
+// Names are matched as lower-case words separated by spaces, so that apiKey, API_KEY and --api-key are the same.
 var (
 	camelHump    = regexp.MustCompile(`([a-z])([A-Z])`)
 	nameDividers = regexp.MustCompile(`[^a-z]+`)
@@ -13,9 +13,9 @@ var (
 	// API_TOKEN is a credential whatever it holds.
 	credentialName = regexp.MustCompile(`(token|secret|password|passwd|passphrase|credentials?|authorization|cookie|` +
 		`(api|access|secret|private|auth|account|license|subscription) ?key|\b(pat|pass|pwd|pw|creds|jwt|bearer))$`)
-	// MAPS_KEY is a credential and PROJECT_KEY is none, so the value decides.
+	// MAPS_KEY is a credential but PROJECT_KEY is not, so the value decides.
 	ambiguousName = regexp.MustCompile(`(keys?|\b(auth|pin|sig|signature|secrets|cookies))$`)
-	// TOKEN_PROD may be a credential, and TOKEN_TYPE is none.
+	// TOKEN_PROD may be a credential, but TOKEN_TYPE is not.
 	relatedName = regexp.MustCompile(`(key|token|secret|password|authorization|cookie|credential)s?\b`)
 	// KEY_ID and TOKEN_URL say which credential is meant or where it is, and may well appear in an error.
 	referenceName = regexp.MustCompile(`\b(s?ids?|name|arn|url|uri|endpoint|host|domain|file|path|dir)$|\b(public|publishable)\b`)
@@ -45,7 +45,7 @@ func isDistinctive(value string) bool {
 	return len(value) >= shortestUnique || len(value) >= 6 && !oneClass.MatchString(value)
 }
 
-// looksRandom reports whether a value holds letters and digits that no person would type as a name, unlike "docs2024".
+// looksRandom reports whether a value looks generated. A name that a person would type, such as "docs2024", does not.
 func looksRandom(value string) bool {
 	for _, run := range alphanumerics.FindAllString(value, -1) {
 		changes := len(classChange.FindAllString(run, 2))

@@ -10,7 +10,8 @@ import (
 	"strings"
 )
 
-// forwarder passes on a request that the mock has read, with its Host, over plain HTTP. It tells fail of a service that gives no answer.
+// forwarder sends a request from the mock on to a service over plain HTTP, keeping its Host. It calls fail if the
+// service does not answer.
 func forwarder(dial func() (net.Conn, error), fail func(error)) http.Handler {
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -20,7 +21,7 @@ func forwarder(dial func() (net.Conn, error), fail func(error)) http.Handler {
 				r.Out.Header.Del("Accept-Encoding")
 			}
 		},
-		// On a kept connection, the transport would resend by itself.
+		// Keep-alives are off, because the transport resends by itself when a reused connection breaks.
 		Transport: &http.Transport{
 			DialContext: func(context.Context, string, string) (net.Conn, error) { return dial() }, DisableKeepAlives: true, DisableCompression: true,
 		},

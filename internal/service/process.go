@@ -74,7 +74,7 @@ func (t *tail) String() string {
 	return string(t.kept)
 }
 
-// quoted is the output as the end of an error's text.
+// quoted formats the output to be appended to an error message.
 func (t *tail) quoted() string {
 	text := strings.TrimSpace(strings.ToValidUTF8(t.String(), ""))
 	if text == "" {

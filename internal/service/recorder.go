@@ -71,7 +71,7 @@ func (r *Recorder) Begin() {
 	r.calls++
 }
 
-// Call says that a call with these arguments begins.
+// Call marks the start of a tool call, and notes the strings in its arguments to look for in requests.
 func (r *Recorder) Call(arguments json.RawMessage) {
 	const shortest = 4 // a shorter text could be in any request
 	r.mu.Lock()
@@ -85,7 +85,7 @@ func (r *Recorder) Call(arguments json.RawMessage) {
 	})
 }
 
-// Inject arms an injection for the routes that covers accepts, unless one of its faults needs HTTP.
+// Inject applies an injection to the routes for which covers is true. It does nothing if one of the faults needs HTTP.
 func (r *Recorder) Inject(step int, injection history.Injection, covers func(history.Route) bool) {
 	if len(injection.Faults) == 0 || slices.ContainsFunc(injection.Faults, history.Fault.NeedsHTTP) {
 		return

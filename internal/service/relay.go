@@ -17,8 +17,8 @@ import (
 // splitPause keeps the two halves of a reply from arriving as one.
 const splitPause = 20 * time.Millisecond
 
-// Relay stands between toxiproxy and a TCP service, as the mock does for HTTP. It does not parse the protocol:
-// it takes turns of speech for requests and replies, and gives each request the fault that its Recorder names.
+// Relay sits between toxiproxy and a TCP service, as the mock does for HTTP. It does not parse the protocol. Whatever
+// the server sends until the service answers counts as one request, and gets the Recorder's next fault.
 type Relay struct {
 	route    history.Route
 	dial     func() (net.Conn, error)
@@ -65,7 +65,7 @@ func (r *Relay) Close() {
 	_ = r.listener.Close() // nothing is buffered in a listener
 }
 
-// connection is one of the server's, with its twin to the service.
+// connection is a connection from the server together with the matching one to the service.
 type connection struct {
 	route           history.Route
 	recorder        *Recorder
@@ -73,7 +73,7 @@ type connection struct {
 	opened          time.Time
 	// last is guarded by the recorder's lock.
 	last *request
-	// muted says that the server hears nothing more, as when a firewall has forgotten the connection.
+	// muted drops all further data in both directions, as a firewall does once it has forgotten a connection.
 	muted atomic.Bool
 }
 

@@ -23,7 +23,7 @@ const (
 	commandPort = 15000
 	keptOutput  = 4 << 10
 	retryPause  = 20 * time.Millisecond
-	// lastWords is how long the output of a process that has ended may take to arrive.
+	// lastWords is how long to wait for the remaining output of a process that has exited.
 	lastWords = 250 * time.Millisecond
 )
 
@@ -32,7 +32,7 @@ type Spec struct {
 	config.Service
 	Launch box.Launch
 	Box    box.Spec
-	// Inherited is the environment that the config's is laid over.
+	// Inherited is the base environment. The service's Env overrides it.
 	Inherited map[string]string
 }
 
@@ -45,7 +45,7 @@ type Service struct {
 	patience time.Duration
 }
 
-// Start returns a service that listens, is ready and has been set up. Each of those may take patience.
+// Start starts a service, waits until it listens and is ready, and runs its setup. patience limits each of those steps.
 func Start(ctx context.Context, spec Spec, patience time.Duration) (*Service, error) {
 	s := &Service{Spec: spec, patience: patience, port: strconv.Itoa(cmp.Or(spec.OwnPort, commandPort))}
 	var err error
@@ -83,7 +83,7 @@ func (s *Service) start(ctx context.Context) (err error) {
 	return err
 }
 
-// retry returns the last error of a step that does not succeed in time, or before the service ends.
+// retry repeats step until it succeeds. If time runs out or the service exits, it returns the last error.
 func (s *Service) retry(ctx context.Context, step func() error) error {
 	for deadline := time.Now().Add(s.patience); ; {
 		err := step()
@@ -129,7 +129,7 @@ func (s *Service) count(ctx context.Context) (int, error) {
 	return n, nil
 }
 
-// Err says that the service has ended, with what it wrote last.
+// Err returns an error with the service's last output if it has exited, and otherwise nil.
 func (s *Service) Err() error {
 	if s.main == nil {
 		return nil
@@ -181,7 +181,7 @@ func (s *Service) run(ctx context.Context, key string, command []string) (string
 		return "", fmt.Errorf("its %s command failed (%s)%s", key, p.Exit, p.all.quoted())
 	}
 	if key == "count" {
-		select { // output that is late must not be taken for none
+		select { // wait for all output, because empty output counts as zero
 		case <-p.drained:
 		case <-time.After(s.patience):
 			return "", errors.New("its count command left a process behind that holds its output open")

@@ -22,14 +22,14 @@ type Set struct {
 	members []*member
 }
 
-// member is a service with what stands in front of it: a relay and toxiproxy for TCP, or a handler of the mock's for HTTP.
+// member is a service and what injects its faults: a relay and toxiproxy for TCP, or a handler in the mock for HTTP.
 type member struct {
 	*Service
 	relay    *Relay
 	proxy    *toxics.Proxy
 	impaired bool
 	handler  http.Handler
-	// unanswered is why a request to an HTTP service first got no reply.
+	// unanswered is the error of the first request to an HTTP service that got no reply.
 	unanswered machine.FirstError
 }
 
@@ -78,8 +78,8 @@ func (s *Set) NameAt(host string) string {
 	return ""
 }
 
-// SetNetwork refuses connections to the TCP services that affects accepts, or gives them toxics, or with neither mends
-// them. A change drops the open connections, and dropped says that there were some.
+// SetNetwork refuses or slows connections to the TCP services for which affects is true, and restores all others. A
+// change drops the open connections. dropped reports whether an affected service had any.
 func (s *Set) SetNetwork(refuse bool, slow []toxics.Toxic, affects func(history.Route) bool) (dropped bool, err error) {
 	for _, m := range s.members {
 		if m.HTTP {
@@ -117,7 +117,8 @@ func (s *Set) Effects(ctx context.Context) (*int, error) {
 	return total, nil
 }
 
-// Err says that a service has ended or could not be reached. The server has then met a fault that nobody asked for.
+// Err returns an error if a service has exited or could not be reached. The server then saw a failure that no step
+// injected.
 func (s *Set) Err() error {
 	for _, m := range s.members {
 		unreached := m.unanswered.Err()
@@ -125,7 +126,7 @@ func (s *Set) Err() error {
 			unreached = cmp.Or(m.relay.Err(), m.proxy.Err())
 		}
 		if unreached != nil {
-			m.main.awaitOutput() // it may be on its way out
+			m.main.awaitOutput() // it may be exiting
 			unreached = m.failure(fmt.Errorf("it did not answer: %w%s", unreached, m.main.all.quoted()))
 		}
 		if err := cmp.Or(m.Err(), unreached); err != nil {

@@ -15,7 +15,7 @@ import (
 // digestKey keeps a stored digest from being used to test guesses at a password.
 var digestKey = []byte(rand.Text())
 
-// Describe adds to an exchange what the healthy side knows of it.
+// Describe fills in what only the mock knows about an exchange: the kind of reply, and the state of its credential.
 func (u *Upstream) Describe(e mockupstream.Exchange, into *history.Exchange) {
 	note := reply.NoteOf(e.Reply)
 	into.Stream, into.More, into.Declared, into.Demanded = reply.IsStream(e.Reply), note.More, note.Declared, note.Demanded

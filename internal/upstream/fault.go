@@ -20,7 +20,7 @@ var dateLayouts = map[history.DateForm]string{
 	history.IMFDate: http.TimeFormat, history.RFC850Date: time.RFC850, history.AsctimeDate: time.ANSIC,
 }
 
-// mockFault gives an error status the vendor's body from the config, unless the fault has its own.
+// mockFault converts a scenario's fault for the mock. An error status with no body gets the config's error_body.
 func (u *Upstream) mockFault(f history.Fault, id int) mockupstream.Fault {
 	f, isThrottle := throttled(f, u.Config.Throttle)
 	fault := mockupstream.Fault{

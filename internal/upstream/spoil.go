@@ -18,7 +18,8 @@ import (
 
 type edit = func(*mockupstream.Request, mockupstream.Reply) (mockupstream.Reply, bool)
 
-// spoilers change a healthy reply, and decline one that is not of their kind.
+// spoilers damage a healthy reply. Each returns false for a reply that it does not apply to, such as one that is not a
+// stream.
 var spoilers = map[history.Break]edit{
 	history.Split: withWideCharacters, history.EarlyEnd: endEarly, history.ErrorEvent: endInError, history.NullData: nullData,
 }
@@ -47,7 +48,7 @@ func endEarly(_ *mockupstream.Request, stream mockupstream.Reply) (_ mockupstrea
 	return stream, applies
 }
 
-// streamError reads as an error to the SDKs of OpenAI, Anthropic and Google alike.
+// streamError is an event that the SDKs of OpenAI, Anthropic and Google all recognise as an error.
 const streamError = `{"type":"error","code":"server_error","message":"The service is overloaded.",` +
 	`"error":{"type":"overloaded_error","code":529,"message":"The service is overloaded."}}`
 
@@ -87,8 +88,8 @@ func nullData(r *mockupstream.Request, healthy mockupstream.Reply) (mockupstream
 // wideText has characters of two, three and four bytes.
 const wideText = "é 語 🙂"
 
-// withWideCharacters gives made-up JSON some characters to split. Names in lists stay as they are, since the server may look
-// for its argument among them.
+// withWideCharacters adds multi-byte characters to a guessed JSON reply, so that there are some to split. Names in
+// lists stay as they are, since the server may look for its argument among them.
 func withWideCharacters(_ *mockupstream.Request, healthy mockupstream.Reply) (mockupstream.Reply, bool) {
 	isWide := utf8.RuneCount(healthy.Body) < len(healthy.Body)
 	if isWide || reply.NoteOf(healthy).Declared || !json.Valid(healthy.Body) {

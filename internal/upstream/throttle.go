@@ -10,8 +10,7 @@ import (
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// throttled words a 429 as the API does, unless it has a date or a Retry-After of its own. The fault's headers and body
-// go over the throttle's.
+// throttled rewrites a plain 429 in the API's own form. The fault's headers and body override the throttle's.
 func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, applies bool) {
 	if throttle == nil || !f.IsThrottle() {
 		return f, false
@@ -30,7 +29,7 @@ func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, ap
 		f.Body = throttle.Body
 	}
 	if (&history.Throttle{Headers: f.Headers, Body: f.Body}).NamesWait() {
-		// Such an API always names one, and a wait of zero would invite a retry at once.
+		// This API always names a wait, and a wait of zero would allow an immediate retry.
 		f.RetryAfter = max(f.RetryAfter, history.Duration(time.Second))
 	} else {
 		f.RetryAfter = 0
@@ -38,7 +37,8 @@ func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, ap
 	return f, true
 }
 
-// fillWait puts a wait that begins now into a reply. A JSON string that holds nothing else becomes a number.
+// fillWait replaces ${wait.seconds} and ${wait.epoch} in a reply. A JSON string that holds only a placeholder becomes a
+// number.
 func fillWait(reply mockupstream.Reply, wait time.Duration) mockupstream.Reply {
 	whole := (wait + time.Second - 1) / time.Second
 	seconds := strconv.FormatInt(int64(whole), 10)

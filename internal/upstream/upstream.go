@@ -1,4 +1,4 @@
-// Package upstream arms a mock and its proxy from the steps of a scenario. Runs and `conform mock` both use it.
+// Package upstream sets up a mock and its proxy from the steps of a scenario. Runs and `conform mock` both use it.
 package upstream
 
 import (
@@ -24,7 +24,7 @@ type Upstream struct {
 	BaseURL string
 	// Services returns the real service that answers a request, or nil. It may be nil itself.
 	Services func(*http.Request) http.Handler
-	// Secrets are never read back in a reply. It may be nil.
+	// Secrets keeps credentials that the server wrote from appearing in later replies. It may be nil.
 	Secrets *secret.Set
 
 	replies reply.Session
@@ -51,14 +51,14 @@ func (u *Upstream) Begin(plan *reply.Plan) error {
 	return u.SetNetwork(history.Network{})
 }
 
-// Serve says that a call begins, and answers from now on as its tool needs it.
-// keyNames are its idempotency keys beyond the conventional ones.
+// Serve switches to the replies of the tool that is about to be called. keyNames are the tool's idempotency keys from
+// the config.
 func (u *Upstream) Serve(plan *reply.Plan, keyNames []string) {
 	u.replies.Use(plan)
 	u.Mock.Adjust(func(b *mockupstream.Behaviour) { b.KeyNames = keyNames })
 }
 
-// Inject arms the injection of a step for the requests that covers accepts, unless the config ignores them.
+// Inject applies a step's injection to the requests for which covers is true, unless the config ignores their route.
 func (u *Upstream) Inject(step int, injection history.Injection, covers func(*mockupstream.Request) bool) {
 	if !injection.Replies.IsZero() {
 		u.replies.Vary(injection.Replies)
@@ -79,7 +79,7 @@ func (u *Upstream) Inject(step int, injection history.Injection, covers func(*mo
 	u.Mock.Add(script)
 }
 
-// FaultOf returns the fault that met a request, without its body, and the step that injected it.
+// FaultOf returns the fault that was applied to a request, without its body, and the step that injected it.
 func (u *Upstream) FaultOf(e mockupstream.Exchange) (_ history.Fault, step int) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
@@ -124,7 +124,7 @@ func (u *Upstream) IssuesToken(r *mockupstream.Request) bool {
 	return reply.IsTokenRequest(r) || endpoint != "" && reply.MatchRoute(endpoint, history.ParseRoute(r.Route))
 }
 
-// ToxicsOf returns the toxics that make a network as slow as it says.
+// ToxicsOf returns the toxics that produce the network's delays and limits.
 func ToxicsOf(n history.Network) (all []toxics.Toxic) {
 	if n.Latency > 0 || n.Jitter > 0 {
 		all = append(all, toxics.Latency(time.Duration(n.Latency), time.Duration(n.Jitter)))

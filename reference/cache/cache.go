@@ -31,7 +31,7 @@ type Key struct {
 	Arguments any
 }
 
-// Cache is safe for concurrent use. When it is full, the result that was used longest ago makes room.
+// Cache is safe for concurrent use. When it is full, it evicts the least recently used result.
 type Cache struct {
 	settings Settings
 	// Keys are hashed, which bounds their size and keeps no credential.
@@ -56,8 +56,8 @@ func New(s Settings) (*Cache, error) {
 	return &Cache{settings: s, entries: entries, forgotten: map[string]int{}}, nil
 }
 
-// Forget drops the results of a tool, for all callers, and those of its reads that are still under way.
-// Call it after any write that could change them, also one that failed: it may have been carried out.
+// Forget drops a tool's results for all callers, including those of reads that are still in flight. Call it after any
+// write that could change them, even one that failed, since it may have taken effect.
 func (c *Cache) Forget(tool string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,4 +1,4 @@
-// Package clientretry is for the other side: it makes an MCP client repeat the requests that are safe to repeat.
+// Package clientretry makes an MCP client retry the requests that are safe to repeat.
 package clientretry
 
 import (

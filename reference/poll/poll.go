@@ -1,4 +1,4 @@
-// Package poll waits for a job: patiently, for a limited time, and only while someone wants the answer.
+// Package poll waits for a job with growing pauses. It stops at a time limit, or when the call is cancelled.
 package poll
 
 import (

@@ -14,7 +14,7 @@ import (
 
 const (
 	total = 100
-	// nudge is what a heartbeat adds: each value must be above the last, yet no work is known to be done.
+	// nudge is what a heartbeat adds. Each value must be above the last, even if no work is known to be done.
 	nudge = 0.01
 )
 

@@ -21,7 +21,7 @@ type answer struct {
 	body []byte
 }
 
-// failure is what any other attempt came to.
+// failure is the outcome of an attempt that got no complete 2xx response.
 type failure struct {
 	*fault.Error
 	// transient says that another attempt could end differently.
@@ -34,7 +34,7 @@ func (f *failure) allowsRetry(req *http.Request) bool {
 	if req.Body != nil && req.Body != http.NoBody && req.GetBody == nil {
 		return false
 	}
-	// With no doubt, no status means that the request never left.
+	// If the API cannot have acted and there is no status, the request was never sent.
 	turnedAway := !f.inDoubt && (f.HTTPStatus == 0 || f.HTTPStatus == http.StatusTooManyRequests)
 	return f.transient && (repeatable(req) || turnedAway)
 }
@@ -44,14 +44,14 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) (*answer
 	defer cancel()
 
 	// One attempt can be several requests: net/http follows redirects, and resends by itself when a reused connection
-	// breaks. So "refused" or 429 can follow a request that was carried out, and only the connections tell.
+	// breaks. So a refusal or a 429 can follow a request that took effect. Counting connections reveals that.
 	var sought, connections atomic.Int32
 	req = req.Clone(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { sought.Add(1) },
 		GotConn: func(httptrace.GotConnInfo) { connections.Add(1) },
 	}))
 	if key, ok := req.Header[keyHeader]; ok && len(key) > 0 && key[0] == "" {
-		req.Header.Del(keyHeader) // an empty key protects nothing, yet net/http would resend on the strength of it
+		req.Header.Del(keyHeader) // an empty key protects nothing, but would make net/http resend
 	}
 	if n > 1 && req.GetBody != nil {
 		var err error
@@ -62,7 +62,7 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) (*answer
 
 	resp, err := cmp.Or(c.HTTP, http.DefaultClient).Do(req)
 	if err != nil {
-		// A transport that does not trace proves nothing.
+		// A custom transport may not call the trace at all, and then the request may have been sent.
 		neverLeft := sought.Load() > 0 && connections.Load() == 0
 		return nil, &failure{Error: broken(ctx, err), transient: true, inDoubt: !neverLeft}
 	}
@@ -90,7 +90,8 @@ func (c *Client) attempt(ctx context.Context, req *http.Request, n int) (*answer
 	return &answer{resp, body}, nil
 }
 
-// broken asks the context too, since net/http reports only the cause of a cancellation, which can be any error.
+// broken describes a network error. It checks the context too, because net/http reports only the cause of a
+// cancellation, which can be any error.
 func broken(ctx context.Context, err error) *fault.Error {
 	if ctx.Err() != nil {
 		err = errors.Join(ctx.Err(), err)

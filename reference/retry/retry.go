@@ -58,7 +58,8 @@ func (c *Client) do(req *http.Request) (*answer, error) {
 	if repeatable(req) {
 		policy = c.Settings.Repeatable
 	}
-	// Doubt outlives its attempt: a 429 on the second says nothing of what the first one did.
+	// Once any attempt may have taken effect, the outcome stays unknown: a later 429 says nothing about an earlier
+	// attempt.
 	inDoubt := false
 	for n := 1; ; n++ {
 		got, failed := c.attempt(ctx, req, n)

@@ -13,8 +13,8 @@ const (
 	leastUnixMillis  = 1e12
 )
 
-// FromResponse is [FromHeader], except that without a Retry-After, a 429, 403 or 5xx waits until its rate limit resets.
-// It reads X-RateLimit-Reset, RateLimit-Reset and RateLimit, and leaves out a limit that has requests remaining.
+// FromResponse is like [FromHeader]. If a 429, 403 or 5xx has no Retry-After, it returns the time until the rate limit
+// resets, from X-RateLimit-Reset, RateLimit-Reset or RateLimit. It ignores a limit that has requests remaining.
 func FromResponse(resp *http.Response, now time.Time) (time.Duration, bool) {
 	wait, asked := FromHeader(resp.Header, now)
 	throttled := resp.StatusCode == http.StatusTooManyRequests

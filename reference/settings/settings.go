@@ -51,7 +51,7 @@ func Defaults() Settings {
 	return s
 }
 
-// Parse lays a file over the defaults. An unknown key is an error.
+// Parse reads a file, and uses the defaults for keys that it leaves out. An unknown key is an error.
 func Parse(data []byte) (Settings, error) {
 	var root yaml.Node
 	if err := yaml.Unmarshal(data, &root); err != nil {

@@ -65,7 +65,8 @@ func (s *Store[K, L]) Do(ctx context.Context, key K, issue func(context.Context)
 	}
 }
 
-// rejected leaves out a response that throttles: a new URL would only be a way to retry early.
+// rejected reports whether the link was refused. A rate limit does not count, since using a new link would retry too
+// early.
 func rejected(e *fault.Error) bool {
 	if e == nil || e.Code == fault.RateLimited || e.RetryAfter > 0 {
 		return false

@@ -13,7 +13,7 @@ import (
 type Source struct {
 	refresh func(context.Context) (string, error)
 	current atomic.Pointer[grant]
-	// turn is a lock that a cancelled call can stop waiting for.
+	// turn is a lock. It is a channel so that a cancelled call can stop waiting for it.
 	turn chan struct{}
 }
 
@@ -50,7 +50,8 @@ func (s *Source) Do(ctx context.Context, use func(token string) error) error {
 	return use(fresh.token)
 }
 
-// rejected leaves out a 401 that asks for a wait, and one that followed an attempt with an unknown outcome.
+// rejected reports whether a new token could help. It is false for a 401 that asks for a wait, and for one that
+// followed an attempt that may have taken effect.
 func rejected(e *fault.Error) bool {
 	return e != nil && e.HTTPStatus == http.StatusUnauthorized && e.Code == fault.AuthFailure && e.RetryAfter == 0
 }
@@ -71,7 +72,7 @@ func (s *Source) replace(ctx context.Context, stale *grant) *grant {
 		token = stale.token
 	}
 	fresh := &grant{token, err}
-	// The end of this call's context is no reason to fail the calls that wait.
+	// If only this call was cancelled, do not pass its error on to the calls that are waiting.
 	if err == nil || ctx.Err() == nil {
 		s.current.Store(fresh)
 	}
