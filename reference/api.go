@@ -109,7 +109,7 @@ func (a *api) newToken(ctx context.Context, clientSecret string) (string, error)
 	}
 	// Drop the token endpoint's message, since it may quote the client secret.
 	e.Detail, e.Meta = "", nil
-	e.Message = "The server could not get an access token. " + e.Message
+	e.Message = "No access token could be obtained. " + e.Message
 	if e.Code == fault.InvalidArguments { // OAuth refuses bad credentials with 400
 		e.Code, e.Advice = fault.AuthFailure, "Ask the user to check the client secret."
 	}
