@@ -63,7 +63,7 @@ func Parse(data []byte) (Settings, error) {
 	// The version comes first, since a later format would otherwise be reported as unknown keys.
 	var head struct{ Format int }
 	if err := yaml.Unmarshal(data, &head); err != nil {
-		return Settings{}, err
+		return Settings{}, explain(err)
 	}
 	if head.Format != format {
 		return Settings{}, fmt.Errorf(`the file must say "format: %d", the only format that this version reads`, format)
@@ -75,7 +75,7 @@ func Parse(data []byte) (Settings, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&file); err != nil {
-		return Settings{}, err
+		return Settings{}, explain(err)
 	}
 	ttls := Defaults().Cache.ToolTTL
 	maps.Copy(ttls, file.Cache.ToolTTL)
