@@ -74,7 +74,8 @@ func toolGlob(tool string) string {
 
 var notVariable = regexp.MustCompile(`\W+`)
 
-// shellWord quotes a word, and takes each credential in it from a variable of the same name.
+// shellWord quotes a word, and takes each credential in it from a variable of the same name. The variable has a dummy
+// default, so that the command works as pasted when the credential was typed on the command line.
 func shellWord(word string) string {
 	if word == "" {
 		return "''"
@@ -84,7 +85,7 @@ func shellWord(word string) string {
 	for i, text := range secret.MaskPattern.Split(word, -1) {
 		out.WriteString(quote(text))
 		if i < len(masks) {
-			out.WriteString(`"$` + variable(masks[i][1]) + `"`)
+			out.WriteString(`"${` + variable(masks[i][1]) + ":-" + secret.Dummy(masks[i][1]) + `}"`)
 		}
 	}
 	return out.String()

@@ -26,7 +26,7 @@ func TestAFindingHasItsTimelineFixAndRerun(t *testing.T) {
      1255 ms  server -> POST api.example.test/jobs   committed again, no idempotency key, then 201
      1262 ms  client <- success
       Fix:    `+declared.Fix.Summary+`
-      Rerun:  conform run --tool create_job --scenario reset-after-commit --env API_KEY="$API_KEY" -- node 'my server.js'
+      Rerun:  conform run --tool create_job --scenario reset-after-commit --env API_KEY="${API_KEY:-dummy-4f9a5665bcb9}" -- node 'my server.js'
 `, r.Explain(r.Results[1]))
 }
 
@@ -197,7 +197,7 @@ func FuzzTextIsInert(f *testing.F) {
 func TestAShellReadsTheRerunCommandAsItWasMeant(t *testing.T) {
 	words := []string{"", "two words", "it's", "$HOME `id` *", "~", "#", "é", strings.ReplaceAll(hostile, "\x00", "")}
 	s := newSample("a,b \"c\"\n$(id)")
-	s.Settings.Rerun = append([]string{"conform", "run", "--header=Bearer <secret:X-Api-Key> (<secret:--9>)"}, words...)
+	s.Settings.Rerun = append([]string{"conform", "run", "--header=Bearer <secret:X-Api-Key> (<secret:--9>)", "KEY=<secret:UNSET>"}, words...)
 	r := s.add("mutation.once", s.Tools[0].Name, "reset", check.Fail, "").report(Gate{})
 	command := r.rerun(r.Results[1])
 	requireInert(t, command)
@@ -207,6 +207,6 @@ func TestAShellReadsTheRerunCommandAsItWasMeant(t *testing.T) {
 	out, err := shell.Output()
 	require.NoError(t, err)
 	got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
-	assert.Equal(t, append([]string{"run", "--tool", "a?b ?c??$(id)", "--scenario", "reset", "--header=Bearer s3 cret (nine)"}, words...), got)
+	assert.Equal(t, append([]string{"run", "--tool", "a?b ?c??$(id)", "--scenario", "reset", "--header=Bearer s3 cret (nine)", "KEY=dummy-4f9ac2e826ec"}, words...), got)
 	assert.True(t, history.Match(got[2], s.Tools[0].Name))
 }
