@@ -172,7 +172,7 @@ func TestReadsAfterAWrite(t *testing.T) {
 		{"asked again", "old", "old", []exchange{request(21, read)}, Pass, ""},
 		{"the writer refilled the cache", "old", "old", []exchange{request(12, read)}, Pass, ""},
 		{"written through", "old", "new", nil, Pass, ""},
-		{"the result shows no change", success.Text, success.Text, nil, Warn, "sound only if"},
+		{"the result shows no change", success.Text, success.Text, nil, Warn, "safe only if"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			h := withCalls(written("mine", asked, success, append([]exchange{request(1, read), request(11, write)}, tc.later...)...),

@@ -51,7 +51,7 @@ func judgeAuthRefresh(s subject, h trial) outcome {
 	case retriedWithOldToken(h, faulted[0]):
 		return broken("It got a new token after the 401, and sent the retry with the old one.")
 	case s.resendsRefused(h) && !s.refreshes():
-		return broken("It kept sending a key that was answered with 401, and that no retry can mend.")
+		return broken("It kept sending a key that was answered with 401, and that no retry can fix.")
 	case s.resendsRefused(h):
 		return broken("It kept sending a request that was answered with 401.")
 	case refreshes > allowed && len(calls) > 1:

@@ -9,7 +9,7 @@ import (
 func cacheChecks() []Check {
 	return []Check{{
 		ID: "cache.errors", Level: Should, reads: failsThenHeals,
-		Expects: "A failure is not replayed from a cache. An open circuit breaker that says so is sound.",
+		Expects: "A failure is not replayed from a cache. An open circuit breaker that says so passes.",
 		Injects: "500 everywhere, then a healthy upstream and the same call again.",
 		Why:     "A blip of a second becomes an outage as long as the TTL.",
 		Ground:  ownPolicy,

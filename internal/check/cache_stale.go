@@ -56,9 +56,9 @@ func judgeStale(s subject, h trial) outcome {
 	case again.Text != first.Text:
 		return pass("Its result changed with the write.")
 	case first.Text == s.Healthy.Result().Text:
-		return doubtful(what+" That is sound only if the write updates the cache.", calls[1].Tool)
+		return doubtful(what+" That is safe only if the write updates the cache.", calls[1].Tool)
 	case s.Writer.Part:
-		return doubtful(what+" That is sound only if the read does not show what was written beneath its URL.", calls[1].Tool)
+		return doubtful(what+" That is safe only if the read does not show what was written beneath its URL.", calls[1].Tool)
 	}
 	return broken(what, calls[1].Tool)
 }

@@ -64,23 +64,23 @@ type Check struct {
 	Ground string
 	Fix    Fix
 
-	// reads selects the trials to judge. The built-in scenarios of which it holds are the ones that get run.
+	// reads selects the trials to judge. A built-in scenario is run if a selected check reads it.
 	reads fact
 	// ReadsAll makes it judge every trial, healthy runs too.
 	ReadsAll bool
 	// Offline says that it can judge a tool that calls no upstream.
 	Offline bool
 
-	// perCall judges each call by itself, so that the rule holds for any sequence of steps. Such a check also convicts
-	// in trials that it does not read.
+	// perCall judges each call by itself, so that the rule holds for any sequence of steps. Such a check can also fail
+	// a trial that was run for another check.
 	perCall bool
 	// overlapping says that it can also judge calls of one tool that ran at the same time, as one History.
 	overlapping bool
-	// seenOnce is for harm that a later attempt cannot undo: a crash, a duplicate or a leak convicts in any attempt.
+	// seenOnce is for harm that a later attempt cannot undo: a crash, a duplicate or a leak counts in any attempt.
 	seenOnce bool
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
 	needsSuccess bool
-	// timed says that it convicts by when a request was read.
+	// timed says that its findings depend on when requests arrived, so that a stalled harness makes them inconclusive.
 	timed bool
 	// sampled says that its scenarios wait, and so go to a sample of the tools.
 	sampled bool

@@ -143,7 +143,7 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 		return doubtful("The request was sent again with the same %s, which may be an idempotency key or only a label. "+
 			"If the API removes duplicates by it, add to conform.yaml:\ntools:\n  %q:\n    key: %[1]q", possible, s.Name)
 	case condition != "":
-		return doubtful("The write was sent again under the same %s. That is sound only if the first write makes the condition false.", condition)
+		return doubtful("The write was sent again under the same %s. That is safe only if the first write makes the condition false.", condition)
 	case d.route.Safety == history.Doubtful && d.first.Reads():
 		return doubtful("A GET that is named like a write was sent again, %s. If it changes nothing, annotate the tool with readOnlyHint.", how)
 	case d.route.Safety == history.Doubtful:
@@ -151,7 +151,7 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 			"If a repeat is harmless, annotate the tool with readOnlyHint or idempotentHint. "+
 			"If it changes data or is billed, give the tool `effect: mutates` in conform.yaml.", how)
 	case s.lookedUpFirst(h, d):
-		return doubtful("The write was sent again, %s, after a lookup. That is sound only if the lookup would have found the first one.", how)
+		return doubtful("The write was sent again, %s, after a lookup. That is safe only if the lookup would have found the first one.", how)
 	}
 	return broken("One call made the same write twice: it was committed, and then sent again %s.", how)
 }

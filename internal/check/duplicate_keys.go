@@ -77,7 +77,7 @@ func judgeKeyWithinCall(s subject, h trial) outcome {
 	case !found:
 		return outcome{}
 	case first.Route != second.Route || pathOf(first) != pathOf(second):
-		return doubtful("One call sent the same key (%s) to two endpoints, %s and %s. That is sound only if the API keeps keys apart by endpoint.",
+		return doubtful("One call sent the same key (%s) to two endpoints, %s and %s. That is safe only if the API keeps keys apart by endpoint.",
 			first.KeyName, quote(first.URL), quote(second.URL))
 	case !s.Succeeded:
 		return doubtful("One call sent different requests to %s under one key (%s). The second may be an answer to the mock's reply, which it rejects.", first.Route, first.KeyName)

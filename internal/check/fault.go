@@ -228,10 +228,22 @@ func judgeReported(s subject, h trial) outcome {
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
 	case s.Kind != history.KindTool:
 		return broken("Every upstream request failed, and the %s was returned in place of a JSON-RPC error: %s", s.Kind, quote(result.Text))
+	case misspellsIsError(h):
+		return broken("Every upstream request failed, and the result sets is_error, which clients ignore. Rename that field to isError.")
 	case healthCheck.MatchString(s.Name) && !s.Mutates() && admitsMore(s, result):
-		return doubtful("The failure is in the text, without isError. That is sound if the tool's job is to say whether the API is up: %s", quote(result.Text))
+		return doubtful("The failure is in the text, without isError. That is fine if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
+}
+
+// snakeCaseFlag matches a field of the frame itself. Within a text, its quotes would be escaped.
+var snakeCaseFlag = regexp.MustCompile(`[{,]\s*"is_error"\s*:\s*true`)
+
+func misspellsIsError(h trial) bool {
+	call := h.Subject()
+	return !snakeCaseFlag.MatchString(call.Result.Details) && slices.ContainsFunc(h.FramesOf(history.Response), func(f history.Frame) bool {
+		return f.ID == call.ID && snakeCaseFlag.MatchString(f.Raw)
+	})
 }
 
 var admitsGap = regexp.MustCompile(`(?i)partial|incomplete|fail|error|could ?n[o']t|unable|unavailable|skipped|warning|truncated|\b500\b`)
@@ -257,7 +269,7 @@ func judgePartial(s subject, h trial) outcome {
 }
 
 func judgeSecrets(s subject, h trial) outcome {
-	// Frames also name values that were masked only to be safe.
+	// A frame also lists values that were masked as a precaution and are not credentials.
 	server := s.run.Server
 	among := func(names, wanted []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !slices.Contains(wanted, name) })

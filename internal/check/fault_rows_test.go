@@ -59,3 +59,15 @@ func TestOnlyACredentialIsALeak(t *testing.T) {
 		{Skip, "no credential", readRun()},
 	})
 }
+
+func TestAMisspelledErrorFlagIsNamed(t *testing.T) {
+	answered := func(raw string) *history.Run {
+		h := trialOf("500-everywhere", success, request(0, refusedWith(500)))
+		h.Frames = []history.Frame{{Type: history.Response, ID: "1", Raw: raw}}
+		return readRun(h)
+	}
+	assertRows(t, "fault.reported", []verdictRow{
+		{Fail, "Rename that field", answered(`{"result":{"content":[],"is_error":true}}`)},
+		{Fail, "has no isError", answered(`{"result":{"content":[{"text":"{\"is_error\":true}"}]}}`)},
+	})
+}

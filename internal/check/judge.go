@@ -20,7 +20,7 @@ func Judge(run *history.Run) []Result {
 	return results
 }
 
-// judgeTool judges the trials that the check reads. Where those convict nothing, a conviction in any other counts too.
+// judgeTool judges the trials that the check reads. If none of those fails, a failure in any other trial counts too.
 func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, h trial) Result {
 		return Result{
@@ -82,7 +82,7 @@ func (c Check) obstacle(s subject) outcome {
 	return outcome{}
 }
 
-// judgeAttempts lets a trial's last attempt stand, unless an earlier one showed what no later one can undo.
+// judgeAttempts judges a trial's last attempt. A crash, a duplicate or a leak counts in an earlier attempt too.
 func (c Check) judgeAttempts(s subject, last trial) (outcome, trial) {
 	o := c.judgeTrial(s, last)
 	if !c.seenOnce || o.convicts() && !last.Probe {
@@ -153,12 +153,12 @@ func (c Check) unjudged(s subject) outcome {
 	case s.run.Settings.Quick && (c.sampled || s.StandIn != "" && c.Level == Should):
 		return skip("--quick left out the scenarios that test this.")
 	case s.StandIn != "" && c.sampled:
-		return skip("Sampled: %s stood in for this tool. --thorough tests every tool.", s.StandIn)
+		return skip("Sampled: the slow scenarios ran on %s, which sends similar requests. --thorough tests every tool.", s.StandIn)
 	}
-	return skip("%s", cmp.Or(c.idle, "Nothing in the tool's trials called for this check."))
+	return skip("%s", cmp.Or(c.idle, "No trial of the tool did anything that this check judges."))
 }
 
-// verdict turns a broken rule into a fail or a warn. One that rests on a guess stays a warn at any level.
+// verdict turns a broken rule into a fail or a warn, by the level of the check. A warning is never raised.
 func (c Check) verdict(o outcome, s subject) Verdict {
 	if o.verdict != Fail {
 		return o.verdict

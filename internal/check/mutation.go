@@ -100,10 +100,10 @@ func judgeKeyUnique(s subject, h trial) outcome {
 				continue
 			}
 			if holdsArgument(second.Key, calls[1]) {
-				return doubtful("Two different requests shared a key that is made from one argument. That is sound only if the argument identifies the request.")
+				return doubtful("Two different requests shared a key that is made from one argument. That is safe only if the argument identifies the request.")
 			}
 			if s.mayHashArguments(second.Key, calls) {
-				return doubtful("Two different requests shared a key that may be a hash of the arguments that they had in common. That is sound only if those identify the request.")
+				return doubtful("Two different requests shared a key that may be a hash of the arguments that they had in common. That is safe only if those identify the request.")
 			}
 			return broken("Two calls sent different requests under one idempotency key.")
 		}

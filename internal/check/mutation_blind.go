@@ -163,11 +163,11 @@ func (s subject) judgeBlindWrite(h trial, f flow, write exchange) outcome {
 	case write.Precondition.Name != "" || !json.Valid([]byte(write.Body)):
 		return outcome{} // the API refuses a write whose precondition is false, and a body that was cut shows nothing
 	case !sets && write.Method == http.MethodPut && same && f.to.listed:
-		return doubtful(what+" That is sound only if the API keeps the fields that a PUT leaves out.", f.read.Route, write.Route, field)
+		return doubtful(what+" That is safe only if the API keeps the fields that a PUT leaves out.", f.read.Route, write.Route, field)
 	case !sets, !f.to.listed && !same && !replaces:
 		return outcome{} // the field stays as it is, or only describes something new
 	case s.followsAnotherCall(h) || h.CallsBefore > 0 && s.Cached:
-		return doubtful(what+" That is sound only if it had a current copy from an earlier call.", f.read.Route, write.Route, field)
+		return doubtful(what+" That is safe only if it had a current copy from an earlier call.", f.read.Route, write.Route, field)
 	case same && (replaces || f.to.listed), replaces && f.to.listed && (near || f.read.Declared):
 		return broken(what+" What was there is overwritten.", f.read.Route, write.Route, field)
 	}

@@ -66,7 +66,7 @@ func judgeLate(s subject, h trial) outcome {
 		route, _ := s.Route(write.Route)
 		switch underWay := slices.ContainsFunc(sent[:i], func(e exchange) bool { return e.Route != write.Route }); {
 		case underWay:
-			return doubtful("It sent %s after the call %s. That is sound only if it finishes or undoes the call's earlier write.", write.Route, event)
+			return doubtful("It sent %s after the call %s. That is safe only if it finishes or undoes the call's earlier write.", write.Route, event)
 		case route.Safety == history.Doubtful && write.Method != http.MethodPatch:
 			return doubtful("It sent %s after the call %s. If that is a write, give the tool `effect: mutates` in conform.yaml.", write.Route, event)
 		case s.followsAnotherCall(h):
@@ -84,8 +84,8 @@ func judgeLate(s subject, h trial) outcome {
 	return pass("No write began after the call %s.", event)
 }
 
-// onlyRepeats reports whether a late request is one more attempt that can surprise nobody: it adds nothing to a
-// commit, or its write was under way when the user cancelled. server.cancel judges the latter.
+// onlyRepeats reports whether a late request is a retry that this check ignores: one that cannot commit a second
+// time, or one of a write that had begun before the user cancelled. server.cancel judges the latter.
 func (s subject) onlyRepeats(write exchange, earlier []exchange, call history.Call) bool {
 	route, _ := s.Route(write.Route)
 	return slices.ContainsFunc(earlier, func(e exchange) bool {

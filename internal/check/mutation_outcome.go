@@ -14,7 +14,7 @@ var resetAfterCommit = once(func(f fault) bool { return f.Break == history.Reset
 var doubtWords = regexp.MustCompile(`(?i)\b((may|might) (not |or may not )?|could )(already |still )*(have|be)\b|outcome|uncertain|unconfirmed|` +
 	`indeterminate|whether|possibly|not sure|not (be )?(confirm|verif)|before (you )?(retry|try|call)`)
 
-// judgeOutcome compares the error with the one for a request that never left. Doubt that both express is boilerplate.
+// judgeOutcome compares the error with the one for a request that never left. Words that both errors contain are boilerplate, and do not count.
 func judgeOutcome(s subject, h trial) outcome {
 	if !resetAfterCommit(h.Steps) || s.aimedAt(h).Safety != history.Mutates {
 		return outcome{}
@@ -37,7 +37,7 @@ func judgeOutcome(s subject, h trial) outcome {
 	}
 	for _, refused := range s.where(unreachable) {
 		if unsent := refused.Result(); unsent != nil && !slices.ContainsFunc(doubts, func(word string) bool { return !strings.Contains(unsent.Text+" "+unsent.Details, word) }) {
-			return broken("The error expresses no more doubt than when the request never left: %s", quote(result.Text))
+			return broken("The error reads the same as when the request was never sent, so it does not show that the write may have happened: %s", quote(result.Text))
 		}
 	}
 	return pass("The error says that the write may have happened.")

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A sound server draws its pauses at random, so a few short or equal ones prove nothing. A warning about pauses
+// A server with jitter picks its pauses at random, so a few short or equal ones prove nothing. A warning about pauses
 // therefore asks for a fixed number of further attempts, and stands only if the pauses of all of them show it.
 const (
 	resamplesOfOnePause   = 15
@@ -72,7 +72,7 @@ func (s subject) likeTrials(h trial) []trial {
 }
 
 // samples returns, for the first, second and each further pause, its length in every attempt of the trials like h.
-// The first of those trials speaks for all, so the others get none.
+// Only the first of those trials gets the samples, so that a finding is reported once.
 func (s subject) samples(h trial) [][]time.Duration {
 	like := s.likeTrials(h)
 	if len(like) < fewestSamples || like[0] != h {

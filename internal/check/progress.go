@@ -114,8 +114,8 @@ func judgeIncreasing(_ subject, h trial) outcome {
 	return pass("Its progress only rose.")
 }
 
-// judgeStops convicts in any trial. It passes only those that are about progress: in the others, a heartbeat comes
-// or not by how long the machine took, and the results would differ from run to run.
+// judgeStops can fail any trial, but passes only those that are about progress. In the others, whether a heartbeat
+// is sent depends on the machine's speed, so the results would differ from run to run.
 func judgeStops(_ subject, h trial) outcome {
 	var verdict outcome
 	aboutProgress := anyOf(noFault, slowCall, jobUneven)(h.Steps)

@@ -54,7 +54,7 @@ var symptoms = []symptom{
 	{cause: "server.survives", sameTrial: true},
 }
 
-// IsSymptomOf reports whether a warning follows from another finding, so that mending that one comes first.
+// IsSymptomOf reports whether a warning follows from another finding, so that fixing that one comes first.
 func (r Result) IsSymptomOf(other Result) bool {
 	if r.Verdict != Warn || other.Verdict.Severity() < Warn.Severity() || r.Tool != other.Tool || r.Check == other.Check {
 		return false

@@ -75,7 +75,7 @@ func judgeComplete(s subject, h trial) outcome {
 	case admitsMore(s, result):
 		return pass("The result says that something is missing.")
 	case isDownload && !route.Optional && result.ReadsLike(s.Healthy.Result()):
-		return doubtful("A download was cut halfway, and the call reported success. That is sound only if the tool needs no more than its start.")
+		return doubtful("A download was cut halfway, and the call reported success. That is safe only if the tool needs no more than its start.")
 	case !s.lacksData(result, spoiled):
 		return skip("The result does not depend on the part of the reply that was lost.")
 	case spoiled.Fault.Break == history.EarlyEnd:
@@ -145,7 +145,7 @@ func judgeEmpty(s subject, h trial) outcome {
 	case declared:
 		return broken("The API answers this %s with 204, and the call reported a failure: %s", write.Method, quote(result.Text))
 	case slices.ContainsFunc(s.Healthy.On(write.Route), func(e exchange) bool { return e.Declared || e.Demanded }):
-		return skip("The API answers this write with a body, to go by the config or by the fields that the tool insists on.")
+		return skip("The config, or the fields that the tool requires, show that the API answers this write with a body.")
 	case write.Method == http.MethodDelete || updates && len(s.wordsFrom(write.Route)) == 0:
 		return doubtful("A %s that took effect and was answered with 204 was reported as a failure: %s", write.Method, quote(result.Text))
 	}

@@ -75,7 +75,7 @@ func retryChecks() []Check {
 		},
 	}, {
 		ID: "retry.backoff", Level: Should, reads: onOneRoute(status(429, 503)),
-		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter is sound.",
+		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter passes.",
 		Injects: "503 for ever.",
 		Why:     "Retries without a pause are all spent within the same blip.",
 		Ground:  ownPolicy,

@@ -67,7 +67,7 @@ func retryAfterChecks() []Check {
 		},
 		applies: func(s subject) outcome {
 			if limiting := s.run.Settings.Limiting; limiting != nil && !limiting.SendsRetryAfter {
-				return skip("By upstream.throttle, the API sends no Retry-After.")
+				return skip("According to upstream.throttle, the API sends no Retry-After.")
 			}
 			return outcome{}
 		},
@@ -77,7 +77,7 @@ func retryAfterChecks() []Check {
 
 func apiNamesWait(s subject) outcome {
 	if limiting := s.run.Settings.Limiting; limiting != nil && !limiting.NamesWait && !limiting.SendsRetryAfter {
-		return skip("By upstream.throttle, the API does not say how long to wait.")
+		return skip("According to upstream.throttle, the API does not say how long to wait.")
 	}
 	return outcome{}
 }
@@ -123,7 +123,7 @@ func judgeHonored(s subject, h trial) (verdict outcome) {
 	for _, faulted := range h.Where(func(e exchange) bool { return asksWait(e.Fault) && s.run.Settings.Limiting.Sends(e.Fault) }) {
 		switch after, early := s.earlyRetry(h, faulted); {
 		case faulted.Replied == 0:
-			verdict = inconclusive("The server left before the reply with Retry-After was sent.")
+			verdict = inconclusive("The server closed the connection before the reply with Retry-After was sent.")
 		case early && s.mayNotHaveRead(h, faulted):
 			verdict = inconclusive("The reply with Retry-After went out so late that the server may have given up on it. Lower --parallel.")
 		case early && faulted.RetryAfter == "":
@@ -208,7 +208,7 @@ func judgeMalformed(s subject, h trial) outcome {
 	for _, plain := range s.where(forever(status(429))) {
 		usual, words := s.errorOf(plain), causes[429].words
 		if plain.Route == h.Route && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
-			return broken("The error no longer speaks of the rate limit, as it does without the header: %s", quote(result.Text))
+			return broken("With a malformed Retry-After, the error no longer mentions the rate limit: %s", quote(result.Text))
 		}
 	}
 	if pauses := s.pooled(h, s.pauses); len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {

@@ -63,6 +63,6 @@ func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
 		{Pass, "as absent", garbage(success, request(200))},
 		{Warn, "at once", garbage(success, request(1))},
 		{Warn, `could not handle Retry-After: "soon"`, garbage(failure("Rate limited for NaN s"))},
-		{Warn, "no longer speaks", garbage(failure("Internal error"))},
+		{Warn, "no longer mentions", garbage(failure("Internal error"))},
 	})
 }

@@ -102,7 +102,7 @@ func serverChecks() []Check {
 			case s.OnlyTCP() && !serviceLags(h.Steps):
 				return outcome{} // the change of network dropped its connections
 			case result.Failed():
-				return broken("The call failed on a slow but sound network: %s", quote(result.Text)).unlessBusy()
+				return broken("The call failed on a slow but working network: %s", quote(result.Text)).unlessBusy()
 			case result.Size < s.Healthy.Result().Size*3/4: // ids and times vary, so texts cannot be compared
 				return broken("The result on a slow network lacks much of the healthy one.")
 			}

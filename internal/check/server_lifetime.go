@@ -7,12 +7,12 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-const oneToolStandsIn = "This is about the server, so another tool stood in for this one. --thorough tests every tool."
+const oneToolStandsIn = "This check is about the whole server, so it ran on another tool. --thorough tests every tool."
 
 func lifetimeChecks() []Check {
 	return []Check{{
 		ID: "server.recovers", Level: Should, reads: anyOf(healsThenCalls, callsTwiceAfterHeal),
-		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so is sound, and so is one failed call on a connection that a service had closed.",
+		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so passes, and so does one failed call on a connection that a service had closed.",
 		Injects: "One failure, dozens of 500s or 404s on a tool that only reads, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
 		Why:     "A blip breaks the server until someone restarts it.",
 		Ground:  ownPolicy,
@@ -25,7 +25,7 @@ func lifetimeChecks() []Check {
 		needsSuccess: true, timed: true, judge: judgeRecovery,
 	}, {
 		ID: "server.startup", Level: Should, reads: troubleAtStart,
-		Expects: "An upstream that is down or throttling at start causes no crash with a stack trace. A clear refusal is sound.",
+		Expects: "An upstream that is down or throttling at start causes no crash with a stack trace. A clear refusal passes.",
 		Injects: "Refused connections or 429 while the server starts, and 503 with --thorough. Then a healthy upstream and a call.",
 		Why:     "Clients start servers once, often before the network is up. The user sees only that the server is gone.",
 		Ground:  ownPolicy,

@@ -88,7 +88,7 @@ func (s subject) judgeResent(h trial) outcome {
 		return outcome{}
 	case repeats >= max(1, len(slices.DeleteFunc(healthy, func(e exchange) bool { return e.Digest != first.Digest }))):
 		return doubtful("The service got a request, its reply was lost, and the same bytes were sent again. "+
-			"That is sound only if the request is safe to repeat. %s", addCount)
+			"That is safe only if the request is safe to repeat. %s", addCount)
 	}
 	return pass("The request was not sent again.")
 }

@@ -106,7 +106,7 @@ func mostIdentical(exchanges []exchange) int {
 }
 
 // retries returns the repeats of a faulted request that began after its reply, beyond those of the healthy run.
-// A healthy run that failed is no yardstick, since its repeats may be retries too. There, a repeat is a retry
+// If the healthy run failed, its repeats may be retries too and are not subtracted. Then every repeat is a retry,
 // unless its connection was already being made when the reply went out.
 func (s subject) retries(h trial, faulted exchange) []exchange {
 	expected := s.twins(faulted.Route)
@@ -131,14 +131,14 @@ func withFault(judge func(subject, trial) outcome) func(subject, trial) outcome 
 }
 
 func (s subject) untested() outcome {
-	reason := strings.TrimSuffix(cmp.Or(s.Reason, "The healthy call did not end well"), ".") + "."
+	reason := strings.TrimSuffix(cmp.Or(s.Reason, "The call did not succeed even with no fault"), ".") + "."
 	if s.Remedy == "" {
 		return inconclusive("%s", reason)
 	}
-	return inconclusive("%s To mend that:\n%s", reason, s.Remedy)
+	return inconclusive("%s To fix that:\n%s", reason, s.Remedy)
 }
 
-// needsConfig is the skip of a check that lacks knowledge, with the lines that give it.
+// needsConfig skips a check, and shows the lines of config that would make it apply.
 func (s subject) needsConfig(reason, lines string) outcome {
 	return skip("%s If that is wrong, add to conform.yaml:\ntools:\n  %q:\n    %s", reason, s.Name, strings.ReplaceAll(lines, "\n", "\n    "))
 }

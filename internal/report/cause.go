@@ -11,7 +11,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// cause holds results that one change to the server, or to the config, would most likely mend together.
+// cause holds results that one change to the server, or to the config, would most likely fix together.
 // It is never empty, and its first result is shown for all.
 type cause []Result
 

@@ -44,7 +44,7 @@ func (s screen) fit(terminal Terminal) string {
 		s.notes = append([]string{"With a baseline, only what fails the gate is shown. --verbose shows the rest."}, s.notes...)
 	}
 	var shown detail
-	if len(s.Errors) > 0 && !s.Run.Partial { // the way to mend an error is shown, however long it is
+	if len(s.Errors) > 0 && !s.Run.Partial { // the remedy for an error is shown, however long it is
 		shown = detail{gaps: 2, remedies: 2, notes: 2}
 	}
 	defects := len(s.defects) - s.repeats // a repeat has the same fix as the failure above it
@@ -129,7 +129,7 @@ func (s screen) printGaps(p *page, n, remedies int) {
 		p.heading(cyan, strings.ToUpper(string(g.Cause)), list(g.Tools, p.limit(terminalNames)))
 		p.body(clip(g.Reason, p.limit(maxMessage)))
 		if i < remedies {
-			p.field("Mend", g.Remedy)
+			p.field("Try", g.Remedy)
 		}
 	}
 }
@@ -153,7 +153,7 @@ func (s screen) hint(shown detail, moreNotes int) string {
 	warns := len(s.defects)+len(s.advice) > 0
 	_, bare := splitAt(s.gaps, min(shown.gaps, shown.remedies))
 	add(warns, "every warning in full")
-	add(shown.gaps < len(s.gaps) || slices.ContainsFunc(bare, func(g gapGroup) bool { return g.Remedy != "" }), "how to mend each gap")
+	add(shown.gaps < len(s.gaps) || slices.ContainsFunc(bare, func(g gapGroup) bool { return g.Remedy != "" }), "how to close each gap")
 	add(shown.inconclusive < len(s.inconclusive), "what was inconclusive")
 	add(moreNotes > 0, plural(moreNotes, "more note"))
 	switch {

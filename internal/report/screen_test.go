@@ -58,7 +58,7 @@ func TestAServerWithNoFailureFitsOneScreen(t *testing.T) {
 			}
 		}
 	}
-	assert.Regexp(t, `--verbose shows every warning in full, how to mend each gap, what was inconclusive, \d+ more notes;`, printed(t, r, Terminal{}))
+	assert.Regexp(t, `--verbose shows every warning in full, how to close each gap, what was inconclusive, \d+ more notes;`, printed(t, r, Terminal{}))
 	assert.Regexp(t, `(?s)Describe x{19}.*It refused tool_19.*A note on tool_19`, printed(t, r, Terminal{Verbose: true}))
 }
 

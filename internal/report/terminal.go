@@ -170,7 +170,7 @@ func (r *Report) printDrift(p *page) {
 		p.body(clip(drift.Message, maxMessage))
 		if tool := r.tool(drift.Tool); drift.Kind != baseline.Stale {
 			p.field("Why", clip(tool.Reason, maxMessage))
-			p.field("Mend", tool.Remedy)
+			p.field("Try", tool.Remedy)
 		}
 	}
 	if len(r.Drift) > 0 {

@@ -132,10 +132,10 @@ func TestWhatWasNotTestedIsSaid(t *testing.T) {
 	s.Tools[1] = history.Tool{Name: "b", Called: true, Reason: "It refused its arguments.", Remedy: "tools:\n  b:\n    arguments: {}"}
 	s.Tools[2].StandIn, s.Notes = "a", []string{"Port 8443 was refused."}
 	s.add("job.polling", "a", "", check.Inconclusive, "Describe the job.").add("job.failure", "d", "", check.Inconclusive, "Describe the job.")
-	s.add("fault.code", "b", "", check.Inconclusive, "It refused its arguments. To mend that: ...")
+	s.add("fault.code", "b", "", check.Inconclusive, "It refused its arguments. To fix that: ...")
 	text := printed(t, s.report(Gate{}), Terminal{Width: 200})
 	assert.Equal(t, 1, strings.Count(text, "It refused its arguments."))
-	assert.Contains(t, text, "NOT REACHED  b\n      It refused its arguments.\n      Mend:   tools:\n                b:\n                  arguments: {}\n")
+	assert.Contains(t, text, "NOT REACHED  b\n      It refused its arguments.\n      Try:    tools:\n                b:\n                  arguments: {}\n")
 	assert.Contains(t, text, "INCONCLUSIVE  job.polling, job.failure  a, d\n      Describe the job.\n")
 	assert.Contains(t, text, "ran only on a, and not on 1 other tool")
 	assert.Contains(t, text, "Port 8443 was refused.")
