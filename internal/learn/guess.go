@@ -157,11 +157,15 @@ func (s *search) describedNames() []string {
 
 // spellings joins words in snake case and in camel case.
 func spellings(words []string) []string {
+	return slices.Compact([]string{strings.Join(words, "_"), camelCase(words)})
+}
+
+func camelCase(words []string) string {
 	camel := words[0]
 	for _, word := range words[1:] {
 		camel += strings.ToUpper(word[:1]) + word[1:]
 	}
-	return slices.Compact([]string{strings.Join(words, "_"), camel})
+	return camel
 }
 
 func distinct[T comparable](names []T) []T {

@@ -36,12 +36,7 @@ func statusEnums(in Input) [][]string {
 				if !strings.Contains(strings.ToLower(name), "stat") {
 					continue
 				}
-				var words []string
-				for _, value := range slices.Concat(schema.Property(name).Enum(), schema.Property(name).Items().Enum()) {
-					if word, ok := value.(string); ok {
-						words = append(words, word)
-					}
-				}
+				words := textsAmong(slices.Concat(schema.Property(name).Enum(), schema.Property(name).Items().Enum()))
 				if slices.ContainsFunc(words, sample.MeansDone) {
 					enums = append(enums, words)
 				}
@@ -69,6 +64,31 @@ func (s *search) keepDoneWord(at *step) *step {
 		}
 	}
 	return at
+}
+
+// withAllowedStatus limits the words for "done" to those that a validator accepts. Otherwise a request that the
+// server repeats would get another word in place of the mended one.
+func (s *search) withAllowedStatus(at *step, all []complaint) *step {
+	for _, c := range all {
+		values, _ := c.wants["enum"].([]any)
+		allowed := textsAmong(values)
+		done := slices.DeleteFunc(slices.Clone(allowed), func(word string) bool { return !sample.MeansDone(word) })
+		if len(done) > 0 && strings.Contains(strings.ToLower(sample.NameAt(c.path)), "stat") {
+			s.enums = slices.Insert(s.enums, 0, allowed)
+			return at.with(func(l *reply.Learned) { l.Words, l.Probe = reply.WordsFor(done[0], s.enums), done })
+		}
+	}
+	return at
+}
+
+func textsAmong(values []any) []string {
+	var texts []string
+	for _, value := range values {
+		if text, ok := value.(string); ok {
+			texts = append(texts, text)
+		}
+	}
+	return texts
 }
 
 // otherDoneWords is for a call that polled to the end: perhaps the word was rarer, or the status is in an envelope.

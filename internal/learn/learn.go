@@ -71,7 +71,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		if err != nil {
 			return nil, err
 		}
-		return observeCall(c, h), nil
+		return observeCall(in.Tool, c, h), nil
 	})
 	s.arguments = newArguments(in)
 	replies := in.Replies.ForTool(in.Tool.Name).Learn(func(l *reply.Learned) {

@@ -153,6 +153,7 @@ func TestLearnsFromCrashes(t *testing.T) {
 		},
 		"two types":      {{"results", "array", reading("map")}, {"total", "number", reading("toFixed")}},
 		"a list at root": {{"", "array", "records.map is not a function"}},
+		"a default":      {{"rack", "array", "(body.rack || []).filter is not a function"}},
 		"not iterable":   {{"zones", "array", "response.zones is not iterable"}},
 		"a key":          {{"quota", "object", "Error executing tool get: 'quota'"}, {"quota.used", "object", "KeyError: 'used'"}},
 		"prose":          {{"upload_id", "string", "Error: No upload_id returned"}},

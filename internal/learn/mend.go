@@ -18,7 +18,7 @@ func (s *search) mendedReplies(at *step) iter.Seq[candidate] {
 		all := complaints(at.text)
 		precise := merged(slices.DeleteFunc(slices.Clone(all), func(c complaint) bool { return c.place != exact }))
 		for _, r := range at.suspects() {
-			candidates := s.mendExact(at, r, precise)
+			candidates := s.mendExact(s.withAllowedStatus(at, precise), r, precise)
 			for _, c := range all[:min(len(all), maxSuspects)] {
 				switch c.place {
 				case ending:

@@ -111,7 +111,7 @@ func validatorLines(text string) []complaint {
 var (
 	readOfNothing = regexp.MustCompile(`Cannot (?:read properties of \w+ \(reading '([^']+)'\)|read property '([^']+)' of|use 'in' operator to search for '([^']+)')`)
 	destructured  = regexp.MustCompile(`Cannot destructure property '([^']+)' of '([^']*)'`)
-	notAFunction  = regexp.MustCompile(`([\w$.?\[\]]*)\.(\w+) is not a function`)
+	notAFunction  = regexp.MustCompile(`([\w$.?\[\]]*)(?: (?:\|\||\?\?) \S+\))?\.(\w+) is not a function`)
 	notIterable   = regexp.MustCompile(`([\w$.?\[\]]*)\)? is not (?:async )?iterable`)
 	keyError      = regexp.MustCompile(`(?m)KeyError(?:: |\()['"]([^'"]+)['"]|(?:^|: )'([\w$-]+)'$`)
 	noAttribute   = regexp.MustCompile(`'\w+' object has no attribute '(\w+)'`)

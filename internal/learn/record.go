@@ -135,11 +135,11 @@ func (s *search) validRecord() map[string]any {
 }
 
 // saidFields are the words of an error as fields, since one of them is often the field that it misses.
-func (s *search) saidFields(at *step, r suspect) guess {
+func (s *search) saidFields(at *step, r suspect, wants keywords) guess {
 	g, body := guess{from: at, reply: r}, r.body()
 	for _, name := range distinct(fieldLike.FindAllString(at.text, maxOwnNames)) {
 		if _, present := sample.Get(body, []string{name}); !present && !sample.MeansFailed(name) && !sample.MeansMore(name) {
-			g.fields = append(g.fields, guessedField{[]string{name}, s.wanted(name, complaint{})})
+			g.fields = append(g.fields, guessedField{[]string{name}, s.wanted(name, complaint{wants: wants})})
 		}
 	}
 	return g

@@ -14,6 +14,7 @@ var (
 	opensAsError = regexp.MustCompile(`(?i)^\W*(mcp error|((internal|unexpected|unknown) )?\w*(error|exception)\b|❌|failed\b|invalid\b|missing\b|unable to|could not|cannot\b|an? (\w+ )?error\b|(\w+ ){1,4}(error|failed)\s*[:(])`)
 	crashed      = regexp.MustCompile(`Cannot (read|destructure) propert|is not (a function|iterable)|Traceback \(most recent|"code":\s*"invalid_type"`)
 	asksForInput = regexp.MustCompile(`(?i)\b(is|are) required|\bmust (be|provide|specify)|please (provide|specify)|at least one`)
+	subjectWords = regexp.MustCompile(`^\pL+ \pL+ \pL+`)
 	errorClass   = regexp.MustCompile(`^\w*(Error|Exception)$`)
 )
 
@@ -27,6 +28,14 @@ func readsAsError(text string, reached bool) bool {
 	}
 	start := text[:min(len(text), 300)]
 	return opensAsError.MatchString(start) || crashed.MatchString(start) || !reached && asksForInput.MatchString(start)
+}
+
+// opensWithSubject reports whether a result begins by naming what the tool is about, as "Failed workflow run 7" does
+// for a tool that is described as showing a failed workflow run.
+func opensWithSubject(text string, tool Tool) bool {
+	opening := subjectWords.FindString(text)
+	return opening != "" && strings.Contains(strings.ToLower(tool.Description), strings.ToLower(opening)) &&
+		!slices.Contains(sample.Words(opening), "to")
 }
 
 // dumpsError reports whether an object says that the call failed, or is itself an exception.

@@ -30,7 +30,7 @@ func TestResultsThatAreNoSuccess(t *testing.T) {
 			Calls:     []history.Call{{Role: history.Subject, Result: &history.Result{Text: row.text}}},
 			Exchanges: []history.Exchange{{Reply: row.reply}}, Frames: []history.Frame{{Raw: row.frame}},
 		}
-		assert.Equal(t, row.good, observeCall(candidate{replies: emptyPlan(t)}, h).good, "%+v", row)
+		assert.Equal(t, row.good, observeCall(Tool{}, candidate{replies: emptyPlan(t)}, h).good, "%+v", row)
 	}
 }
 

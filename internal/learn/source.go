@@ -51,13 +51,14 @@ type Source struct {
 	mu        sync.Mutex
 	byDomain  map[string][][]byte
 	fields    map[string]string
+	functions map[string]string
 	zod       *zodSchemas
 	described *reply.Described
 }
 
 func (s *Source) open() {
 	s.once.Do(func() {
-		s.byDomain = map[string][][]byte{}
+		s.byDomain, s.functions = map[string][][]byte{}, map[string]string{}
 		root := packageOf(s.Server)
 		if root == "" {
 			return

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ const quotedStart = 40
 var (
 	routineLog    = regexp.MustCompile(`(?im)^.{0,60}\b(info|debug|trace)\b.*\n`)
 	unreadable    = regexp.MustCompile(`not valid JSON|Unexpected (token|end of JSON)|Expecting value|invalid character`)
-	varyingNumber = regexp.MustCompile(`\d{4}[\d:.T-]*|\b20[0-4]\b`)
+	varyingNumber = regexp.MustCompile(`\b[\da-f]{8}(-?[\da-f]{4}){2,}\b|\d{4}[\d:.T-]*|\b20[0-4]\b`)
 )
 
 // candidate is something to try.
@@ -51,7 +52,7 @@ type step struct {
 	polled *history.Exchange
 }
 
-func observeCall(c candidate, h *history.History) *step {
+func observeCall(tool Tool, c candidate, h *history.History) *step {
 	at := observe(c, h)
 	result := h.Result()
 	if result == nil {
@@ -64,7 +65,7 @@ func observeCall(c candidate, h *history.History) *step {
 	}
 	// A call that continues with a question or a task is no better for other arguments.
 	logged, flagged := asides(h)
-	failed := result.Failed() || flagged || readsAsError(result.Text, at.reached())
+	failed := result.Failed() || flagged || readsAsError(result.Text, at.reached()) && !opensWithSubject(result.Text, tool)
 	at.blank = !failed && at.drewBlank()
 	if at.good = !failed && !at.blank; !at.good && len(complaints(at.text)) == 0 {
 		// A server that hides the cause from the model often logs it.
@@ -140,15 +141,23 @@ func (at *step) routes() []string {
 	return slices.Compact(routes)
 }
 
+// steady removes what may differ between two printings of one error: spaces, times, ids and the HTTP status.
+func steady(text string) string {
+	return strings.Join(strings.Fields(varyingNumber.ReplaceAllString(text, "0")), "")
+}
+
 // signature is equal for steps that went wrong in the same way.
 func (at *step) signature() string {
-	text := at.text
-	// An error that quotes the reply or its status changes with every reply, though the server has got no further.
+	// An error that quotes the reply or its keys changes with every reply, though the server has got no further.
+	text := steady(at.text)
 	for _, e := range at.exchanges {
-		if len(e.Reply) > len(`{"":0}`) {
-			text = strings.ReplaceAll(text, e.Reply, "")
-			text, _, _ = strings.Cut(text, e.Reply[:min(len(e.Reply), quotedStart)])
+		quotes := []string{steady(e.Reply), steady(strings.Join(slices.Sorted(maps.Keys(decodeObject([]byte(e.Reply)))), ","))}
+		for _, quote := range quotes {
+			if len(quote) > len(`{"":0}`) && strings.ContainsAny(quote, ",:") {
+				text = strings.ReplaceAll(text, quote, "")
+				text, _, _ = strings.Cut(text, quote[:min(len(quote), quotedStart)])
+			}
 		}
 	}
-	return strings.Join(at.routes(), "\n") + "\n" + strings.Join(sample.Words(varyingNumber.ReplaceAllString(text, "0")), " ")
+	return strings.Join(at.routes(), "\n") + "\n" + strings.Join(sample.Words(text), " ")
 }

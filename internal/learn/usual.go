@@ -155,8 +155,10 @@ func (s *search) records(at *step, r suspect) []namedCandidate {
 			all = append(all, namedCandidate{"nearby\n" + at.signature(), g.candidate()})
 		}
 	}
-	if g := s.saidFields(at, r); len(g.fields) > 0 && sample.KindOf(r.body()) == "object" {
-		all = append(all, namedCandidate{"said\n" + at.signature(), g.candidate()})
+	for i, wants := range []keywords{nil, expecting("array")} {
+		if g := s.saidFields(at, r, wants); len(g.fields) > 0 && sample.KindOf(r.body()) == "object" {
+			all = append(all, namedCandidate{"said" + strconv.Itoa(i) + "\n" + at.signature(), g.candidate()})
+		}
 	}
 	if len(at.recent) > 0 && !slices.Equal(at.recent, envelopes) {
 		return all // these would start again, and lose the fields that got the server this far

@@ -146,7 +146,10 @@ func setStatus(body map[string]any, word string, phase history.JobPhase) {
 		}
 		switch last := words[len(words)-1]; sample.KindOf(value) {
 		case "string":
-			if last == "status" || last == "state" {
+			// The members of a list may have states that are no phase of a job, such as "enabled".
+			old, _ := value.(string)
+			foreign := slices.Contains(path, "0") && !sample.MeansDone(old) && !sample.MeansPending(old) && !sample.MeansFailed(old)
+			if (last == "status" || last == "state") && (phase != history.JobDone || !foreign) {
 				sample.Set(body, path, word)
 			}
 		case "boolean":

@@ -28,13 +28,16 @@ var (
 	pendingWord = regexp.MustCompile(`(?i)^(\w+_)?(pending|processing|running|in[_ -]?progress|queued|start(ed|ing))$`)
 
 	wordStart = regexp.MustCompile(`([a-z\d])([A-Z])`)
-	notWord   = regexp.MustCompile(`[^a-z\d]+`)
+	// acronymEnd needs two small letters, so that IDs stays one word.
+	acronymEnd = regexp.MustCompile(`([A-Z])([A-Z][a-z]{2})`)
+	notWord    = regexp.MustCompile(`[^a-z\d]+`)
 )
 
 // Words splits a name in any common case into lower-case words.
 func Words(name string) []string { return strings.Fields(strings.ReplaceAll(snake(name), "_", " ")) }
 
 func snake(name string) string {
+	name = acronymEnd.ReplaceAllString(name, "${1}_$2")
 	return strings.Trim(notWord.ReplaceAllString(strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")), "_"), "_")
 }
 

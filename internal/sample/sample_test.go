@@ -145,3 +145,9 @@ func FuzzValue(f *testing.F) {
 		assert.NotContains(t, Suggested(text, 0), "")
 	})
 }
+
+func TestWords(t *testing.T) {
+	for name, want := range map[string][]string{"AIConfigVariation": {"ai", "config", "variation"}, "userIDs": {"user", "ids"}, "get-HTTPStatus": {"get", "http", "status"}} {
+		assert.Equal(t, want, Words(name))
+	}
+}

@@ -1,0 +1,168 @@
+package learn
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/sample"
+)
+
+// This file gives a reply the shape in which the server's code reads it.
+
+// maxShaped is how many shapes of one kind are tried for one error.
+const maxShaped = 4
+
+// testedReplies is for an error that points to the code which raised it: by its own words, or by the property that
+// the code could not read.
+func (s *search) testedReplies(at *step) iter.Seq[candidate] {
+	all := complaints(at.text)
+	return s.shapedReplies(at, func(r suspect) []*origin {
+		switch {
+		case len(all) > 0 && all[0].place == exact:
+			return nil // a validator says more than the code does
+		case len(all) > 0 && all[0].read != "":
+			return slices.DeleteFunc(s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path), func(o *origin) bool { return !o.has(all[0].read, 0) })
+		}
+		tested := s.in.Source.testedBefore(r.route.Host, at.text)
+		if len(tested) == 0 {
+			return nil
+		}
+		// What the tool reads next is added now, which saves the guesses for its next errors.
+		return append(tested, s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path)...)
+	})
+}
+
+// awaitedReplies is for any other error. It tries each route once.
+func (s *search) awaitedReplies(at *step) iter.Seq[candidate] {
+	return s.shapedReplies(at, func(r suspect) []*origin {
+		if !s.once(r.route.String() + "\nawaited") {
+			return nil
+		}
+		return s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path)
+	})
+}
+
+func (s *search) shapedReplies(at *step, originsFor func(suspect) []*origin) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		start := s.attempts
+		for _, r := range at.suspects() {
+			for _, v := range joined(originsFor(r)) {
+				for _, body := range s.placed(at, r, v) {
+					if s.attempts >= start+maxShaped {
+						return
+					}
+					if len(sample.Encode(body)) <= maxGuessSize && !yield(at.answering(r, body)) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// joined merges the origins into one object and one list, since code that reads a reply seldom minds other fields.
+// The kind of the first origin comes first.
+func joined(origins []*origin) []*shape {
+	var shapes []*shape
+	for _, o := range origins {
+		i := slices.IndexFunc(shapes, func(v *shape) bool { return (v.element == nil) == (o.element == nil) })
+		if i < 0 {
+			i, shapes = len(shapes), append(shapes, &shape{})
+		}
+		shapes[i].absorb(o.shape)
+	}
+	return shapes
+}
+
+// absorb adds what another shape says, unless this one says otherwise.
+func (v *shape) absorb(other *shape) {
+	if v.wants == nil {
+		v.wants = other.wants
+	}
+	if v.literal == nil {
+		v.literal, v.insisted = other.literal, other.insisted
+	}
+	if other.element != nil {
+		v.elements().absorb(other.element)
+	}
+	for name, inner := range other.fields {
+		v.field(name).absorb(inner)
+	}
+}
+
+// placed returns a reply with a shape in each place where it may belong. The code may hold the whole body, an HTTP
+// client's response with the body in "data", or a part that other code took out of the body.
+func (s *search) placed(at *step, r suspect, v *shape) []any {
+	var bodies []any
+	if inner := v.fields["data"]; inner != nil && (len(inner.fields) > 0 || inner.element != nil) {
+		bodies = append(bodies, s.fill(r.body(), "", inner, 0))
+	}
+	whole := s.fill(r.body(), "", v, 0)
+	parts := r.body()
+	if v.element == nil {
+		parts = sample.Clone(whole)
+	}
+	for _, path := range pathsTo(r.body(), func(path []string, value any) bool {
+		isList := sample.KindOf(value) == "array"
+		isPart := isList || sample.KindOf(value) == "object" && (len(path) == 2 || len(path) == 1 && slices.Contains(slices.Concat(envelopes, at.recent, []string{"0"}), path[0]))
+		return len(path) > 0 && len(path) <= 2 && isPart && isList == (v.element != nil) && !sample.NamesError(sample.NameAt(path))
+	}) {
+		old, _ := sample.Get(parts, path)
+		parts = sample.Set(parts, path, s.fill(old, sample.NameAt(path), v, 0))
+	}
+	return append(bodies, parts, whole)
+}
+
+// fill changes a value as little as it can to give it a shape. Lists get one element.
+func (s *search) fill(old any, name string, v *shape, depth int) any {
+	kind := sample.KindOf(old)
+	switch {
+	case depth > sample.MaxDepth/2:
+		return old
+	case v.wants["type"] != "string" && (v.element != nil || v.wants["type"] == "array"):
+		list, _ := old.([]any)
+		if len(list) == 0 {
+			token := sample.Token(s.in.Seed)
+			list = []any{map[string]any{"id": token, "name": token}}
+		}
+		if v.element != nil {
+			list[0] = s.fill(list[0], sample.Singular(name), v.element, depth+1)
+		}
+		return list
+	case len(v.fields) > 0:
+		object := asObject(old)
+		for _, field := range slices.Sorted(maps.Keys(v.fields)) {
+			if inner := v.fields[field]; inner.isHealthy(field) {
+				object[field] = s.fill(object[field], field, inner, depth+1)
+			}
+		}
+		return object
+	case v.literal != nil:
+		return v.literal
+	case old != nil && (v.wants == nil || v.wants["type"] == kind && v.wants["format"] == nil):
+		return old
+	}
+	return s.wanted(name, complaint{wants: v.wants})
+}
+
+// isHealthy reports whether the last page of a healthy reply may have a field, as it has err in "err !== 0".
+func (v *shape) isHealthy(name string) bool {
+	if sample.NamesError(name) {
+		return v.insisted
+	}
+	return !sample.MeansMore(name)
+}
+
+// has reports whether the code reads a property or calls a method anywhere in a shape.
+func (v *shape) has(property string, depth int) bool {
+	if v == nil || depth > sample.MaxDepth {
+		return false
+	}
+	kind := ownerOf(property)["type"]
+	if v.fields[property] != nil || kind != "object" && v.wants["type"] == kind || property == "0" && v.element != nil {
+		return true
+	}
+	return v.element.has(property, depth+1) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(v.fields)), func(inner *shape) bool { return inner.has(property, depth+1) })
+}
