@@ -151,13 +151,14 @@ func TestLearnsFromCrashes(t *testing.T) {
 			{"data", "object", reading("viewer")}, {"data.viewer", "object", reading("items")},
 			{"data.viewer.items", "array", reading("length")},
 		},
-		"two types":      {{"results", "array", reading("map")}, {"total", "number", reading("toFixed")}},
-		"a list at root": {{"", "array", "records.map is not a function"}},
-		"a default":      {{"rack", "array", "(body.rack || []).filter is not a function"}},
-		"not iterable":   {{"zones", "array", "response.zones is not iterable"}},
-		"a key":          {{"quota", "object", "Error executing tool get: 'quota'"}, {"quota.used", "object", "KeyError: 'used'"}},
-		"prose":          {{"upload_id", "string", "Error: No upload_id returned"}},
-		"an envelope":    {{"success", "boolean", "the API said no"}},
+		"two types":       {{"results", "array", reading("map")}, {"total", "number", reading("toFixed")}},
+		"a list at root":  {{"", "array", "records.map is not a function"}},
+		"a renamed field": {{"layout_type", "object", "missing required property 'layoutType'"}},
+		"a default":       {{"rack", "array", "(body.rack || []).filter is not a function"}},
+		"not iterable":    {{"zones", "array", "response.zones is not iterable"}},
+		"a key":           {{"quota", "object", "Error executing tool get: 'quota'"}, {"quota.used", "object", "KeyError: 'used'"}},
+		"prose":           {{"upload_id", "string", "Error: No upload_id returned"}},
+		"an envelope":     {{"success", "boolean", "the API said no"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := learned(t, Input{}, func(c *call) string { return unmet(c.fetch("GET x.test/dns-records"), needs) })

@@ -134,7 +134,9 @@ func (s *search) mendEnding(at *step, r suspect, c complaint) []candidate {
 	body := r.body()
 	if present := fieldsNamed(body, name); len(present) > 0 && len(c.wants) > 0 {
 		for _, path := range present {
-			body = s.mendAt(body, path, c)
+			for _, spelled := range onTheWire(name) {
+				body = s.mendAt(body, under(path[:len(path)-1], spelled), c)
+			}
 		}
 		return []candidate{at.answering(r, body, name)}
 	}
@@ -143,10 +145,12 @@ func (s *search) mendEnding(at *step, r suspect, c complaint) []candidate {
 		value = s.wanted(name, c)
 	}
 	for _, path := range at.likelyObjects(body) {
-		body = addMissing(body, under(path, name), value)
+		for _, spelled := range onTheWire(name) {
+			body = addMissing(body, under(path, spelled), value)
+		}
 	}
-	added := at.answering(r, body, name)
-	if slices.Contains([]string{"data", "response", "res", "json", "body", "result"}, name) && len(c.wants) > 0 {
+	added := at.answering(r, body, onTheWire(name)...)
+	if (len(c.path) == 1 && c.wants["type"] == "array" || slices.Contains([]string{"data", "response", "res", "json", "body", "result"}, name)) && len(c.wants) > 0 {
 		return []candidate{at.answering(r, s.mendAt(r.body(), nil, c)), added} // a variable that holds the body
 	}
 	return []candidate{added}

@@ -32,9 +32,10 @@ var (
 	passedTo    = regexp.MustCompile(`([\w$.]+)\($`)
 
 	// These match the text after it.
-	callback     = regexp.MustCompile(`^\(\s*(?:async\s*)?(?:function\s*)?\(?([\w$]+|\{[^{}]*\})(\)\s*(?:=>|\{))?(\)?)`)
-	orEmptyList  = regexp.MustCompile(`^\s*(?:\|\||\?\?)\s*\[\]`)
-	comparedWith = regexp.MustCompile(`^\s*([!=])==?\s*(-?\d+\b|true\b|"[^"\n]+"|'[^'\n]+')`)
+	callback       = regexp.MustCompile(`^\(\s*(?:async\s*)?(?:function\s*)?\(?([\w$]+|\{[^{}]*\})(\)\s*(?:=>|\{))?(\)?)`)
+	orEmptyList    = regexp.MustCompile(`^\s*(?:\|\||\?\?)\s*\[\]`)
+	equalsVariable = regexp.MustCompile(`^(?:\(\))?\s*===?\s*[A-Za-z_$][\w$]*`)
+	comparedWith   = regexp.MustCompile(`^\s*([!=])==?\s*(-?\d+\b|true\b|"[^"\n]+"|'[^'\n]+')`)
 
 	firstParameter = regexp.MustCompile(`^[^(]*\(\s*([\w$]+|\{[^{}]*\})`)
 
@@ -52,6 +53,8 @@ type shape struct {
 	// literal is a constant that the code compares the value with, and insisted says that it tests for any other.
 	literal  any
 	insisted bool
+	// sought says that the code compares the value with a variable, as it does to find an element in a list.
+	sought bool
 }
 
 func (v *shape) field(name string) *shape {
@@ -148,6 +151,9 @@ func (s *scan) use(value binding, steps []string, before, after string) {
 	}
 	for _, step := range steps {
 		value.shape = value.field(strings.Trim(step, `"'`))
+	}
+	if match := equalsVariable.FindString(after); match != "" && method != "length" {
+		value.sought = value.sought || !slices.Contains([]string{"undefined", "null", "true", "false"}, strings.Trim(match, "()= "))
 	}
 	if method != "" {
 		s.assign(before, s.call(value, method, after))

@@ -24,6 +24,7 @@ func TestShapesAreReadFromCode(t *testing.T) {
 		`for (const row of r.page) row.size`:                                  `{"page":[{` + element + `,"size":1}]}`,
 		`(r.result || []).filter((p) => p.state === "on").map(({size}) => 1)`: `{"result":[{` + element + `,"state":"on","size":1}]}`,
 		`const hit = r.find(x => x.name === wanted); hit.size`:                `[{` + element + `,"size":1}]`,
+		`r.hostInfo.size`: `{"hostInfo":{"size":1},"host_info":{"size":1}}`,
 		`show(r.author)`:  `{"author":{"profile":{"tags":[{` + element + `}]}}}`,
 		`r.all.map(show)`: `{"all":[{` + element + `,"profile":{"tags":[{` + element + `}]}}]}`,
 		`if (r.err !== 0 || r.error || r.phase === "failed") r.next_page`:      `{"err":0,"phase":"sample10001"}`,
@@ -32,7 +33,7 @@ func TestShapesAreReadFromCode(t *testing.T) {
 		origins := originsIn("const r = await api.get(url);\n"+code, source.function)
 		i := slices.IndexFunc(origins, func(o *origin) bool { return o.awaited })
 		require.GreaterOrEqual(t, i, 0, code)
-		assert.JSONEq(t, want, string(sample.Encode(new(search).fill(nil, "", origins[i].shape, 0))), code)
+		assert.JSONEq(t, want, string(sample.Encode(filler{search: new(search)}.fill(nil, "", origins[i].shape, 0))), code)
 	}
 }
 
@@ -56,6 +57,7 @@ func TestNestedFieldsTakeOneGuess(t *testing.T) {
 	for name, code := range map[string]string{
 		"after the tool's name":    `server.tool("show-ticket", async () => { const t = await api.load(); return ` + use + ` })`,
 		"in a function of its own": `async function handleShowTicket(args) { const t = await api.load(); return ` + use + ` }`,
+		"after a long description": `{name: "show-ticket", description: "` + strings.Repeat("x ", lookAhead) + "\",\nrun() { const t = await api.load(); " + use,
 		"after the request":        "const {data: t} = await axios.get(`/tickets/${id}`); " + use,
 		"in a caller":              "async loadOne(id) { return send(`/tickets/${id}`) }" + strings.Repeat(" ", lookAhead) + "\nconst t = await api.loadOne(1); " + use,
 	} {
@@ -106,7 +108,7 @@ func FuzzReads(f *testing.F) {
 		source.open()
 		source.code = [][]byte{[]byte(code)}
 		for _, o := range slices.Concat(originsIn(code, source.function), source.awaitedBy("show", "/e/{id}"), source.testedBefore("x.test", code)) {
-			assert.True(t, json.Valid(sample.Encode(new(search).fill(nil, "", o.shape, 0))), fmt.Sprint(o.reads))
+			assert.True(t, json.Valid(sample.Encode(filler{search: new(search)}.fill(nil, "", o.shape, 0))), fmt.Sprint(o.reads))
 		}
 	})
 }
@@ -127,4 +129,29 @@ func TestARetriedRequestKeepsAStatusThatTheValidatorAccepts(t *testing.T) {
 	})
 	assert.True(t, out.Succeeded)
 	assert.Equal(t, "queued", out.Replies.Learned().Words.Pending)
+}
+
+func TestAListHoldsWhatTheServerLooksFor(t *testing.T) {
+	const code = "const users = await get(); const user = users.find((u) => u.region === zone);\n" +
+		"if (!user) throw new Error(`No user found for region '${short}' (${zone})`)"
+	out := learned(t, Input{Source: installed(t, map[string]string{"server/dist/main.js": code})}, func(c *call) string {
+		users, _ := c.fetch("GET x.test/users").([]any)
+		if !slices.ContainsFunc(users, func(user any) bool { return valueAt(user, "region") == "eu-1" }) {
+			return "No user found for region 'eu' (eu-1)"
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestAURLArgumentNamesTheFileThatTheToolWants(t *testing.T) {
+	in := Input{Tool: Tool{InputSchema: []byte(`{"required":["url"],"properties":{"url":{"type":"string"}}}`)}}
+	out := learned(t, in, func(c *call) string {
+		if c.fetch(fmt.Sprint("GET ", c.arguments["url"])); c.reply.Header.Get("Content-Type") != "image/png" {
+			return "Expected an image but received application/json"
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+	assert.Equal(t, 2, out.Attempts)
 }

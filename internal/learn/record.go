@@ -3,6 +3,7 @@ package learn
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,8 @@ const maxRecordSize = maxGuessSize / 2
 
 // lookupFields are those by which a server finds something in a list.
 var lookupFields = strings.Fields("id name key slug code title value label email identifier")
+
+var camelName = regexp.MustCompile(`^[a-z][a-z\d]*[A-Z][A-Za-z\d]*$`)
 
 // mirrored returns the fields that a request sent, which most APIs repeat in the reply to a write.
 func mirrored(r suspect) map[string]any {
@@ -109,6 +112,14 @@ func (s *search) fullRecord(at *step, r suspect, everyTool bool) map[string]any 
 }
 
 func snakeCase(name string) string { return strings.Join(sample.Words(name), "_") }
+
+// onTheWire returns the names that a field in the code may have in a reply. Generated SDKs turn snake case into camel case.
+func onTheWire(name string) []string {
+	if !camelName.MatchString(name) {
+		return []string{name}
+	}
+	return []string{name, snakeCase(name)}
+}
 
 func inSnakeCase(value any) any {
 	object, isObject := value.(map[string]any)

@@ -130,7 +130,7 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 		case at.endless:
 			sources = append(sources, s.deletionShown(at), s.otherDoneWords(at))
 		case at.reached():
-			sources = append(sources, s.gzipped(at), s.describedReplies(at), s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.usualReplies(at))
+			sources = append(sources, s.gzipped(at), s.mediaURLs(at), s.describedReplies(at), s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.usualReplies(at))
 		}
 		if s.arguments != nil && !at.endless {
 			sources = append(sources, s.otherArguments(at))

@@ -3,6 +3,7 @@ package learn
 import (
 	"iter"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/sample"
@@ -10,8 +11,14 @@ import (
 
 // This file gives a reply the shape in which the server's code reads it.
 
-// maxShaped is how many shapes of one kind are tried for one error.
-const maxShaped = 4
+const (
+	// maxShaped is how many shapes of one kind are tried for one error.
+	maxShaped = 4
+	// maxShapeDepth bounds a reply, which doubles at each level whose name has two spellings.
+	maxShapeDepth = 9
+)
+
+var quotedValue = regexp.MustCompile(`["'(]([\w.@-]+)["')]`)
 
 // testedReplies is for an error that points to the code which raised it: by its own words, or by the property that
 // the code could not read.
@@ -52,13 +59,19 @@ func (s *search) shapedReplies(at *step, originsFor func(suspect) []*origin) ite
 					if s.attempts >= start+maxShaped {
 						return
 					}
-					if len(sample.Encode(body)) <= maxGuessSize && !yield(at.answering(r, body)) {
+					if len(sample.Encode(body)) <= maxGuessSize && !yield(at.answering(r, body, addedFields(r.body(), body)...)) {
 						return
 					}
 				}
 			}
 		}
 	}
+}
+
+// addedFields names the first few top-level fields that a reply has gained.
+func addedFields(before, after any) []string {
+	added := slices.DeleteFunc(slices.Sorted(maps.Keys(asObject(after))), func(name string) bool { return asObject(before)[name] != nil })
+	return added[:min(len(added), 2)]
 }
 
 // joined merges the origins into one object and one list, since code that reads a reply seldom minds other fields.
@@ -83,6 +96,7 @@ func (v *shape) absorb(other *shape) {
 	if v.literal == nil {
 		v.literal, v.insisted = other.literal, other.insisted
 	}
+	v.sought = v.sought || other.sought
 	if other.element != nil {
 		v.elements().absorb(other.element)
 	}
@@ -94,11 +108,12 @@ func (v *shape) absorb(other *shape) {
 // placed returns a reply with a shape in each place where it may belong. The code may hold the whole body, an HTTP
 // client's response with the body in "data", or a part that other code took out of the body.
 func (s *search) placed(at *step, r suspect, v *shape) []any {
+	f := filler{search: s, sought: soughtValues(at)}
 	var bodies []any
 	if inner := v.fields["data"]; inner != nil && (len(inner.fields) > 0 || inner.element != nil) {
-		bodies = append(bodies, s.fill(r.body(), "", inner, 0))
+		bodies = append(bodies, f.fill(r.body(), "", inner, 0))
 	}
-	whole := s.fill(r.body(), "", v, 0)
+	whole := f.fill(r.body(), "", v, 0)
 	parts := r.body()
 	if v.element == nil {
 		parts = sample.Clone(whole)
@@ -109,32 +124,58 @@ func (s *search) placed(at *step, r suspect, v *shape) []any {
 		return len(path) > 0 && len(path) <= 2 && isPart && isList == (v.element != nil) && !sample.NamesError(sample.NameAt(path))
 	}) {
 		old, _ := sample.Get(parts, path)
-		parts = sample.Set(parts, path, s.fill(old, sample.NameAt(path), v, 0))
+		parts = sample.Set(parts, path, f.fill(old, sample.NameAt(path), v, 0))
 	}
 	return append(bodies, parts, whole)
 }
 
-// fill changes a value as little as it can to give it a shape. Lists get one element.
-func (s *search) fill(old any, name string, v *shape, depth int) any {
+// filler makes the values that a shape asks for.
+type filler struct {
+	*search
+	// sought are the values that the server may be looking for in a list.
+	sought []string
+}
+
+// soughtValues returns the call's arguments and the values that its error quotes, if the error is that of a failed search.
+func soughtValues(at *step) []string {
+	if !findsNothing.MatchString(at.text) {
+		return nil
+	}
+	var values []string
+	for _, match := range quotedValue.FindAllStringSubmatch(at.text, maxNamed) {
+		values = append(values, match[1])
+	}
+	for _, element := range lookedUp(at) {
+		id, _ := asObject(element)["id"].(string)
+		values = append(values, id)
+	}
+	return distinct(values)
+}
+
+// fill changes a value as little as it can to give it a shape. An empty list gets an element.
+func (f filler) fill(old any, name string, v *shape, depth int) any {
 	kind := sample.KindOf(old)
 	switch {
-	case depth > sample.MaxDepth/2:
+	case depth > maxShapeDepth:
 		return old
 	case v.wants["type"] != "string" && (v.element != nil || v.wants["type"] == "array"):
 		list, _ := old.([]any)
 		if len(list) == 0 {
-			token := sample.Token(s.in.Seed)
+			token := sample.Token(f.in.Seed)
 			list = []any{map[string]any{"id": token, "name": token}}
 		}
-		if v.element != nil {
-			list[0] = s.fill(list[0], sample.Singular(name), v.element, depth+1)
+		if v.element == nil {
+			return list
 		}
-		return list
+		list[0] = f.fill(list[0], sample.Singular(name), v.element, depth+1)
+		return append(list, f.matches(list, v.element)...)
 	case len(v.fields) > 0:
 		object := asObject(old)
 		for _, field := range slices.Sorted(maps.Keys(v.fields)) {
 			if inner := v.fields[field]; inner.isHealthy(field) {
-				object[field] = s.fill(object[field], field, inner, depth+1)
+				for _, spelled := range onTheWire(field) {
+					object[spelled] = f.fill(object[spelled], spelled, inner, depth+1)
+				}
 			}
 		}
 		return object
@@ -143,7 +184,29 @@ func (s *search) fill(old any, name string, v *shape, depth int) any {
 	case old != nil && (v.wants == nil || v.wants["type"] == kind && v.wants["format"] == nil):
 		return old
 	}
-	return s.wanted(name, complaint{wants: v.wants})
+	return f.wanted(name, complaint{wants: v.wants})
+}
+
+// matches returns the elements that a list of one needs, if the code searches it for one of the sought values.
+func (f filler) matches(list []any, element *shape) []any {
+	var keys []string
+	for name, inner := range element.fields {
+		if inner.sought && inner.literal == nil && len(inner.fields) == 0 {
+			keys = append(keys, onTheWire(name)...)
+		}
+	}
+	if len(keys) == 0 || len(list) > 1 {
+		return nil
+	}
+	var matches []any
+	for _, value := range f.sought {
+		match := asObject(sample.Clone(list[0]))
+		for _, key := range keys {
+			match[key] = value
+		}
+		matches = append(matches, match)
+	}
+	return matches
 }
 
 // isHealthy reports whether the last page of a healthy reply may have a field, as it has err in "err !== 0".

@@ -38,6 +38,15 @@ type site struct {
 func (p site) before() string { return string(p.file[max(0, p.at-lookBack):p.at]) }
 func (p site) after() string  { return string(p.file[p.at:min(len(p.file), p.at+lookAhead)]) }
 
+// atFirstAwait moves past a tool's description and schema, to the statement in which its handler first waits.
+func (p site) atFirstAwait() site {
+	ahead := p.file[p.at:min(len(p.file), p.at+4*lookAhead)]
+	if i := bytes.Index(ahead, []byte("await ")); i > surrounding {
+		p.at += i - surrounding
+	}
+	return p
+}
+
 // sitesOf returns the first places at which a text stands as a whole word, and keep accepts what follows it.
 func sitesOf(files [][]byte, text string, keep func(after []byte) bool) []site {
 	var found []site
@@ -145,7 +154,7 @@ func (s *Source) awaitedBy(tool, path string) []*origin {
 	if words := sample.Words(tool); len(words) > 0 {
 		var own []string
 		for _, p := range sitesOf(s.code, tool, func(after []byte) bool { return bytes.IndexAny(after, "\"'`:") == 0 }) {
-			own = append(own, p.after())
+			own = append(own, p.atFirstAwait().after())
 		}
 		for _, name := range [][]string{words, append([]string{"handle"}, words...)} {
 			own = append(own, s.function(camelCase(name)))
@@ -163,5 +172,6 @@ func (s *Source) awaitedBy(tool, path string) []*origin {
 // mayBeReply leaves out a value of which nothing is read, and the Response of fetch, which only carries a reply.
 func (o *origin) mayBeReply() bool {
 	isResponse := o.fields["statusText"] != nil && o.fields["data"] == nil || o.decoded
-	return (len(o.fields) > 0 || o.element != nil) && !isResponse
+	isList := o.element != nil && (o.awaited || len(o.element.fields) > 0)
+	return (len(o.fields) > 0 || isList) && !isResponse
 }

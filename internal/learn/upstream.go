@@ -3,16 +3,20 @@ package learn
 import (
 	"iter"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/sample"
 )
 
 // notGzip is how zlib, Python, Go and Java refuse data that is not gzip.
 var notGzip = regexp.MustCompile(`(?i)incorrect header check|not a gzipped file|gzip: invalid header|not in gzip format`)
+
+var wantsMedium = regexp.MustCompile(`(?i)\b(image|audio|pdf)\b`)
 
 // gzipped compresses the last reply for a server that failed to unpack it.
 func (s *search) gzipped(at *step) iter.Seq[candidate] {
@@ -21,6 +25,26 @@ func (s *search) gzipped(at *step) iter.Seq[candidate] {
 			last := at.exchanges[len(at.exchanges)-1].Route
 			yield(candidate{arguments: at.arguments, asked: true, replies: at.replies.Learn(func(l *reply.Learned) { l.Gzipped = last })})
 		}
+	}
+}
+
+// mediaURLs is for a tool that fetched a URL from its arguments and wanted a picture, a sound or a PDF. The mock
+// serves such a file where the URL has its extension.
+func (s *search) mediaURLs(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		medium := wantsMedium.FindString(at.text)
+		if s.arguments == nil || medium == "" {
+			return
+		}
+		arguments := decodeObject(at.arguments)
+		sample.Walk(arguments, func(field []string, value any) {
+			text, _ := value.(string)
+			address, isURL := strings.CutPrefix(text, "https://")
+			if isURL && path.Ext(address) == "" && slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool { return e.URL == address }) {
+				sample.Set(arguments, field, text+path.Ext(sample.LocalFile(medium)))
+			}
+		})
+		yield(candidate{arguments: s.arguments.encode(arguments), replies: at.replies, asked: true})
 	}
 }
 
