@@ -50,7 +50,7 @@ func judgeLate(s subject, h trial) outcome {
 	case call.Result.Failed():
 		over, event = call.Result.At, "had reported failure"
 	case call.Result != nil && len(h.Faulted()) > 0:
-		return pass("It gave no error while it had work left.")
+		return pass("It reported no failure, so no write came after one.")
 	default:
 		return outcome{}
 	}

@@ -17,9 +17,9 @@ func replyChecks() []Check {
 		Why:     "The model takes half of a file, a list or an answer for all of it.",
 		Ground:  "RFC 9112, section 8",
 		Fix: Fix{
-			Summary:    "Let an error in reading the body fail the call. Return a stream's text only after the event that says that it is finished.",
+			Summary:    "When reading the body fails, return a result with isError. Return a stream's text only after the event that says that it is finished.",
 			Go:         "Check the error of io.ReadAll or io.Copy, and scanner.Err() after the loop.",
-			TypeScript: "Handle the response's \"error\" event, use pipeline() for files, and throw unless finish_reason or the last event arrived.",
+			TypeScript: "Do not return a caught error as data. For a stream, handle its \"error\" event or use pipeline(), and throw unless finish_reason or the last event arrived.",
 			Python:     "Do not catch errors around iter_lines() and return what was read. Raise unless finish_reason or the last event arrived.",
 		},
 		applies: noFallback, needsSuccess: true, sampled: true, idle: "The tool reads no body that could be cut.", judge: judgeComplete,
