@@ -59,7 +59,9 @@ var namesTimeout = regexp.MustCompile(`(?i)time.?out|timed.out|deadline|in time|
 func (s subject) ranOutOfTime(h trial, last exchange) bool {
 	result := h.Result()
 	gaveUp := last.Replied == 0 || last.Replied > result.At
-	saysSo := namesTimeout.MatchString(result.Text) && !namesTimeout.MatchString(healthyText(s))
+	// A success after a few pages may name a timeout only as one of the reasons why it could have stopped.
+	saysSo := namesTimeout.MatchString(result.Text) && !namesTimeout.MatchString(healthyText(s)) &&
+		(result.Failed() || len(h.On(last.Route)) >= stuckPages)
 	return h.EndedBy == history.EndedByTimeout || gaveUp || saysSo
 }
 

@@ -103,6 +103,7 @@ func TestVerdictsOnPages(t *testing.T) {
 		"hangs elsewhere": {true, nil, twinWrites, Inconclusive}, "numbers its pages": {true, nil, numbered, Skip}, "one page": {true, success, one, Skip},
 		"its own deadline ends it": {true, failure("UPSTREAM_TIMEOUT: no answer"), endless[:40], Inconclusive},
 		"it gives up on a page":    {true, failure("fetch failed"), []exchange{request(0), request(5, func(e *exchange) { e.Replied = 0 })}, Inconclusive},
+		"it stops at the repeat":   {true, &history.Result{At: time.Second, Text: "Cut short by a limit or a timeout."}, twinWrites, Pass},
 		"its limit is an error":    {true, failure("Too many pages."), endless[:40], Pass},
 		"it stops too late":        {true, success, endless, Fail},
 	} {
