@@ -21,7 +21,7 @@ const (
 
 var issuedURL = regexp.MustCompile(`https?://[^"\s]*?` + sample.FilePrefix)
 
-// suspect is a reply that may be what the server disliked.
+// suspect is a reply that may have caused the error.
 type suspect struct {
 	route  history.Route
 	method string

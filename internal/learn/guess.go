@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxGuessed keeps a reply within what a History stores of it.
+	// maxGuessed keeps a reply small enough for a History to store it whole.
 	maxGuessed   = 240
 	maxOwnNames  = 48
 	maxObjects   = 6

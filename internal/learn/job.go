@@ -51,7 +51,7 @@ func doneWords(enums [][]string) []string {
 	return distinct(append(own, usualDoneWords...))
 }
 
-// keepDoneWord returns the step with a plan that says at once what ended the polling, if anything did.
+// keepDoneWord remembers the status that ended the polling, so that later calls get it on their first poll.
 func (s *search) keepDoneWord(at *step) *step {
 	if at.polled == nil || at.history.Result() == nil || !at.good && gaveUp.MatchString(at.text) {
 		return at
@@ -98,14 +98,14 @@ func (s *search) otherDoneWords(at *step) iter.Seq[candidate] {
 			return
 		}
 		c := s.wrapped(at, at.suspect(*at.polled))
-		// The likeliest words go again, for the envelope's sake.
+		// The likeliest words are offered again, since the server may have missed them outside the envelope.
 		words := slices.Concat(s.doneWords[:2], []string{"success"}, s.doneWords[wordsPerCall:])
 		c.replies = c.replies.Learn(func(l *reply.Learned) { l.Probe = words[:wordsPerCall] })
 		yield(c)
 	}
 }
 
-// findJob asks whether a read that follows a write is a poll: told that the work goes on, does the server ask again?
+// findJob tests whether a read after a write is a poll, by answering "pending" and seeing if the server asks again.
 func (s *search) findJob(at *step) *step {
 	if s.in.Config.Job != nil {
 		return at

@@ -101,7 +101,8 @@ func at0(list, otherwise any) any {
 	return otherwise
 }
 
-// wanted makes a field of a reply. Lists are empty unless that is refused, which spares learning their elements.
+// wanted makes the value that a complaint asks for. Lists stay empty where that is allowed, so that the search
+// need not learn their elements.
 func (s *search) wanted(name string, c complaint) any {
 	wants := keywords{}
 	maps.Copy(wants, c.wants)

@@ -9,7 +9,8 @@ import (
 	"github.com/mcpconform/conform/internal/sample"
 )
 
-// polish finds out more about a call that succeeds. Each part keeps the call as it was unless it still succeeds.
+// polish looks for the pages, job, download and state of a call that succeeds. Each change is kept only if the call
+// still succeeds with it.
 func (s *search) polish(at *step) *step {
 	if !at.reached() {
 		// It may have had nothing to do, as an update with no field to change.
@@ -53,7 +54,7 @@ func (s *search) withoutOK(at *step) *step {
 	}).replies)
 }
 
-// signDownload makes a signed URL of one that the server got in a reply and used.
+// signDownload turns a URL that the server took from a reply and fetched into a signed one that can expire.
 func (s *search) signDownload(at *step) *step {
 	if download := at.replies.Download(at.history); download != nil {
 		return s.ifGood(at, at.replies.Learn(func(l *reply.Learned) { l.Issuer = download.Issuer }))

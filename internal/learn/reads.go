@@ -23,7 +23,7 @@ const (
 
 var (
 	memberChain = regexp.MustCompile(`\.*[A-Za-z_$][\w$]*(?:\s*\??\.[A-Za-z_$][\w$]*|(?:\?\.)?\[(?:\d|"[\w@.:-]+"|'[\w@.:-]+')\])*`)
-	chainStep   = regexp.MustCompile(`"[^"]+"|'[^']+'|[\w$]+`)
+	chainStep   = regexp.MustCompile(`"[^"']+"|'[^"']+'|[\w$]+`)
 
 	// These match the text before an expression.
 	assignedTo  = regexp.MustCompile(`(?:^|[^.\w$])([\w$]+|\{[^{}]*\})\s*=\s*\(?(await\s+)?\(?$`)

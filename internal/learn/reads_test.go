@@ -77,7 +77,7 @@ func TestAnErrorThatDescribesTheReplyIsNoProgress(t *testing.T) {
 		return learned(t, Input{}, func(c *call) string { return "Refused: " + describe(c.fetch("GET x.test/thing")) }).Attempts
 	}
 	plain := refusing(func(any) string { return "" })
-	const others = 10 // replies that are no object, or too short to be recognised, each read as a new error
+	const others = 10 // a reply that is too short to be recognised in the error counts as a new error
 	assert.LessOrEqual(t, refusing(func(body any) string {
 		return strings.Join(slices.Sorted(maps.Keys(asObject(body))), ", ")
 	}), plain+others)
@@ -103,6 +103,7 @@ func TestAResultMayBeAboutAFailure(t *testing.T) {
 
 func FuzzReads(f *testing.F) {
 	f.Add(`const {a: b, ...c} = await x.y(); for (const d of b.e) d["f"][0].map(({g}) => show(g)); show = (h) => { h.i }`)
+	f.Add(`const {"'": a} = await b()`)
 	f.Fuzz(func(t *testing.T, code string) {
 		source := &Source{}
 		source.open()
@@ -129,6 +130,15 @@ func TestARetriedRequestKeepsAStatusThatTheValidatorAccepts(t *testing.T) {
 	})
 	assert.True(t, out.Succeeded)
 	assert.Equal(t, "queued", out.Replies.Learned().Words.Pending)
+}
+
+func TestAnEmptyListIsTriedBeforeGuessedElements(t *testing.T) {
+	const code = `const r = await sdk.list(); if (!r.hostList) throw new Error("No hosts came back"); r.hostList.map((h) => h.up)`
+	out := learned(t, Input{Source: installed(t, map[string]string{"server/dist/main.js": code})}, func(c *call) string {
+		return unmet(c.fetch("DELETE x.test/all"), []need{{"host_list", "array", "No hosts came back"}, {"host_list.0", "null", "wrong type"}})
+	})
+	assert.True(t, out.Succeeded)
+	assert.Equal(t, 2, out.Attempts)
 }
 
 func TestAListHoldsWhatTheServerLooksFor(t *testing.T) {

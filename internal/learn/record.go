@@ -10,7 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/sample"
 )
 
-// maxRecordSize leaves room for a record to be in a reply twice, within what a History stores of that.
+// maxRecordSize lets a reply hold a record twice and still be stored whole in a History.
 const maxRecordSize = maxGuessSize / 2
 
 // lookupFields are those by which a server finds something in a list.

@@ -18,7 +18,7 @@ var (
 	errorClass   = regexp.MustCompile(`^\w*(Error|Exception)$`)
 )
 
-// readsAsError sees through a server that reports errors as ordinary results.
+// readsAsError reports whether a result without isError is an error message all the same.
 func readsAsError(text string, reached bool) bool {
 	if value, err := sample.Decode([]byte(text)); err == nil && json.Valid([]byte(text)) {
 		if quoted, ok := value.(string); ok {
@@ -56,7 +56,7 @@ func blank(text string) bool {
 	return text == "{}" || text == "[object Object]"
 }
 
-// drewBlank reports whether a result shows nothing of replies that held something.
+// drewBlank reports whether the result is blank although the replies had content.
 func (at *step) drewBlank() bool {
 	result := at.history.Result()
 	return blank(result.Text) && result.Size <= len(result.Text) && slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool {

@@ -11,11 +11,11 @@ import (
 const (
 	// maxEndless bounds the calls that give no result, each of which takes many seconds.
 	maxEndless = 2
-	// polishing is the number of attempts kept back for after the first success.
+	// polishing is the number of attempts reserved for finding pages, jobs and downloads after the first success.
 	polishing = 9
 )
 
-// search goes depth first from one error to the next, and turns back where a change brings nothing new.
+// search tries changes depth first. It follows a change that leads to a new error, and drops one that does not.
 type search struct {
 	in      Input
 	observe func(candidate) (*step, error)
@@ -28,7 +28,8 @@ type search struct {
 	err                       error
 	best                      *step
 	tried                     map[[sha256.Size]byte]bool
-	// seen holds the signatures of errors, and spent the blind changes, none of which is worth making twice.
+	// seen holds the signatures of the errors met so far. spent names the stock guesses already made, each of which
+	// is tried only once.
 	seen, spent map[string]bool
 }
 
@@ -81,7 +82,7 @@ func (s *search) try(c candidate) *step {
 	return at
 }
 
-// rank puts reaching the upstream before all else, since the safety checks need nothing more.
+// rank scores a step. Reaching the upstream counts most, since that is all that the safety checks need.
 func rank(at *step) int {
 	const many = 100
 	rank := min(len(at.routes()), many)
@@ -145,7 +146,7 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 	}
 }
 
-// once reports whether this is the first time that a blind change is made.
+// once reports whether this is the first time that a stock guess is made.
 func (s *search) once(change string) bool {
 	first := !s.spent[change]
 	s.spent[change] = true

@@ -13,7 +13,7 @@ import (
 
 const (
 	// maxShaped is how many shapes of one kind are tried for one error.
-	maxShaped = 4
+	maxShaped = 5
 	// maxShapeDepth bounds a reply, which doubles at each level whose name has two spellings.
 	maxShapeDepth = 9
 )
@@ -52,16 +52,25 @@ func (s *search) awaitedReplies(at *step) iter.Seq[candidate] {
 
 func (s *search) shapedReplies(at *step, originsFor func(suspect) []*origin) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
-		start := s.attempts
+		offered := 0
 		for _, r := range at.suspects() {
+			var bodies []any
 			for _, v := range joined(originsFor(r)) {
-				for _, body := range s.placed(at, r, v) {
-					if s.attempts >= start+maxShaped {
-						return
-					}
-					if len(sample.Encode(body)) <= maxGuessSize && !yield(at.answering(r, body, addedFields(r.body(), body)...)) {
-						return
-					}
+				// Empty lists come first, since an SDK that checks types may refuse the guessed fields of an element.
+				bare := filler{search: s, bare: true}.placed(at, r, v)
+				for i, full := range (filler{search: s, sought: soughtValues(at)}).placed(at, r, v) {
+					bodies = append(bodies, bare[i], full)
+				}
+			}
+			known := map[string]bool{string(sample.Encode(r.body())): true}
+			for _, body := range bodies {
+				text := string(sample.Encode(body))
+				if known[text] || len(text) > maxGuessSize {
+					continue
+				}
+				known[text] = true
+				if offered++; offered > maxShaped || !yield(at.answering(r, body, addedFields(r.body(), body)...)) {
+					return
 				}
 			}
 		}
@@ -107,8 +116,7 @@ func (v *shape) absorb(other *shape) {
 
 // placed returns a reply with a shape in each place where it may belong. The code may hold the whole body, an HTTP
 // client's response with the body in "data", or a part that other code took out of the body.
-func (s *search) placed(at *step, r suspect, v *shape) []any {
-	f := filler{search: s, sought: soughtValues(at)}
+func (f filler) placed(at *step, r suspect, v *shape) []any {
 	var bodies []any
 	if inner := v.fields["data"]; inner != nil && (len(inner.fields) > 0 || inner.element != nil) {
 		bodies = append(bodies, f.fill(r.body(), "", inner, 0))
@@ -132,6 +140,8 @@ func (s *search) placed(at *step, r suspect, v *shape) []any {
 // filler makes the values that a shape asks for.
 type filler struct {
 	*search
+	// bare leaves empty lists empty.
+	bare bool
 	// sought are the values that the server may be looking for in a list.
 	sought []string
 }
@@ -152,7 +162,7 @@ func soughtValues(at *step) []string {
 	return distinct(values)
 }
 
-// fill changes a value as little as it can to give it a shape. An empty list gets an element.
+// fill changes a value as little as it can to give it a shape.
 func (f filler) fill(old any, name string, v *shape, depth int) any {
 	kind := sample.KindOf(old)
 	switch {
@@ -160,7 +170,9 @@ func (f filler) fill(old any, name string, v *shape, depth int) any {
 		return old
 	case v.wants["type"] != "string" && (v.element != nil || v.wants["type"] == "array"):
 		list, _ := old.([]any)
-		if len(list) == 0 {
+		if len(list) == 0 && f.bare {
+			return []any{}
+		} else if len(list) == 0 {
 			token := sample.Token(f.in.Seed)
 			list = []any{map[string]any{"id": token, "name": token}}
 		}

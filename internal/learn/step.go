@@ -28,7 +28,7 @@ var (
 type candidate struct {
 	arguments json.RawMessage
 	replies   *reply.Plan
-	// recent names the fields last added to a reply, which an error that names none is likely about.
+	// recent names the fields last added to a reply. An error that names no field is probably about these.
 	recent []string
 	// asked says that an error asked for this change.
 	asked bool
@@ -36,7 +36,7 @@ type candidate struct {
 	guess *guess
 }
 
-// step is a candidate and what came of it.
+// step is a candidate and the result of trying it.
 type step struct {
 	candidate
 	history   *history.History
@@ -44,7 +44,7 @@ type step struct {
 	good      bool
 	// endless says that the call gave no result though the server lived.
 	endless bool
-	// blank says that all that is wrong with the call is a result that shows nothing.
+	// blank says that the call reported no error, but its result is empty although the replies were not.
 	blank bool
 	// text is what the server said, and logged is the part of that which it sent as log messages.
 	text, logged string
@@ -63,7 +63,7 @@ func observeCall(tool Tool, c candidate, h *history.History) *step {
 	if result.Failed() {
 		at.text += "\n" + unwrap(result.Details)
 	}
-	// A call that continues with a question or a task is no better for other arguments.
+	// A result that asks for input or starts a task counts as good, since other arguments would not improve it.
 	logged, flagged := asides(h)
 	failed := result.Failed() || flagged || readsAsError(result.Text, at.reached()) && !opensWithSubject(result.Text, tool)
 	at.blank = !failed && at.drewBlank()
@@ -151,6 +151,9 @@ func (at *step) signature() string {
 	// An error that quotes the reply or its keys changes with every reply, though the server has got no further.
 	text := steady(at.text)
 	for _, e := range at.exchanges {
+		if !strings.HasPrefix(e.Reply, "{") {
+			text = strings.TrimRight(text, "0123456789,") // the keys of a list or a text are its indexes
+		}
 		quotes := []string{steady(e.Reply), steady(strings.Join(slices.Sorted(maps.Keys(decodeObject([]byte(e.Reply)))), ","))}
 		for _, quote := range quotes {
 			if len(quote) > len(`{"":0}`) && strings.ContainsAny(quote, ",:") {

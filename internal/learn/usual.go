@@ -161,7 +161,7 @@ func (s *search) records(at *step, r suspect) []namedCandidate {
 		}
 	}
 	if len(at.recent) > 0 && !slices.Equal(at.recent, envelopes) {
-		return all // these would start again, and lose the fields that got the server this far
+		return all // the replies below replace the whole body, which would lose the fields learned so far
 	}
 	own, wide := s.fullRecord(at, r, false), s.fullRecord(at, r, true)
 	for i, body := range []any{

@@ -63,7 +63,7 @@ type Learned struct {
 	Issuer history.Route
 	// Gzipped is the route whose reply the server unpacks.
 	Gzipped history.Route
-	// Stateless makes replies that owe nothing to earlier writes.
+	// Stateless makes replies ignore earlier writes.
 	Stateless bool
 	Pages     Pages
 }
@@ -149,7 +149,7 @@ func (p *Plan) Learn(change func(*Learned)) *Plan {
 // Learned returns what the plan has been taught. The caller must not change it.
 func (p *Plan) Learned() Learned { return p.learned }
 
-// Fixed reports whether the reply to an exchange is beyond learning: one from the config, a token or a file.
+// Fixed reports whether the search cannot change the reply to an exchange, such as a stub, a token or a file.
 func (p *Plan) Fixed(e history.Exchange) bool {
 	t := routeTarget(e.Route)
 	stubbed := findStub(p.toolStubs, t) != nil || findStub(p.upstreamStubs, t) != nil
