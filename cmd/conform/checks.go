@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	_ "embed"
+	"errors"
 	"fmt"
+	"io"
 	"path"
 	"regexp"
 	"slices"
@@ -25,13 +27,14 @@ var checksTemplates string
 var lineStart = regexp.MustCompile(`(?m)^.`)
 
 func newChecksCommand() *cobra.Command {
-	var markdown bool
+	var markdown, client bool
 	var language string
 	cmd := &cobra.Command{
 		Use:   "checks [ID]",
 		Short: "List the checks, or explain one and how to fix it",
 		Example: `  conform checks
-  conform checks retry-after.honored --language python`,
+  conform checks retry-after.honored --language python
+  conform checks --client --language typescript > api.ts`,
 		Args: cobra.MaximumNArgs(1),
 		ValidArgsFunction: func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			return check.IDs(), cobra.ShellCompDirectiveNoFileComp
@@ -41,10 +44,18 @@ func newChecksCommand() *cobra.Command {
 			if len(languages) == 0 {
 				return fmt.Errorf("--language %q: use go, typescript or python", language)
 			}
+			if client {
+				if len(languages) > 1 || len(args) > 0 || fix.Client(languages[0]) == "" {
+					return errors.New("--client takes --language typescript or --language python, and no ID")
+				}
+				_, err := io.WriteString(cmd.OutOrStdout(), fix.Client(languages[0]))
+				return err
+			}
 			views := template.Must(template.New("").Funcs(template.FuncMap{
 				"scenarios": scenariosOf,
 				"languages": func() []fix.Language { return languages },
 				"snippets":  fix.Snippets,
+				"client":    fix.Client,
 				"base":      path.Base,
 				"indent":    func(code string) string { return lineStart.ReplaceAllString(code, "    $0") },
 				"escape":    strings.NewReplacer("*", `\*`, "_", `\_`, "~", `\~`, "<", `\<`).Replace,
@@ -66,7 +77,9 @@ func newChecksCommand() *cobra.Command {
 			return views.ExecuteTemplate(cmd.OutOrStdout(), "one", c)
 		},
 	}
-	cmd.Flags().BoolVar(&markdown, "markdown", false, "print all of them as one page")
+	cmd.Flags().BoolVar(&markdown, "markdown", false, "print every check as one Markdown page")
+	cmd.Flags().BoolVar(&client, "client", false, "print the whole HTTP client that the fixes in --language are cut from")
+	cmd.MarkFlagsMutuallyExclusive("client", "markdown")
 	cmd.Flags().StringVar(&language, "language", "", "show the fix in this `LANGUAGE` alone: go, typescript or python")
 	return cmd
 }

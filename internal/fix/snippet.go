@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 )
 
-// cut holds the definitions that the table names, as FILE#NAME. go:embed cannot reach their files from here, so a test
+// cut holds the definitions that the table names, as FILE#NAME, and the whole clients, as FILE. go:embed cannot reach their files from here, so a test
 // cuts them out, and fails when they differ. To renew them: go test ./internal/fix -update
 //
 //go:embed snippets.txtar
@@ -41,6 +41,11 @@ func Snippets(checkID string, language Language) []Snippet {
 		}
 	}
 	return snippets
+}
+
+// Client returns the whole HTTP client that a language's snippets are cut from, or "". Go's is a set of packages to import.
+func Client(language Language) string {
+	return definitions()[clients[language]]
 }
 
 func placesOf(checkID string, language Language) []string {

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"flag"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -22,11 +23,15 @@ var update = flag.Bool("update", false, "cut snippets.txtar anew")
 var blockStart = regexp.MustCompile(`\n\n+(\S)`)
 
 // definition cuts a top-level function, method or class out of its file, with the comment and decorators above it.
+// A place with no name is the whole file.
 func definition(t *testing.T, place string) string {
 	t.Helper()
 	file, name, _ := strings.Cut(place, "#")
 	source, err := os.ReadFile(filepath.Join("../..", file))
 	require.NoError(t, err)
+	if name == "" {
+		return string(source)
+	}
 	declares := regexp.MustCompile(`(?m)^(export )?(async )?(def|class|function|func( \([^)]*\))?) ` + name + `\b`)
 	blocks := strings.Split(blockStart.ReplaceAllString(string(source), "\n\x00$1"), "\x00")
 	blocks = slices.DeleteFunc(blocks, func(block string) bool { return !declares.MatchString(block) })
@@ -35,7 +40,7 @@ func definition(t *testing.T, place string) string {
 }
 
 func TestSnippetsAreTheCodeThatIsTested(t *testing.T) {
-	var all []string
+	all := slices.Collect(maps.Values(clients))
 	for _, row := range table {
 		assert.Subset(t, check.IDs(), strings.Fields(row.checks))
 		for _, places := range row.places {

@@ -19,6 +19,8 @@ const (
 	goRetry          = "reference/retry/retry.go"
 )
 
+var clients = map[Language]string{TypeScript: typeScriptClient, Python: pythonClient}
+
 // table says which definitions show how to pass which checks. The examples have no jobs, files, tokens or caches, so
 // only the reference has code for those.
 var table = []struct {
