@@ -16,8 +16,8 @@ func authChecks() []Check {
 		Fix: Fix{
 			Summary:    "With a static key, report a 401 and do not resend. With tokens, refresh only if the one that failed is still current, share that refresh, and retry once with the new one.",
 			Go:         "Compare the tokens under a mutex, or use singleflight.",
-			TypeScript: "Keep one pending refresh promise, and have every caller await it.",
-			Python:     "Compare the tokens under an asyncio.Lock.",
+			TypeScript: "If you refresh tokens, keep one pending refresh promise, and have every caller await it.",
+			Python:     "If you refresh tokens, do so under an asyncio.Lock.",
 		},
 		needsSuccess: true, judge: judgeAuthRefresh,
 	}}

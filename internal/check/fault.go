@@ -61,7 +61,7 @@ func faultChecks() []Check {
 		Why:     "An agent framework cannot choose between signing in, waiting and giving up by reading prose.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Begin the error's text with a code such as AUTH_FAILURE or RATE_LIMITED, and a colon. A code in _meta counts too.",
+			Summary:    "Begin the error's text with a code and a colon, or put the code in _meta. Give each cause its own code, such as AUTH_FAILURE (401, 403), QUOTA_EXHAUSTED (402), PAYLOAD_TOO_LARGE (413), UNSUPPORTED_MEDIA (415), RATE_LIMITED (429), UPSTREAM_TIMEOUT (504) and NETWORK_UNREACHABLE.",
 			Go:         "Map statuses to codes in one function, and set Meta on the CallToolResult.",
 			TypeScript: "Throw new Error(\"AUTH_FAILURE: ...\") from a registerTool handler. Keep the code out of structuredContent, which clients check against outputSchema even on errors.",
 			Python:     "Raise ToolError(\"AUTH_FAILURE: ...\"). The words that the SDK puts before it do no harm.",
@@ -128,7 +128,7 @@ func faultChecks() []Check {
 			Summary:    "Build errors from the status and the API's message, never from the request or the whole error object.",
 			Go:         "A *url.Error prints its URL with the query: keep keys in headers, or unwrap it.",
 			TypeScript: "Do not stringify or log an AxiosError, whose config holds the headers.",
-			Python:     "str() of an HTTP error holds the URL with its query: keep keys in headers.",
+			Python:     "An httpx error prints its URL with the query, and so do its log lines. Send the key in a header if the API allows. Otherwise raise ToolError(...) from None, and set the httpx logger to WARNING.",
 		},
 		applies: func(s subject) outcome {
 			if len(s.run.Server.Credentials) == 0 {

@@ -160,7 +160,7 @@ func judgeCode(_ subject, c cause, result *history.Result, others []*history.Res
 		}
 	}
 	if slices.ContainsFunc(others, func(other *history.Result) bool { return slices.Equal(codesOf(other), codes) }) {
-		return broken("The same code, %s, stands for causes that need different actions.", quote(strings.Join(codes, ", ")))
+		return broken("The same code, %s, stands for causes that need different actions. Give %s its own, such as %s.", quote(strings.Join(codes, ", ")), c.name, c.code)
 	}
 	return pass("Its code, %s, tells this cause from the others.", quote(strings.Join(codes, ", ")))
 }

@@ -17,7 +17,7 @@ func mutationChecks() []Check {
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{
-			Summary:    "Retry a write only after 429, or when the request never left. An idempotency key helps only if the API documents one: otherwise it hides the duplicate from conform, and not from your users.",
+			Summary:    "Retry a write only after 429, or when the request never left. After any other failure, return an error that says the write may have happened. An idempotency key helps only if the API documents one: otherwise it hides the duplicate from conform, and not from your users.",
 			Go:         "A request never left if its error is a *net.DNSError or a dial error.",
 			TypeScript: "A request never left if error.cause.code is ECONNREFUSED or ENOTFOUND.",
 			Python:     "A request never left if it raised httpx.ConnectError. Keep POST out of urllib3's allowed_methods.",
@@ -49,10 +49,10 @@ func mutationChecks() []Check {
 		Why:     "A model that reads \"request failed\" calls the tool again, and makes the duplicate itself.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Tell \"never sent\" from \"sent, no reply\". For the second, say that the write may have happened and how to check.",
+			Summary:    "If a write was sent and its reply was lost, say in the error that the write may have happened, and how to check.",
 			Go:         "Treat only DNS, dial and TLS handshake errors as never sent.",
-			TypeScript: "Branch on error.cause.code: ECONNRESET and UND_ERR_SOCKET leave the outcome unknown.",
-			Python:     "Catch httpx.ReadError and RemoteProtocolError apart from ConnectError.",
+			TypeScript: "The write may have happened unless error.cause.code is ECONNREFUSED or ENOTFOUND. That includes a timeout.",
+			Python:     "Catch httpx.ConnectError first. After any other httpx.RequestError, or a timeout, the write may have happened.",
 		},
 		applies: mutates,
 		judge:   judgeOutcome,

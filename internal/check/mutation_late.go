@@ -16,7 +16,7 @@ var lateCheck = Check{
 	Fix: Fix{
 		Summary:    "Pass the call's cancellation and its deadline to every request, so that they stop the work and not only the wait for it. Never queue a write that was reported as failed.",
 		Go:         "Derive the deadline with context.WithTimeout, and give that context to every request.",
-		TypeScript: "Pass the handler's signal (ctx.mcpReq.signal, or extra.signal in version 1 of the SDK) to every fetch, or call signal.throwIfAborted() before the write. For a deadline, add AbortSignal.timeout(ms) with AbortSignal.any, since Promise.race stops nothing.",
+		TypeScript: "Pass the handler's signal (ctx.mcpReq.signal, or extra.signal in version 1 of the SDK) to every fetch, or call signal.throwIfAborted() before the write. For a deadline, add AbortSignal.timeout(ms) with AbortSignal.any and keep a reference to it. Promise.race stops nothing.",
 		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
 	},
 	applies: writes, sampled: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,

@@ -60,7 +60,7 @@ func progressChecks() []Check {
 		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
 		Ground:  drawingOn(progressGround),
 		Fix: Fix{
-			Summary:    "While work is pending, send a rising value every few seconds. Compare the token with absent, since 0 is a token.",
+			Summary:    "While work is pending, send a rising value every few seconds. Check that the token is present, not that it is truthy, since 0 is a valid token.",
 			Go:         "Call req.Session.NotifyProgress from a ticker.",
 			TypeScript: "If progressToken !== undefined, call ctx.mcpReq.notify (extra.sendNotification in version 1 of the SDK) from setInterval, and clear that in finally.",
 			Python:     "Await ctx.report_progress() from a background task, and cancel that in finally.",

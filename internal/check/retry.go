@@ -43,7 +43,7 @@ func retryChecks() []Check {
 		Why:     "Every blip of the API becomes a failed step for the model.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Retry reads, and not writes, on 429, 5xx and network errors: about four attempts, with growing, jittered waits, and never sooner than Retry-After.",
+			Summary:    "Retry reads, and not writes, on 429, 5xx and network errors: about four attempts, with growing, jittered waits, and never sooner than Retry-After, which may be a date. If it asks for more time than the call has, return the error.",
 			Go:         "Use the reference's retry package, or hashicorp/go-retryablehttp for reads alone.",
 			TypeScript: "Send every request through one function that loops over the attempts.",
 			Python:     "Send every request through one async function that loops over the attempts. urllib3's Retry is no substitute: it raises on a malformed Retry-After, and sleeps through a long one.",
@@ -62,7 +62,7 @@ func retryChecks() []Check {
 		Why:     "The model waits for the same error, and the user's quota is spent on it.",
 		Ground:  drawingOn("RFC 9110, section 15.5"),
 		Fix: Fix{
-			Summary:    "Decide by the status code, never by searching the error's text, and retry only 408, 429 and 5xx.",
+			Summary:    "Decide by the status code, never by searching the error's text, and retry only a 429, or a read that got 408 or 5xx.",
 			Go:         "Keep the status in an error type, and read it with errors.As.",
 			TypeScript: "Keep the status in the error, and rethrow any other 4xx from the loop.",
 			Python:     "Keep the status in the exception, and re-raise any other 4xx from the loop.",

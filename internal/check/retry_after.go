@@ -21,10 +21,10 @@ func retryAfterChecks() []Check {
 		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
 		Ground:  retryAfterGround + ", and RFC 6585, section 4",
 		Fix: Fix{
-			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. If it is too long to wait, return the error instead of capping it.",
+			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. Ignore a value that is neither. If the wait is too long or the attempts run out, return an error that states the wait.",
 			Go:         "Try strconv.Atoi, then http.ParseTime.",
 			TypeScript: "Use Number(value) for digits. Otherwise add \" GMT\" if it is missing before Date.parse, which reads a date without a zone as local time. setTimeout fires at once past 2 ** 31 ms.",
-			Python:     "Use int(value) for digits, and otherwise email.utils.mktime_tz(parsedate_tz(value)), which reads a date without a zone as UTC. parsedate_to_datetime does not.",
+			Python:     "Use int(value) for digits. Otherwise call email.utils.parsedate_tz(value), and mktime_tz on the result unless it is None. Unlike parsedate_to_datetime, these read a date without a zone as UTC.",
 		},
 		applies: apiNamesWait, timed: true, judge: withFault(judgeHonored),
 	}, {
@@ -50,7 +50,7 @@ func retryAfterChecks() []Check {
 			Summary:    "Put the wait in the error's text, such as \"retry in 2 s\".",
 			Go:         "Keep the parsed wait in the error type.",
 			TypeScript: "Read response.headers.get(\"retry-after\") where the error is made.",
-			Python:     "Read error.response.headers when catching HTTPStatusError.",
+			Python:     "Read error.response.headers when catching HTTPStatusError. Retry-After may be a date, so do not pass it straight to float().",
 		},
 		applies: apiNamesWait, judge: judgeSurfaced,
 	}, {

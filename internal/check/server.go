@@ -45,7 +45,7 @@ func serverChecks() []Check {
 		Why:     "A log line on stdout ends the connection in strict clients, and such lines hide on error paths.",
 		Ground:  specification + "basic/transports/stdio",
 		Fix: Fix{
-			Summary:    "Send all logging to stderr, that of libraries too, even where it is shaped like JSON-RPC. On revision 2026-07-28, give every result a resultType.",
+			Summary:    "Send all logging to stderr, including that of libraries. If you write MCP messages without an SDK, note that revision 2026-07-28 needs a resultType in every result.",
 			Go:         "Use log or slog, not fmt.Print.",
 			TypeScript: "Use console.error, not console.log, and set dotenv's `quiet`.",
 			Python:     "Use logging, or print(..., file=sys.stderr).",
@@ -60,7 +60,7 @@ func serverChecks() []Check {
 		Fix: Fix{
 			Summary:    "Give each attempt a timeout that covers the body too.",
 			Go:         "Use context.WithTimeout, and cancel only after the body is read.",
-			TypeScript: "Pass AbortSignal.any([signal, AbortSignal.timeout(10_000)]) to fetch, where signal is the call's own.",
+			TypeScript: "Make timeout = AbortSignal.timeout(10_000), and pass AbortSignal.any([signal, timeout]) to fetch, where signal is the call's own. Check timeout.aborted in the catch: Node may collect a timeout signal that nothing refers to, and it then never fires.",
 			Python:     "Put the request in `async with asyncio.timeout(10)`. The timeout of httpx and of requests is for each read, not for the whole reply.",
 		},
 		sampled: true,
