@@ -14,7 +14,7 @@ func newDemoCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Test the built-in reference server, or its naive twin",
+		Short: "Test the built-in reference server, or a version of it with typical bugs",
 		Long:  "Runs the suite against the reference server, which passes. It needs no namespaces, Node or Docker.",
 		Example: `  conform demo
   conform demo --naive --out conform-report`,
@@ -32,6 +32,6 @@ func newDemoCommand() *cobra.Command {
 		},
 	}
 	suite.register(cmd)
-	cmd.Flags().BoolVar(&naive, "naive", false, "test a twin that is written the way tutorials do it")
+	cmd.Flags().BoolVar(&naive, "naive", false, "test a version with typical bugs, to see some findings")
 	return cmd
 }

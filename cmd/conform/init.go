@@ -110,8 +110,8 @@ func printNextSteps(out io.Writer, path, envFile string, draft *draft, tools int
 		next = append(next, "--env-file", envFile)
 	}
 	if len(draft.variables) > 0 {
-		text += "It takes these from the environment, --env or --env-file, and a dummy for a credential that is not set: " +
-			strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") + "\n"
+		text += "It reads " + strings.Join(slices.Sorted(maps.Keys(draft.variables)), ", ") +
+			" from the environment, --env or --env-file. A credential that is not set gets a dummy value.\n"
 	}
 	for _, block := range draft.missingServices() {
 		text += fmt.Sprintf("The server connects to a service that is not there. Add this at the top level of %s:\n%s\n", path, block)

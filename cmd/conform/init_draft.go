@@ -108,7 +108,7 @@ func (d *draft) passOn(name, masked string) string {
 // addServer writes how the server was started, for a file in dir.
 func (d *draft) addServer(cfg *config.Config, dir string) error {
 	server := cfg.Server
-	d.line("# Written by `conform init`. docs/config.md describes every key; look for TODO below.")
+	d.line("# Written by `conform init`. docs/config.md describes every key. Any tool that needs your help is marked below.")
 	d.line("format: %d", config.Format)
 	if cfg.Capture != "" {
 		d.line("capture: %s", cfg.Capture)
@@ -147,9 +147,9 @@ func (d *draft) addServer(cfg *config.Config, dir string) error {
 	if cfg.Upstream.Listen != "" {
 		d.line("  listen: %s", quoteYAML(cfg.Upstream.Listen))
 	}
-	d.comment("  ", "openapi: openapi.yaml # healthy replies for every route, if the API has such a file")
+	d.comment("  ", "openapi: openapi.yaml # the mock makes its replies from this, if the API has such a file")
 	d.comment("  ", "error_body: {error: {message: Something went wrong}} # what the API sends with an error status")
-	d.comment("  ", "ignore: [telemetry.example.test/*] # routes that are never faulted or judged")
+	d.comment("  ", "ignore: [telemetry.example.test/*] # routes that get no faults and no checks")
 	return nil
 }
 
