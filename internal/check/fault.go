@@ -93,9 +93,12 @@ func faultChecks() []Check {
 			Python:     "Let response.json() raise, and check the errors or ok key.",
 		},
 		applies: noFallback, needsSuccess: true, idle: "The tool reads no JSON reply.",
-		judge: withResults(func(_ subject, h trial) outcome {
-			if h.Result().Failed() {
+		judge: withResults(func(s subject, h trial) outcome {
+			switch healthy := s.Healthy.Result(); {
+			case h.Result().Failed():
 				return pass("It reported an error.")
+			case healthy != nil && healthy.Text == "" && healthy.Details == "" && s.OnlyReads():
+				return skip("The tool returns a file and no text, and a file may hold anything.")
 			}
 			return broken("The API answered 200 with %s, and the result has no isError: %s", badBody(h), quote(h.Result().Text))
 		}),

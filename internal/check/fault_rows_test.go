@@ -24,6 +24,7 @@ func TestAFailureIsReportedAsOne(t *testing.T) {
 	assertRows(t, "fault.in-body", []verdictRow{
 		{Pass, "reported an error", under("html-200", 200, failure("Not JSON"))},
 		{Warn, "an HTML error page", under("html-200", 200, success)},
+		{Skip, "a file may hold anything", toolThat(func(tool *history.Tool) { tool.Healthy.Calls[0].Result = &history.Result{} }, under("html-200", 200, success))},
 		{Warn, "an error in the body", under("not-ok-200", 200, success)},
 	})
 	assertRows(t, "fault.size", []verdictRow{
