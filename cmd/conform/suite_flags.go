@@ -22,6 +22,9 @@ type suiteFlags struct {
 	thorough bool
 	quick    bool
 	seed     uint64
+
+	discoveryFile    string
+	discoveryTimeout time.Duration
 }
 
 func (f *suiteFlags) register(cmd *cobra.Command) {
@@ -36,6 +39,8 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and sample those that cannot fail")
 	cmd.MarkFlagsMutuallyExclusive("quick", "thorough")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
+	flags.StringVar(&f.discoveryFile, "discovery", "", "keep the arguments and replies that each tool accepts in this `FILE`, and start from them next time")
+	flags.DurationVar(&f.discoveryTimeout, "discovery-timeout", engine.DefaultDiscoveryTimeout, "stop searching for a call that one tool accepts after this `DURATION`")
 	f.gateFlags.register(cmd)
 }
 
@@ -44,6 +49,9 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 	if f.parallel < 0 {
 		return fmt.Errorf("--parallel %d: use 1 or more", f.parallel)
 	}
+	if f.discoveryTimeout <= 0 {
+		return fmt.Errorf("--discovery-timeout %s: use a duration above zero, such as 2m", f.discoveryTimeout)
+	}
 	if options.Shard, err = parseShard(f.shard); err != nil {
 		return err
 	}
@@ -51,11 +59,11 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 		return err
 	}
 	options.Filter, options.Parallel, options.Thorough, options.Seed = f.filter, f.parallel, f.thorough, f.seed
-	options.Quick = f.quick
+	options.Quick, options.DiscoveryFile, options.DiscoveryTimeout = f.quick, f.discoveryFile, f.discoveryTimeout
 	options.Rerun = append([]string{"conform", cmd.Name()}, words...)
 
 	status := newStatusLine(cmd.ErrOrStderr())
-	options.Progress, options.Stats = status.show, new(engine.Stats)
+	options.Progress, options.Confirmed, options.Stats = status.show, status.failed, new(engine.Stats)
 	run, err := engine.Run(cmd.Context(), options)
 	status.clear()
 	if err != nil {

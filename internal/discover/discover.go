@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
@@ -24,7 +25,20 @@ type Discoverer struct {
 	Seed   uint64
 	// Source is the server's package, or nil.
 	Source *learn.Source
+	// Budget bounds the search for each tool's healthy run.
+	Budget time.Duration
+	// Frugal lets a healthy run be made on an instance that has served other tools.
+	Frugal bool
+	// Known returns what an earlier run found for a tool, or nil. It may be nil itself.
+	Known func(client.Tool) *learn.Known
 }
+
+// Discovery gets an instance before all trials but those that may take the call timeout, since it leads to more of those.
+// Its probes come first, so that some tools are ready early.
+const (
+	searchUrgency = 10 * time.Minute
+	probeUrgency  = 2 * searchUrgency
+)
 
 // Found is what discovery learned of a tool.
 type Found struct {
@@ -36,6 +50,9 @@ type Found struct {
 	// Seen holds discovery's calls other than the healthy run: those that the plan has too, and need not run again,
 	// and those that showed a crash or a leak.
 	Seen []*history.History
+	// Known is what a later run can start from, or nil. Reused says that this one did.
+	Known  *learn.Known
+	Reused bool
 }
 
 // ErrEscaped says that a call which had to reach the mock did not, and so may have reached a real API.
@@ -107,7 +124,7 @@ func (e *exploration) confirmPath(ctx context.Context) error {
 	if !e.Tool.Succeeded && !e.Tool.Reached || !e.Recipe.NamesFile(argument) {
 		return nil
 	}
-	lease, err := e.Pool.Lease(ctx)
+	lease, err := e.Pool.Lease(ctx, probeUrgency)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,8 @@ func (e *exploration) listRoutes() {
 // dropBackground holds each route's reply in turn. If the result arrives meanwhile, the call did not need it.
 func (e *exploration) dropBackground(ctx context.Context) error {
 	tool, result := &e.Tool, e.Tool.Healthy.Result()
-	if result == nil || !tool.Testable() {
+	// A result that quotes the only reply has waited for it.
+	if result == nil || !tool.Testable() || len(tool.Routes) == 1 && len(tool.Background) == 0 && quotesReply(tool.Healthy) {
 		return nil
 	}
 	var trials []scenario.Trial
@@ -101,7 +102,9 @@ func (d *Discoverer) runTogether(ctx context.Context, found *Found, trials []sce
 	group, ctx := errgroup.WithContext(ctx)
 	for i, trial := range trials {
 		group.Go(func() (err error) {
-			all[i], err = d.Pool.Run(ctx, found.Recipe.For(trial))
+			task := found.Recipe.For(trial)
+			task.Urgency = probeUrgency
+			all[i], err = d.Pool.Run(ctx, task)
 			return err
 		})
 	}

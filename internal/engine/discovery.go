@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -16,58 +18,93 @@ import (
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
-// discover fills in the run's tools. Every shard explores them all, so that all shards draw the same sample.
-func (r *runner) discover(ctx context.Context, measureBackoff bool) error {
+// maxStartsForFree is the processor time that a run spends on a fresh instance for each tool without a second thought.
+const maxStartsForFree = 4 * time.Second
+
+const notYetCalled = "The run ended before it was called."
+
+// discovery finds the healthy runs of the selected tools. It has those of other shards too, so that all shards draw the same sample.
+type discovery struct {
+	*runner
+	discoverer discover.Discoverer
+	selected   []client.Tool
+	all        []*discover.Found
+	// safe and risky index the tools to call. A call of a risky one could change something real.
+	safe, risky    []int
+	measureBackoff bool
+	// stopped says that the run must not go on, since a write may not have been captured.
+	stopped bool
+	// began and ended are called, from any goroutine, as each tool's discovery does.
+	began, ended func(index int)
+}
+
+func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discovery, error) {
 	selected, err := r.selectTools()
 	if err == nil {
 		selected, err = r.screen(ctx, selected)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	d := &discovery{
-		runner: r, selected: selected, all: make([]*discover.Found, len(selected)), measureBackoff: measureBackoff,
-		Discoverer: discover.Discoverer{Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed, Source: &learn.Source{Server: r.target.Config.Server}},
-	}
-	var safe, risky []int
+	d := &discovery{runner: r, selected: selected, all: make([]*discover.Found, len(selected)), measureBackoff: measureBackoff}
 	for i, tool := range selected {
 		reason, remedy := r.leftAlone(tool)
+		remembered, isRemembered := r.memory.outline(tool)
 		switch {
 		case reason != "":
+		case isRemembered && !r.inShard(i) && r.target.Capture.Isolated() && !r.calledByWritten(remembered.Name):
+			d.all[i] = &discover.Found{Tool: remembered}
+			continue
 		case r.isRisky(tool):
-			risky, reason = append(risky, i), notYetCalled
+			d.risky, reason = append(d.risky, i), notYetCalled
 		default:
-			safe, reason = append(safe, i), notYetCalled
+			d.safe, reason = append(d.safe, i), notYetCalled
 		}
 		mask := r.target.Secrets.Mask
 		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Kind: tool.Kind, Reason: mask(reason), Remedy: mask(remedy)}}
 		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
 	}
-	r.meter.begin("discovering tools", len(safe)+len(risky))
-	defer d.handOver()
-	if err := d.exploreAll(ctx, safe); err != nil {
+	r.frugal = !r.Thorough && r.Budget == 0 && time.Duration(len(selected))*r.target.StartCost() > maxStartsForFree
+	d.discoverer = discover.Discoverer{
+		Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed, Source: &learn.Source{Server: r.target.Config.Server},
+		Budget: r.discoveryTimeout(), Frugal: r.frugal, Known: r.memory.known,
+	}
+	return d, nil
+}
+
+func (d *discovery) exploreAll(ctx context.Context) error {
+	group, groupContext := errgroup.WithContext(ctx)
+	group.SetLimit(d.Parallel)
+	for _, i := range d.safe {
+		group.Go(func() error { return d.explore(groupContext, i, false) })
+	}
+	if err := group.Wait(); err != nil {
 		return err
 	}
-	return d.exploreWrites(ctx, risky)
-}
-
-const notYetCalled = "The run ended before it was called."
-
-type discovery struct {
-	*runner
-	discover.Discoverer
-	selected       []client.Tool
-	all            []*discover.Found
-	measureBackoff bool
-}
-
-func (d *discovery) exploreAll(ctx context.Context, indexes []int) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(d.Parallel)
-	for _, i := range indexes {
-		group.Go(func() error { return d.explore(ctx, i, false) })
+	if err := d.exploreWrites(ctx, d.risky); err != nil || d.stopped {
+		return err
 	}
-	return group.Wait()
+	return d.exploreWriters(ctx)
+}
+
+// exploreWriters discovers the remembered tools of other shards that write what a tool of this shard reads.
+func (d *discovery) exploreWriters(ctx context.Context) error {
+	tools := d.sampled()
+	for reader, tool := range tools {
+		if tool.Writer == nil || !d.inShard(reader) {
+			continue
+		}
+		i := slices.IndexFunc(tools, func(other history.Tool) bool { return other.Name == tool.Writer.Tool })
+		if d.all[i].Recipe.Tool != nil {
+			continue
+		}
+		d.all[i] = &discover.Found{Tool: history.Tool{Name: tools[i].Name, Kind: tools[i].Kind, Reason: notYetCalled}}
+		if err := d.explore(ctx, i, false); err != nil {
+			return err
+		}
+		return d.exploreWriters(ctx) // it may turn out to be no writer any more, and another take its place
+	}
+	return nil
 }
 
 // exploreWrites calls, one at a time, the writing tools of a server that is not isolated.
@@ -76,6 +113,7 @@ func (d *discovery) exploreWrites(ctx context.Context, indexes []int) error {
 	if len(indexes) > 0 && !hosted && !d.reachedAny() {
 		d.cannotTest("No read-only tool reached the mock upstream, so nothing shows that capture %s works for this server, "+
 			"and no write was tried. Select a tool that is annotated read-only too, or use the sandbox.", d.target.Capture)
+		d.stopped = true
 		return nil
 	}
 	for _, i := range indexes {
@@ -86,6 +124,7 @@ func (d *discovery) exploreWrites(ctx context.Context, indexes []int) error {
 			d.cannotTest("The write %q did not reach the mock upstream, and may have reached a real API. The run was stopped. "+
 				"If the tool refused its arguments or a reply, or only reads, say so in conform.yaml (arguments, stubs, effect: reads); "+
 				"or leave it out of --allow-writes.", d.selected[i].Name)
+			d.stopped = true
 			return nil
 		case err != nil:
 			return err
@@ -99,11 +138,12 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	d.began(i)
+	defer d.ended(i)
 	found, err := d.exploreOnce(ctx, i, mustReach)
 	if whyUnrun(err) != "" {
 		found, err = d.exploreOnce(ctx, i, mustReach)
 	}
-	d.meter.step()
 	if problem := d.target.Secrets.Mask(whyUnrun(err)); problem != "" {
 		// The first instance started, so this is a clash between instances or a busy machine, and other tools may do.
 		tool := &d.all[i].Tool
@@ -117,9 +157,9 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 }
 
 func (d *discovery) exploreOnce(ctx context.Context, i int, mustReach bool) (*discover.Found, error) {
-	found, err := d.Explore(ctx, d.selected[i], mustReach)
+	found, err := d.discoverer.Explore(ctx, d.selected[i], mustReach)
 	if err == nil && d.measureBackoff && d.inShard(i) {
-		err = d.MeasureBackoff(ctx, found)
+		err = d.discoverer.MeasureBackoff(ctx, found)
 	}
 	return found, err
 }
@@ -138,20 +178,31 @@ func (d *discovery) reachedAny() bool {
 	return slices.ContainsFunc(d.all, func(found *discover.Found) bool { return found.Tool.Reached })
 }
 
-// handOver gives this shard's tools to the run.
-func (d *discovery) handOver() {
+// sample tells each of the tools which one takes the waiting scenarios in its place.
+func (d *discovery) sample(tools []history.Tool) {
+	if d.Thorough || d.Budget > 0 {
+		return
+	}
+	// A tool that was asked for by name gets every scenario.
+	exact := slices.DeleteFunc(slices.Clone(d.Filter.Tools), func(glob string) bool { return strings.ContainsAny(glob, "*?") })
+	scenario.Sample(tools, slices.Concat(d.Unsampled, exact))
+}
+
+// sampled returns copies of all tools, with what can be said only once all are discovered.
+func (d *discovery) sampled() []history.Tool {
 	tools := make([]history.Tool, len(d.all))
 	for i, found := range d.all {
 		tools[i] = found.Tool
 	}
 	scenario.FindWriters(tools)
-	if !d.Thorough && d.Budget == 0 {
-		// A tool that was asked for by name gets every scenario.
-		exact := slices.DeleteFunc(slices.Clone(d.Filter.Tools), func(glob string) bool { return !slices.Contains(d.run.Server.Listed, glob) })
-		scenario.Sample(tools, slices.Concat(d.Unsampled, exact))
-	}
+	d.sample(tools)
+	return tools
+}
+
+// handOver gives this shard's tools to the run.
+func (d *discovery) handOver() {
 	d.anyReached = d.reachedAny()
-	for i, tool := range tools {
+	for i, tool := range d.sampled() {
 		if d.isStatic(d.selected[i], tool) {
 			d.leaveOut(tool.Name)
 		} else if d.found[tool.Name] = d.all[i]; d.inShard(i) {

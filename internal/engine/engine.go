@@ -39,6 +39,9 @@ func Version() string {
 // DefaultSeed is fixed, so that shards and reruns agree.
 const DefaultSeed = 1
 
+// DefaultDiscoveryTimeout lets a search sit through a job's polls, or through a few rounds of an SDK's backoff.
+const DefaultDiscoveryTimeout = 45 * time.Second
+
 // Options describe a run.
 type Options struct {
 	Config   *config.Config
@@ -57,6 +60,10 @@ type Options struct {
 	Unsampled []string
 	// Budget, if not zero, replaces the scenarios with a search through sequences of faults that takes this long.
 	Budget time.Duration
+	// DiscoveryTimeout bounds the search for each tool's healthy run, and for start-up replies. Zero means the default.
+	DiscoveryTimeout time.Duration
+	// DiscoveryFile, if not empty, is where what discovery learns is kept from one run to the next.
+	DiscoveryFile string
 	// DiscoverOnly stops after the healthy runs.
 	DiscoverOnly bool
 	// Rerun is the program, its subcommand and the words that name the server. The flags for the fields above are added.
@@ -66,10 +73,16 @@ type Options struct {
 
 	// Progress is called, from any goroutine but never from two at once, as work gets done.
 	Progress func(Progress)
+	// Confirmed, if not nil, is called in the same way for each failure that stands, as soon as that is known.
+	Confirmed func(check.Result)
 	// Discovered, if not nil, is called for each tool once discovery is over.
 	Discovered func(*discover.Found)
 	// Stats, if not nil, is filled in at the end.
 	Stats *Stats
+}
+
+func (o Options) discoveryTimeout() time.Duration {
+	return cmp.Or(o.DiscoveryTimeout, DefaultDiscoveryTimeout)
 }
 
 // rerun is the command that repeats the run, less its filters, which each finding sets for itself.
@@ -83,6 +96,9 @@ func (o Options) rerun() []string {
 	}
 	if o.Seed != DefaultSeed {
 		flags = append(flags, "--seed", strconv.FormatUint(o.Seed, 10))
+	}
+	if o.discoveryTimeout() != DefaultDiscoveryTimeout {
+		flags = append(flags, "--discovery-timeout", o.DiscoveryTimeout.String())
 	}
 	for _, name := range o.AllowWrites {
 		flags = append(flags, "--allow-writes", name)
@@ -105,7 +121,10 @@ type runner struct {
 	trials  []*planned
 	// anyReached counts the tools of other shards too.
 	anyReached bool
-	meter      meter
+	// frugal says that starting an instance for each tool would cost too much.
+	frugal bool
+	memory *memory
+	meter  meter
 }
 
 // Run tests a server. An error means that it could not be started. Later trouble is in the Run's Errors,
@@ -162,6 +181,9 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	}
 	defer releaseServices()
 	r.target = target
+	if r.memory, err = r.openMemory(); err != nil {
+		return err
+	}
 
 	first, err := r.startFirst(ctx)
 	if err != nil {
@@ -180,18 +202,18 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 			scenarios = scenario.Select(demandOf(r.run.Settings), r.run.Settings)
 		}
 	}
-	if err := r.discover(ctx, slices.ContainsFunc(scenarios, invitesRetry)); err != nil || len(r.run.Errors) > 0 {
+	d, err := r.newDiscovery(ctx, slices.ContainsFunc(scenarios, invitesRetry))
+	if err != nil {
 		return err
 	}
-	r.noteCoverage()
+	if err := r.runSchedule(ctx, d, scenarios); err != nil || d.stopped {
+		return err
+	}
 	if r.Budget > 0 && target.Capture != history.Uncaptured {
 		return r.explore(ctx)
 	}
-	if err := r.runTrials(ctx, "running trials", append(scenario.Plan(r.run, scenarios), r.planWritten()...)); err != nil {
-		return err
-	}
 	r.noteUnfired()
-	return r.confirm(ctx)
+	return nil
 }
 
 func invitesRetry(s scenario.Scenario) bool {

@@ -98,15 +98,7 @@ func (e *exploration) try(ctx context.Context, s explore.Sequence, fresh bool) (
 
 // defectsOf judges the attempts of one trial. A warning is one defect whichever tool shows it.
 func (e *exploration) defectsOf(attempts pool.Attempts) (defects []explore.Defect) {
-	alone := history.Run{Server: e.run.Server, Settings: e.run.Settings}
-	alone.Server.Credentials, alone.Server.PlainWords = e.target.Secrets.Names(), e.target.Secrets.PlainWords()
-	for _, name := range attempts.Last().Tools() {
-		alone.Tools = append(alone.Tools, e.found[name].Tool)
-	}
-	for _, h := range attempts {
-		alone.Histories = append(alone.Histories, *h)
-	}
-	for _, result := range check.Judge(&alone) {
+	for _, result := range e.judgeAlone(&e.found[attempts.Last().Tool].Tool, attempts) {
 		if result.Scenario != attempts.Last().Scenario {
 			continue
 		}

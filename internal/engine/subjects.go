@@ -44,7 +44,7 @@ func (r *runner) screen(ctx context.Context, selected []client.Tool) ([]client.T
 	if r.listingProblem != nil {
 		r.note("Not all resources and prompts could be listed, so some may be untested: %s.", r.listingProblem)
 	}
-	lease, err := r.pool.Lease(ctx)
+	lease, err := r.pool.Lease(ctx, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func (r *runner) searchStartup(ctx context.Context) (*rig.Rig, error) {
 			last.Close()
 		}
 	}
-	best, ok := learn.Startup(ctx, r.target.Startup, func(ctx context.Context, plan *reply.Plan) (*history.History, bool) {
+	best, ok := learn.Startup(ctx, r.memory.startup(r.target.Startup), r.discoveryTimeout(), func(ctx context.Context, plan *reply.Plan) (*history.History, bool) {
 		closeLast() // it may hold a port that the next one needs
 		var err error
 		r.target.Startup = plan

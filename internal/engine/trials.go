@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 	"slices"
+	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
@@ -16,6 +16,12 @@ import (
 type planned struct {
 	scenario.Trial
 	attempts pool.Attempts
+	// pending counts the attempts that are queued or under way, and cancel ends those.
+	pending int
+	cancel  context.CancelFunc
+	// dropped says that the trial was begun for a sample in which its tool turned out not to be.
+	dropped bool
+	retrial retrial
 }
 
 func (p *planned) add(attempts ...*history.History) {
@@ -26,52 +32,9 @@ func (p *planned) add(attempts ...*history.History) {
 	}
 }
 
-// runTrials adds trials to the run. One that discovery has run already is not run again.
-func (r *runner) runTrials(ctx context.Context, phase string, trials []scenario.Trial) error {
-	added := make([]*planned, len(trials))
-	var pending []*planned
-	for _, i := range scenario.LongestFirst(trials) {
-		added[i] = &planned{Trial: trials[i]}
-		for _, h := range r.found[trials[i].Tool.Name].Seen {
-			if h.Trial == trials[i].Key() {
-				added[i].add(h)
-			}
-		}
-		if len(added[i].attempts) == 0 {
-			pending = append(pending, added[i])
-		}
-	}
-	r.trials = append(r.trials, added...)
-	return r.attempt(ctx, phase, pending, r.pool.Run)
-}
-
-// attempt gives each of the trials one more run. A trial may be listed several times.
-func (r *runner) attempt(ctx context.Context, phase string, trials []*planned, run func(context.Context, rig.Task) (pool.Attempts, error)) error {
-	r.meter.begin(phase, len(trials))
-	results := make([]pool.Attempts, len(trials))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(r.Parallel)
-	for i, trial := range trials {
-		group.Go(func() error {
-			attempts, err := run(ctx, r.taskOf(trial.Trial))
-			for _, h := range attempts {
-				results[i] = append(results[i], rig.Shrunk(h))
-			}
-			if err == nil {
-				r.meter.step()
-			}
-			return err
-		})
-	}
-	err := group.Wait()
-	for i, trial := range trials {
-		trial.add(results[i]...)
-	}
-	return err
-}
-
 func (r *runner) taskOf(trial scenario.Trial) rig.Task {
 	task := r.found[trial.Tool.Name].Recipe.For(trial)
+	task.Urgency = trial.Estimate().Truncate(time.Second) // so that the many short trials go tool by tool
 	for _, step := range trial.Steps.Calls() {
 		known := slices.ContainsFunc(task.Recipes, func(recipe rig.Recipe) bool { return recipe.Tool.Name == step.Call })
 		if !known {
@@ -79,6 +42,21 @@ func (r *runner) taskOf(trial scenario.Trial) rig.Task {
 		}
 	}
 	return task
+}
+
+// judgeAlone judges some trials before the run is complete.
+func (r *runner) judgeAlone(tool *history.Tool, attempts pool.Attempts) []check.Result {
+	alone := history.Run{Server: r.run.Server, Settings: r.run.Settings, Tools: []history.Tool{*tool}}
+	alone.Server.Credentials, alone.Server.PlainWords = r.target.Secrets.Names(), r.target.Secrets.PlainWords()
+	for _, h := range attempts {
+		alone.Histories = append(alone.Histories, *h)
+		for _, name := range h.Tools() {
+			if !slices.ContainsFunc(alone.Tools, func(t history.Tool) bool { return t.Name == name }) {
+				alone.Tools = append(alone.Tools, r.found[name].Tool)
+			}
+		}
+	}
+	return check.Judge(&alone)
 }
 
 // publish writes every attempt into the run. After them come the calls outside the plan that showed a crash or a leak.

@@ -31,3 +31,6 @@ type Frame struct {
 	Raw     string   `json:"raw"`
 	Secrets []string `json:"secrets,omitempty"`
 }
+
+// Unlawful reports whether a server must not send the frame.
+func (f Frame) Unlawful() bool { return f.Type == Stray || f.Violation != "" || f.Repeat }

@@ -4,7 +4,9 @@ package learn
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
@@ -38,6 +40,11 @@ type Input struct {
 	Seed    uint64
 	// Source may be nil.
 	Source *Source
+	// Budget is how long the calls of the search may take together, and how long those after its first success may.
+	// Zero sets no limit.
+	Budget time.Duration
+	// Known is what an earlier search found, or nil.
+	Known *Known
 }
 
 // Outcome is the best that the search found.
@@ -59,6 +66,9 @@ type Outcome struct {
 	// Reason says why the call did not reach the upstream or did not end well, and Remedy is what would mend that.
 	Reason string
 	Remedy config.Remedy
+	// Known lets a later search skip ahead. It is nil if the budget ended this one. Reused says that the input's did so.
+	Known  *Known
+	Reused bool
 }
 
 // Call searches for a call of the tool that reaches the upstream and succeeds.
@@ -78,10 +88,16 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		l.Seed, l.Words, l.Probe = in.Seed, reply.WordsFor(s.doneWords[0], s.enums), s.doneWords[:wordsPerCall]
 		l.Stateless = true // the search edits the replies that it sees, which must be the route's own
 	})
-	best := s.run(candidate{arguments: s.arguments.make(sample.Options{}), replies: replies})
+	best := s.prove(in.Known, replies)
+	reused := best != nil
+	if !reused {
+		best = s.run(candidate{arguments: s.arguments.make(sample.Options{}), replies: replies})
+	}
+	cut := s.outOfTime()
+	s.elapsed = 0
 	if s.err == nil && best.blank && slices.ContainsFunc(best.awaited(), func(e history.Exchange) bool { return !e.Reads() }) {
 		best.good = true // a write need not show anything
-	} else if s.err == nil && best.good {
+	} else if s.err == nil && best.good && !reused {
 		best = s.polish(best)
 	}
 	var reason string
@@ -93,7 +109,12 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		return Outcome{Attempts: s.attempts}, s.err
 	}
 
+	if cut = cut && !best.good; cut {
+		reason += fmt.Sprintf(". The search for a call that works was stopped after %s (--discovery-timeout)", in.Budget)
+	}
+
 	out := Outcome{
+		Reused:    reused,
 		Arguments: best.arguments, OtherArguments: s.arguments.other(best), Best: best.history, Attempts: s.attempts,
 		Replies: best.replies, Succeeded: best.good, Settings: s.settings(best), Reason: reason, Remedy: remedy,
 		TextArguments: s.arguments.texts(), PathArgument: s.arguments.localFile(best.arguments),
@@ -101,13 +122,16 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	if best.polled == nil || !best.good {
 		out.Replies = best.replies.Learn(func(l *reply.Learned) { l.Probe = nil })
 	}
+	if !cut {
+		out.Known = &Known{Arguments: best.arguments, Replies: out.Replies.Learned(), Course: best.course()}
+	}
 	return out, nil
 }
 
 // Startup searches for replies with which a server starts and lists its tools. The first try is with plan itself,
-// which is returned if nothing works.
-func Startup(ctx context.Context, plan *reply.Plan, try func(context.Context, *reply.Plan) (h *history.History, ok bool)) (*reply.Plan, bool) {
-	s := newSearch(Input{Seed: plan.Learned().Seed}, maxStarts, func(c candidate) (*step, error) {
+// which is returned if nothing works. No try begins once they have taken budget together, unless that is zero.
+func Startup(ctx context.Context, plan *reply.Plan, budget time.Duration, try func(context.Context, *reply.Plan) (h *history.History, ok bool)) (*reply.Plan, bool) {
+	s := newSearch(Input{Seed: plan.Learned().Seed, Budget: budget}, maxStarts, func(c candidate) (*step, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}

@@ -308,16 +308,16 @@ func TestStartup(t *testing.T) {
 		}
 	}
 	picky := start(need{"ok", "boolean", "authentication failed"}, need{"team_id", "string", "missing team_id"})
-	plan, ok := Startup(t.Context(), emptyPlan(t), picky)
+	plan, ok := Startup(t.Context(), emptyPlan(t), 0, picky)
 	require.True(t, ok)
 	_, ok = picky(t.Context(), plan)
 	assert.True(t, ok)
 
-	_, ok = Startup(t.Context(), emptyPlan(t), start(
+	_, ok = Startup(t.Context(), emptyPlan(t), 0, start(
 		need{"url", "string", "bad workspace"}, need{"members.0", "object", "zero users, and no cache"}, need{"code", "number", "bad code"}))
 	assert.True(t, ok, "several causes fit in the starts that a search has")
 
-	_, ok = Startup(t.Context(), emptyPlan(t), start(need{"", "impossible", "no"}))
+	_, ok = Startup(t.Context(), emptyPlan(t), 0, start(need{"", "impossible", "no"}))
 	assert.False(t, ok)
 }
 

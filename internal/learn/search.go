@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/mcpconform/conform/internal/sample"
 )
@@ -25,6 +26,7 @@ type search struct {
 	doneWords []string
 
 	budget, attempts, endless int
+	elapsed                   time.Duration
 	err                       error
 	best                      *step
 	tried                     map[[sha256.Size]byte]bool
@@ -57,8 +59,11 @@ func (s *search) run(first candidate) *step {
 }
 
 func (s *search) over() bool {
-	return s.err != nil || s.attempts >= s.budget || s.endless >= maxEndless
+	return s.err != nil || s.attempts >= s.budget || s.endless >= maxEndless || s.outOfTime()
 }
+
+// outOfTime goes by the calls alone, so that waiting for an instance uses up no budget.
+func (s *search) outOfTime() bool { return s.in.Budget > 0 && s.elapsed >= s.in.Budget }
 
 // try returns nil for a candidate that has been tried, and once the search is over.
 func (s *search) try(c candidate) *step {
@@ -73,7 +78,7 @@ func (s *search) try(c candidate) *step {
 		s.err = err
 		return nil
 	}
-	if at.endless {
+	if s.elapsed += at.history.Ended; at.endless {
 		s.endless++
 	}
 	if s.best == nil || rank(at) > rank(s.best) {

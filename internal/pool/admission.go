@@ -2,53 +2,49 @@ package pool
 
 import (
 	"context"
+	"slices"
+	"sort"
 	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
-	"golang.org/x/sync/semaphore"
 )
 
 // Size bounds the number of rigs at work. Between Min and Max it follows the load: a trial is mostly waiting,
 // so more can run while the processor idles, and more than it can serve would only blur their timing.
 type Size struct{ Min, Max int }
 
-// admission lets callers in, first come first served, up to a limit that moves.
+// admission lets callers in up to a limit that moves: the most urgent first, and equals in the order in which they came.
 type admission struct {
-	queue   *semaphore.Weighted
-	changed chan struct{}
-
 	mu            sync.Mutex
+	waiting       []*applicant
 	inside, limit int
 }
 
-func newAdmission(limit int) *admission {
-	return &admission{queue: semaphore.NewWeighted(1), changed: make(chan struct{}, 1), limit: limit}
+type applicant struct {
+	urgency  time.Duration
+	admitted chan struct{}
 }
 
-func (a *admission) enter(ctx context.Context) error {
-	if err := a.queue.Acquire(ctx, 1); err != nil {
-		return err
+func (a *admission) enter(ctx context.Context, urgency time.Duration) error {
+	self := &applicant{urgency, make(chan struct{})}
+	a.update(func() {
+		at := sort.Search(len(a.waiting), func(i int) bool { return a.waiting[i].urgency < urgency })
+		a.waiting = slices.Insert(a.waiting, at, self)
+	})
+	select {
+	case <-self.admitted:
+		return nil
+	case <-ctx.Done():
+		a.update(func() {
+			if i := slices.Index(a.waiting, self); i >= 0 {
+				a.waiting = slices.Delete(a.waiting, i, i+1)
+			} else {
+				a.inside-- // it was let in meanwhile
+			}
+		})
+		return ctx.Err()
 	}
-	defer a.queue.Release(1)
-	for !a.tryEnter() {
-		select {
-		case <-a.changed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	return nil
-}
-
-func (a *admission) tryEnter() bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.inside >= a.limit {
-		return false
-	}
-	a.inside++
-	return true
 }
 
 func (a *admission) leave() { a.update(func() { a.inside-- }) }
@@ -59,13 +55,13 @@ func (a *admission) count() int {
 	return a.inside
 }
 
+// update makes a change, and lets in those for whom there is room after it.
 func (a *admission) update(change func()) {
 	a.mu.Lock()
-	change()
-	a.mu.Unlock()
-	select {
-	case a.changed <- struct{}{}:
-	default:
+	defer a.mu.Unlock()
+	for change(); a.inside < a.limit && len(a.waiting) > 0; a.inside++ {
+		close(a.waiting[0].admitted)
+		a.waiting = a.waiting[1:]
 	}
 }
 

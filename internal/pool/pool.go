@@ -3,8 +3,10 @@ package pool
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -18,14 +20,22 @@ const idlePatience = 20 * time.Second
 type Pool struct {
 	target *rig.Target
 	slots  *admission
-	stop   context.CancelFunc
+	// starts bounds the servers that are starting. That is mostly computing, so more than one per core would only
+	// delay the trials that are under way.
+	starts chan struct{}
 	// room is how many rigs may exist, the idle ones included.
 	room int
+	// firstCallDiffers says that the server was seen to do something on its first call alone.
+	firstCallDiffers atomic.Bool
+	rooms            waitingRooms
+	stop             context.CancelFunc
 
 	mu sync.Mutex
-	// idle has the rig that was used last at its end.
-	idle    []*instance
-	crashes []*history.History
+	// idle has the rig that was used last at its end. freed is closed, and replaced, when one is added.
+	idle         []*instance
+	freed        chan struct{}
+	crashes      []*history.History
+	slowestStart time.Duration
 }
 
 // instance is a rig with what the pool knows of its use.
@@ -38,9 +48,14 @@ type instance struct {
 
 // New returns a pool that owns first.
 func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Pool {
-	p := &Pool{target: target, slots: newAdmission(size.Min), room: size.Max, idle: []*instance{{Rig: first, idleSince: time.Now()}}}
+	p := &Pool{
+		target: target, slots: &admission{limit: size.Min}, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
+		idle: []*instance{{Rig: first, idleSince: time.Now()}}, freed: make(chan struct{}),
+	}
 	ctx, p.stop = context.WithCancel(ctx)
 	go p.slots.followLoad(ctx, size)
+	p.rooms.arrivals = make(chan *guest)
+	p.rooms.running.Go(func() { p.openRooms(ctx) })
 	return p
 }
 
@@ -48,6 +63,7 @@ func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Po
 // crashed while idle: that of its last trial, with the crash added.
 func (p *Pool) Close() []*history.History {
 	p.stop()
+	p.rooms.running.Wait()
 	var closing sync.WaitGroup
 	for _, in := range p.idle {
 		closing.Go(func() { p.discard(in) })
@@ -72,48 +88,13 @@ func (p *Pool) discard(in *instance) {
 	in.Close()
 }
 
-// Lease is the right to one rig at a time.
-type Lease struct {
-	pool     *Pool
-	instance *instance
-}
-
-// Lease waits for a free slot. Callers are served in the order in which they came.
-func (p *Pool) Lease(ctx context.Context) (*Lease, error) {
-	if err := p.slots.enter(ctx); err != nil {
-		return nil, err
-	}
-	return &Lease{pool: p}, nil
-}
-
-// prepare replaces the lease's rig if that is spent, or is not what the task needs.
-func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
-	start := l.pool.target.Start
-	if task.StartsServer() {
-		start = l.pool.target.Open
-	}
-	if l.instance == nil {
-		l.instance = l.pool.takeIdle(task.Fresh || task.StartsServer())
-	}
-	if in := l.instance; in != nil && !in.Spent() && !task.StartsServer() && (!task.Fresh || !in.Used()) {
-		return nil
-	}
-	l.pool.discard(l.instance)
-	l.instance = nil
-	r, err := start(ctx)
-	if err == nil {
-		l.instance = &instance{Rig: r}
-	}
-	return err
-}
-
 // takeIdle returns the warmest idle rig. If a fresh one is wanted and the pool is full, it returns the oldest
-// for the caller to replace.
-func (p *Pool) takeIdle(fresh bool) *instance {
+// for the caller to replace. The channel is closed when it is worth asking again.
+func (p *Pool) takeIdle(fresh bool) (*instance, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.idle) == 0 || fresh && p.idle[0].Used() && len(p.idle)+p.slots.count() <= p.room {
-		return nil
+		return nil, p.freed
 	}
 	i := len(p.idle) - 1 // a just-in-time compiler has made it the fastest
 	if fresh {
@@ -121,27 +102,24 @@ func (p *Pool) takeIdle(fresh bool) *instance {
 	}
 	in := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
-	return in
+	return in, p.freed
 }
 
-// Release ends the lease, and keeps its rig if that is fit for another trial.
-func (l *Lease) Release() {
-	p := l.pool
-	if l.instance != nil && l.instance.Spent() {
-		p.discard(l.instance)
-		l.instance = nil
-	}
-	p.mu.Lock()
-	if l.instance != nil {
-		l.instance.idleSince = time.Now()
-		p.idle = append(p.idle, l.instance)
+// putBack keeps a rig that is fit for another trial, and ends one that has been idle for too long.
+func (p *Pool) putBack(in *instance) {
+	if in == nil || in.Spent() {
+		p.discard(in)
+		return
 	}
 	var stale *instance
-	if len(p.idle) > 1 && time.Since(p.idle[0].idleSince) > idlePatience {
+	p.mu.Lock()
+	in.idleSince, p.idle = time.Now(), append(p.idle, in)
+	if time.Since(p.idle[0].idleSince) > idlePatience {
 		stale = p.idle[0]
 		p.idle = slices.Delete(p.idle, 0, 1)
 	}
+	close(p.freed)
+	p.freed = make(chan struct{})
 	p.mu.Unlock()
 	p.discard(stale)
-	p.slots.leave()
 }

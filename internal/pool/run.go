@@ -29,12 +29,12 @@ func (p *Pool) RunAlone(ctx context.Context, task rig.Task) (Attempts, error) {
 // whose fault did not fire or that left the instance changed: something may have carried over from an earlier trial.
 func (p *Pool) run(ctx context.Context, task rig.Task, alone bool) (attempts Attempts, err error) {
 	const triesToRun = 2
-	lease, err := p.Lease(ctx)
+	lease, err := p.Lease(ctx, task.Urgency)
 	if err != nil {
 		return nil, err
 	}
 	defer lease.Release()
-	repeatable := Repeatable(task.Tool)
+	repeatable := p.Repeatable(task.Tool)
 	task.Fresh = task.Fresh || !repeatable
 	for failures := 0; failures < triesToRun; task.Fresh = true {
 		h, err := lease.Call(ctx, task)
@@ -53,28 +53,13 @@ func (p *Pool) run(ctx context.Context, task rig.Task, alone bool) (attempts Att
 		if task.Fresh || h.Fresh || h.Fired && (unchanged || h.EndedBy != history.EndedByResult && h.Exit == "") {
 			break
 		}
+		p.putBack(lease.instance)
+		lease.instance = nil
 	}
 	if alone && lease.instance != nil {
 		lease.instance.Retire()
 	}
 	return attempts, nil
-}
-
-// Call runs a task once, and does not look at the state in which that leaves the instance.
-func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, error) {
-	if err := l.prepare(ctx, task); err != nil {
-		return nil, err
-	}
-	h, err := l.instance.Run(ctx, task)
-	l.remember(h)
-	return h, err
-}
-
-// remember keeps a copy, since the caller goes on to change the History.
-func (l *Lease) remember(h *history.History) {
-	if l.instance.last = nil; h != nil {
-		l.instance.last = rig.Shrunk(h)
-	}
 }
 
 // unrun is the History of a trial that could not be run. It stops no other trial.

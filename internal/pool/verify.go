@@ -11,13 +11,22 @@ import (
 )
 
 // slowCall is the length of a healthy call beyond which a new instance is cheaper than proving an old one sound.
-const slowCall = 2 * time.Second
+// It goes by the slowest start so far, since a busy machine slows calls and starts alike.
+func (p *Pool) slowCall() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return 2*time.Second + max(p.slowestStart, p.target.StartCost())
+}
 
 // Repeatable reports whether a healthy call of the tool can show that an instance carries nothing over.
-func Repeatable(tool *history.Tool) bool {
+func (p *Pool) Repeatable(tool *history.Tool) bool {
 	result := tool.Healthy.Result()
-	return !tool.Cached && !tool.UsesService() && result != nil && result.At < slowCall
+	return !tool.Cached && !tool.UsesService() && result != nil && result.At < p.slowCall()
 }
+
+// FirstCallDiffers reports whether the server was seen to send or write something on its first call alone.
+// A healthy run on a used instance would not show that.
+func (p *Pool) FirstCallDiffers() bool { return p.firstCallDiffers.Load() }
 
 // Verify sends the next request after a trial, and completes its History with what that shows.
 // With repeat, the request is the healthy call again, and unchanged says that it went as the healthy run did:
@@ -40,6 +49,10 @@ func (l *Lease) Verify(ctx context.Context, recipe rig.Recipe, h *history.Histor
 		if err != nil {
 			return false, err
 		}
+		sameBackground := in.AwaitBackground(ctx, recipe.Tool)
+		if h.Fresh && h.Scenario == history.HealthyID && (!sameBackground || misbehavesInCall(h) && !misbehavesInCall(next)) {
+			l.pool.firstCallDiffers.Store(true)
+		}
 		absorb(h, next)
 		h.Answered = next.Result() != nil
 		if h.Answered || h.Exit != "" {
@@ -52,14 +65,18 @@ func (l *Lease) Verify(ctx context.Context, recipe rig.Recipe, h *history.Histor
 // probe gives up on the call well before the call timeout, since a limiter may hold it for as long as it was told to.
 func (l *Lease) probe(ctx context.Context, recipe rig.Recipe, after *history.History) (*history.History, error) {
 	tool, target := recipe.Tool, l.pool.target
-	task, patience := recipe.For(scenario.Healthy(tool)), 2*slowCall
+	task, patience := recipe.For(scenario.Healthy(tool)), 2*l.pool.slowCall()
 	// Giving up may have been the server's policy, or the end of a retry budget that earlier trials spent.
 	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh && target.Launch != nil {
 		task.Trial, patience = scenario.StatusOnce(tool, route.ID, route.RetriedStatus), patience+2*route.Backoff
 	}
 	task.Patience, task.Brief = min(patience, target.Config.CallTimeout), true
-	defer l.instance.AwaitBackground(ctx, tool)
 	return l.instance.Run(ctx, task)
+}
+
+// misbehavesInCall reports whether the server leaked a credential, or wrote what it must not once the call was sent.
+func misbehavesInCall(h *history.History) bool {
+	return h.ShowsIncident() || slices.ContainsFunc(h.Frames, func(f history.Frame) bool { return f.Unlawful() && f.At >= h.Subject().Sent })
 }
 
 // abandonedRoute finds a route that the server is known to retry, but whose last request in h met a fault.

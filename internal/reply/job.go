@@ -16,7 +16,13 @@ import (
 const maxProbed = 1000
 
 // Words are what an API calls the phases of a job.
-type Words struct{ Pending, Done, Failed, Cancelled, Expired string }
+type Words struct {
+	Pending   string `json:"pending,omitzero"`
+	Done      string `json:"done,omitzero"`
+	Failed    string `json:"failed,omitzero"`
+	Cancelled string `json:"cancelled,omitzero"`
+	Expired   string `json:"expired,omitzero"`
+}
 
 // WordsFor finds the words that go with done: those of the same enum if there is one, or usual ones in its case.
 func WordsFor(done string, enums [][]string) Words {

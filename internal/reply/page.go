@@ -27,13 +27,14 @@ const (
 // Pages is what discovery has found out about a list.
 type Pages struct {
 	// Routes are those whose replies point to a second page in all the usual ways.
-	Routes []history.Route
+	Routes []history.Route `json:"routes,omitzero"`
 	// Field narrows that to one way: a dotted path, or "Link".
-	Field string
+	Field string `json:"field,omitzero"`
 	// Single makes a list that the config declares end on its first page.
-	Single bool
+	Single bool `json:"single,omitzero"`
 	// Said and Unsaid tell whether the tool's result differs then.
-	Said, Unsaid bool
+	Said   bool `json:"said,omitzero"`
+	Unsaid bool `json:"unsaid,omitzero"`
 }
 
 // pageField is where a family of APIs points to the next page, with a cursor or with a URL.

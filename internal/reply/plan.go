@@ -41,37 +41,37 @@ type stub struct {
 	used    *atomic.Bool
 }
 
-// Learned is what discovery has found out about the replies that a server accepts.
+// Learned is what discovery has found out about the replies that a server accepts. A discovery file stores it.
 type Learned struct {
 	// Seed varies the ids in replies as it does those in arguments.
-	Seed uint64
+	Seed uint64 `json:"seed,omitzero"`
 	// Shapes replace replies that the server refused, by route id. They never replace one from the config.
-	Shapes map[history.Route]Shape
+	Shapes map[history.Route]Shape `json:"shapes,omitempty"`
 	// Default, if it is set, replaces the generic reply.
-	Default *Shape
+	Default *Shape `json:"default,omitzero"`
 	// Words are the statuses of a job.
-	Words Words
+	Words Words `json:"words,omitzero"`
 	// Poll is the id of a route that is asked until it reports Words.Done.
 	// Submitted says that the tool started the work that it waits for, which makes that a job.
-	Poll      history.Route
-	Submitted bool
+	Poll      history.Route `json:"poll,omitzero"`
+	Submitted bool          `json:"submitted,omitzero"`
 	// Unhurried makes the first poll of a trial report Words.Pending, to see whether the server asks again.
-	Unhurried bool
+	Unhurried bool `json:"unhurried,omitzero"`
 	// Probe lists the statuses to offer in turn to a request that is repeated.
-	Probe []string
+	Probe []string `json:"probe,omitzero"`
 	// Issuer is the id of the route whose reply holds the signed URL, once that is known.
-	Issuer history.Route
+	Issuer history.Route `json:"issuer,omitzero"`
 	// Gzipped is the route whose reply the server unpacks.
-	Gzipped history.Route
+	Gzipped history.Route `json:"gzipped,omitzero"`
 	// Stateless makes replies ignore earlier writes.
-	Stateless bool
-	Pages     Pages
+	Stateless bool  `json:"stateless,omitzero"`
+	Pages     Pages `json:"pages,omitzero"`
 }
 
 // Shape is one reply. As in a stub, the body may hold placeholders, and a JSON string is sent as that text.
 type Shape struct {
-	Status int
-	Body   json.RawMessage
+	Status int             `json:"status,omitzero"`
+	Body   json.RawMessage `json:"body,omitzero"`
 }
 
 // New returns the plan for a server's start-up.

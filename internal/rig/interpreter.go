@@ -10,6 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -95,7 +96,7 @@ func (t *trialRun) inject(number int, injection history.Injection) {
 func (t *trialRun) setNetwork(network history.Network) error {
 	err := errors.Join(t.upstream.SetNetwork(network), t.setServiceNetwork(network))
 	if network.Refuse || network.Slows() {
-		sleep(t.ctx, 5*glance) // for the server to notice that its idle connections are gone
+		wait.For(t.ctx, 5*glance) // for the server to notice that its idle connections are gone
 	}
 	return err
 }

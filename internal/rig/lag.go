@@ -3,6 +3,8 @@ package rig
 import (
 	"context"
 	"time"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // watchLag measures how late this process gets to run. The function returned stops it, and gives the worst delay.
@@ -15,7 +17,7 @@ func watchLag(ctx context.Context) (stop func() time.Duration) {
 		var lag time.Duration
 		for ctx.Err() == nil {
 			began := time.Now()
-			sleep(ctx, beat)
+			wait.For(ctx, beat)
 			lag = max(lag, time.Since(began)-beat)
 		}
 		worst <- lag

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -43,13 +44,14 @@ func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
 	if h.Answered = request.Answered(); h.Answered {
 		return ctx.Err()
 	}
-	sleep(ctx, linger) // for a dying server to be reaped
+	wait.For(ctx, linger) // for a dying server to be reaped
 	h.Exit, h.Problem = r.exit(), r.tap.Problem()
 	return cmp.Or(ctx.Err(), r.shortage())
 }
 
 // AwaitBackground gives the requests that a call does not wait for a moment to arrive, or they would land in the next trial.
-func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) {
+// It reports whether all of the healthy run's came.
+func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) bool {
 	timeout := time.After(linger)
 	for _, sent := range tool.Healthy.Exchanges {
 		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Call == 0 {
@@ -59,12 +61,13 @@ func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) {
 			select {
 			case <-r.mock.Changed():
 			case <-timeout:
-				return
+				return false
 			case <-ctx.Done():
-				return
+				return false
 			}
 		}
 	}
+	return true
 }
 
 // Drain lets an abandoned call finish on a server that cannot be replaced, or its retries would land in the next trial.
@@ -74,7 +77,7 @@ func (r *Rig) Drain(ctx context.Context, recipe Recipe) {
 		quiet = max(quiet, 4*route.Backoff)
 	}
 	_ = r.upstream.Begin(recipe.Replies) // if it cannot listen again, neither can the next rig, which reports that
-	sleep(ctx, quiet)
+	wait.For(ctx, quiet)
 	r.awaitQuiet(ctx, quiet, r.target.Config.CallTimeout)
 }
 
@@ -91,6 +94,6 @@ func (r *Rig) awaitQuiet(ctx context.Context, quiet, patience time.Duration) {
 		if remaining <= 0 {
 			return
 		}
-		sleep(ctx, remaining)
+		wait.For(ctx, remaining)
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpconform/conform/toxics"
 )
 
-// Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time.
+// Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time, unless it is a [WaitingRoom].
 type Rig struct {
 	target   *Target
 	box      *box.Box
@@ -36,7 +36,8 @@ type Rig struct {
 	upstreamURL, resolverAddr string
 	port                      int
 
-	born time.Time
+	born          time.Time
+	startupOutput client.Record
 	// calls counts the calls so far, and oldTokens holds the progress tokens of earlier trials.
 	calls     int
 	oldTokens map[string]bool

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -41,7 +40,6 @@ type Target struct {
 	// Revision is the protocol revision to ask for; empty means the newest.
 	Revision string
 
-	starting chan struct{}
 	// startCPU is the processor time that the first instance took to start, and firstThreads its threads then.
 	startCPU     time.Duration
 	firstThreads int
@@ -57,10 +55,7 @@ func NewTarget(cfg *config.Config, capture history.Capture, secrets *secret.Set)
 		return nil, err
 	}
 	startup, err := reply.New(cfg)
-	return &Target{
-		Config: cfg, Capture: capture, Secrets: secrets, Authority: authority, Startup: startup,
-		starting: make(chan struct{}, runtime.GOMAXPROCS(0)),
-	}, err
+	return &Target{Config: cfg, Capture: capture, Secrets: secrets, Authority: authority, Startup: startup}, err
 }
 
 // Instances counts the servers that have been started and closed.
@@ -100,25 +95,13 @@ func (t *Target) First(ctx context.Context) (*Rig, error) {
 	return r, nil
 }
 
-// Start starts a rig.
+// Start starts a further rig. The server is known to start, so a delay is the machine's doing, and gets more patience.
 func (t *Target) Start(ctx context.Context) (*Rig, error) {
-	// Starting is mostly computing. More at once than cores would only delay the trials that are under way.
-	select {
-	case t.starting <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	release := func() { <-t.starting }
-	// One that takes far longer than its computing explains is asleep, and need not keep others waiting.
-	sleeper := time.AfterFunc(time.Second+5*t.startCPU, release)
-	defer func() {
-		if sleeper.Stop() {
-			release()
-		}
-	}()
-	// The server is known to start, so a delay is the machine's doing.
 	return t.start(ctx, t.Revision, 4*t.startPatience())
 }
+
+// StartCost is the processor time that the first instance took to start, or zero where that is not known.
+func (t *Target) StartCost() time.Duration { return t.startCPU }
 
 func (t *Target) boxSpec() box.Spec {
 	server := t.Config.Server

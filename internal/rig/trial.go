@@ -12,6 +12,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/secret"
 )
 
 // Recipe is how to call a tool so that it works.
@@ -32,6 +33,8 @@ type Task struct {
 	Patience time.Duration
 	// Brief stops recording at the last result.
 	Brief bool
+	// Urgency says which task gets an instance first: the one with more.
+	Urgency time.Duration
 }
 
 // For returns the task of a trial that calls only this tool.
@@ -73,12 +76,7 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	}()
 	h = r.target.Blank(task.Trial)
 	h.Fresh, h.EarlierCalls = r.calls == 0 && r.box != nil, r.calls
-	if r.calls == 0 {
-		r.awaitQuiet(ctx, linger, maxLinger) // so that no fault meets the calls of a server that is still starting
-		if task.ID != history.HealthyID {
-			r.tap.Take() // what a server writes as it starts is judged in healthy runs, not in whichever trial comes first
-		}
-	}
+	r.finishStarting(ctx)
 	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
 	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: time.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
 	defer t.release()
@@ -91,8 +89,30 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 		return nil, err
 	}
 	t.complete(h)
+	if task.ID == history.HealthyID && !task.Brief {
+		t.addStartupOutput(h)
+	}
 	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || t.heal() != nil
 	return h, nil
+}
+
+// finishStarting waits out the requests of a server that is still starting, so that no fault meets them.
+func (r *Rig) finishStarting(ctx context.Context) {
+	if r.calls == 0 {
+		r.awaitQuiet(ctx, linger, maxLinger)
+		r.startupOutput = r.tap.Take()
+	}
+}
+
+// addStartupOutput puts what the server wrote as it started into a healthy run. It is judged there, for every tool,
+// and not in whichever trial came first.
+func (t *trialRun) addStartupOutput(h *history.History) {
+	early := t.startupOutput
+	h.Frames = slices.Concat(t.frames(early.Frames, t.origin), h.Frames)
+	h.StderrSecrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(early.StderrSecrets, h.StderrSecrets))))
+	if h.Fresh || len(early.StderrSecrets) > 0 {
+		h.Stderr = secret.Cut(early.Stderr, len(early.Stderr)) + h.Stderr
+	}
 }
 
 // Blank returns the History of a trial in which nothing has happened yet.
@@ -108,7 +128,7 @@ func (t *trialRun) complete(h *history.History) {
 	if t.endedBy == history.EndedByExit {
 		t.awaitExit()
 	}
-	h.Began, h.Calls, h.EndedBy = t.origin, t.outline().Calls, t.endedBy
+	h.Began, h.Calls, h.EndedBy = t.origin, t.recordedCalls(), t.endedBy
 	t.record(h, t.origin)
 	h.AssignCalls()
 	if early := t.failedStart; early != nil {

@@ -1,11 +1,11 @@
 package rig
 
 import (
-	"context"
 	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 const (
@@ -19,18 +19,22 @@ const (
 
 // outline is the History so far, without bodies.
 func (t *trialRun) outline() *history.History {
-	h := &history.History{Frames: t.frames(t.tap.Peek().Frames, t.origin)}
-	for _, c := range t.calls {
-		recorded := c.Call
-		recorded.ID, recorded.Result = c.request.ID(), c.request.Result(t.origin)
-		recorded.Failure = t.target.Secrets.Keep(c.request.Failure(), keptOfURL)
-		h.Calls = append(h.Calls, recorded)
-	}
+	h := &history.History{Frames: t.frames(t.tap.Peek().Frames, t.origin), Calls: t.recordedCalls()}
 	for _, exchange := range t.exchanges() {
 		h.Exchanges = append(h.Exchanges, t.Rig.outline(exchange, t.origin))
 	}
 	h.Exchanges = t.withServices(h.Exchanges, t.origin)
 	return h
+}
+
+func (t *trialRun) recordedCalls() (calls []history.Call) {
+	for _, c := range t.calls {
+		recorded := c.Call
+		recorded.ID, recorded.Result = c.request.ID(), c.request.Result(t.origin)
+		recorded.Failure = t.target.Secrets.Keep(c.request.Failure(), keptOfURL)
+		calls = append(calls, recorded)
+	}
+	return calls
 }
 
 // over reports whether nothing more is to be expected of a call.
@@ -72,14 +76,14 @@ func (t *trialRun) watch(patience time.Duration, done func(*history.History) boo
 			return
 		}
 		if looks > 8 {
-			sleep(t.ctx, glance)
+			wait.For(t.ctx, glance)
 		}
 		select {
 		case <-t.tap.Changed():
 		case <-t.mock.Changed():
 		case <-time.After(10 * glance): // a request that fails changes neither
 		case <-t.exited():
-			sleep(t.ctx, 5*glance) // for what it wrote last
+			wait.For(t.ctx, 5*glance) // for what it wrote last
 			t.endedBy = history.EndedByExit
 			return
 		case <-timeout:
@@ -91,16 +95,21 @@ func (t *trialRun) watch(patience time.Duration, done func(*history.History) boo
 	}
 }
 
-// linger records what follows the result: for one more beat of its progress, and while faulted requests keep coming.
+// lingerAfter is how long to record after a result: at least one more beat of the call's progress.
+func lingerAfter(h *history.History) time.Duration {
+	length, previous := linger, h.Subject().Sent
+	for _, frame := range h.FramesOf(history.Progress) {
+		length, previous = max(length, (frame.At-previous)*5/4), frame.At
+	}
+	return min(length, maxLinger)
+}
+
+// linger records what follows the result, and goes on while faulted requests keep coming.
 func (t *trialRun) linger() {
 	h := t.outline()
-	wait, previous := linger, h.Subject().Sent
-	for _, frame := range h.FramesOf(history.Progress) {
-		wait, previous = max(wait, (frame.At-previous)*5/4), frame.At
-	}
-	for deadline := time.Now().Add(maxLinger); ; wait = linger {
+	for length, deadline := lingerAfter(h), time.Now().Add(maxLinger); ; length = linger {
 		faulted := len(h.Faulted())
-		sleep(t.ctx, min(wait, time.Until(deadline)))
+		wait.For(t.ctx, min(length, time.Until(deadline)))
 		if h = t.outline(); len(h.Faulted()) == faulted {
 			return
 		}
@@ -108,12 +117,5 @@ func (t *trialRun) linger() {
 		if time.Now().After(deadline) {
 			return
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }

@@ -22,7 +22,7 @@ func aftermath() []Scenario {
 		{
 			// The heal lets the held reply go, to a call that may have given up on it.
 			ID: "late-reply-before-write", Steps: steps{once(fault{Delay: seconds(45)}), call, sleep(afterResult), heal, sleep(afterResult)},
-			on: precedesFirstWrite, when: succeeded, fit: holdMostOfTheTimeout, wait: untilTimeout, unsampled: true,
+			on: precedesFirstWrite, when: succeeded, fit: holdMostOfTheTimeout, wait: untilTimeout, unsampled: true, fresh: true,
 		},
 		{ID: "cancel-before-write", Steps: cancelWhileHeld, on: precedesFirstWrite, when: succeeded, wait: 2 * heldPastCancel, unsampled: true},
 		{ID: "cancel-between-steps", Steps: cancelWhileHeld, on: beginsSeveralSteps, when: succeeded, wait: 2 * heldPastCancel},

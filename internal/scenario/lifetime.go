@@ -67,9 +67,8 @@ func anyRequest(faults ...fault) step {
 	return step{Inject: &history.Injection{Route: history.AnyRoute, Faults: faults, Forever: true}}
 }
 
-// isStartedByUs goes by the healthy run, since only a server that conform starts has a fresh instance.
-func isStartedByUs(tool *history.Tool, _ *history.Run) bool {
-	return tool.Healthy.Fresh && tool.Reached
+func isStartedByUs(tool *history.Tool, run *history.Run) bool {
+	return tool.Reached && (run.Server.Program != "" || run.Server.Capture == history.InContainer)
 }
 
 func reachedAndSucceeded(tool *history.Tool, _ *history.Run) bool {
@@ -83,8 +82,11 @@ func makesNoWrite(tool *history.Tool, run *history.Run) bool {
 		!slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return r.Safety != history.Reads })
 }
 
+// signsIn also goes by a token that the mock gave out, since a used instance signed in before the healthy run.
 func signsIn(tool *history.Tool, _ *history.Run) bool {
-	return tool.Succeeded && slices.ContainsFunc(tool.Healthy.Exchanges, func(e history.Exchange) bool { return e.TokenRequest })
+	return tool.Succeeded && slices.ContainsFunc(tool.Healthy.Exchanges, func(e history.Exchange) bool {
+		return e.TokenRequest || e.Token != "" && !tool.Healthy.Fresh
+	})
 }
 
 func countRetriesAsFailures(trial *Trial, _ history.RouteUse, _ history.Settings) {
@@ -93,12 +95,13 @@ func countRetriesAsFailures(trial *Trial, _ history.RouteUse, _ history.Settings
 	}
 }
 
+func plainness(tool *history.Tool) int {
+	traits := []bool{tool.Testable(), tool.Reached, tool.Succeeded, !tool.OnlyTCP(), !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
+	return slices.Index(append(traits, false), false)
+}
+
 // sampleForServer picks the tool that takes the scenarios about the server: the first of the plainest.
 func sampleForServer(tools []history.Tool, unsampled []string) {
-	plainness := func(tool *history.Tool) int {
-		traits := []bool{tool.Testable(), tool.Reached, tool.Succeeded, !tool.OnlyTCP(), !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
-		return slices.Index(append(traits, false), false)
-	}
 	best := 0
 	for i := range tools {
 		if plainness(&tools[i]) > plainness(&tools[best]) {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -37,16 +36,34 @@ func (s Scenario) waits() bool {
 	return s.wait > 0 || s.Steps.Any(func(step step) bool { return step.Sleep >= seconds(1) })
 }
 
-// Sample picks one tool of each group whose healthy runs were alike, and makes it the StandIn of the others.
-// It reads nothing that depends on timing, so that every shard and every rerun picks the same.
-func Sample(tools []history.Tool, unsampled []string) {
-	type likeness struct {
-		mayMutate, onlyReads, keyed, severalRoutes, succeeded, download bool
-		// poll keeps each job apart: their scenarios test the tool's own loop.
-		poll history.Route
-		// service keeps apart the tools of each TCP service, whose client is not that of HTTP.
-		service history.Route
+// likeness is what tools must have in common to stand in for each other. Nothing in it depends on timing,
+// so that every shard and every rerun draws the same sample.
+type likeness struct {
+	mayMutate, onlyReads, keyed, severalRoutes, succeeded, download bool
+	// poll keeps each job apart: their scenarios test the tool's own loop.
+	poll history.Route
+	// service keeps apart the tools of each TCP service, whose client is not that of HTTP.
+	service history.Route
+}
+
+func likenessOf(tool *history.Tool) likeness {
+	like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, history.Route{}, history.Route{}}
+	if i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID.IsTCP() }); i >= 0 {
+		like.service = tool.Routes[i].ID
 	}
+	if tool.Job != nil {
+		like.poll = tool.Job.Poll
+	}
+	return like
+}
+
+// SampledAlike reports whether one tool could take the other's place without changing the sample.
+func SampledAlike(a, b *history.Tool) bool {
+	return likenessOf(a) == likenessOf(b) && plainness(a) == plainness(b)
+}
+
+// Sample picks one tool of each group whose healthy runs were alike, and makes it the StandIn of the others.
+func Sample(tools []history.Tool, unsampled []string) {
 	sampleForServer(tools, unsampled)
 	first := map[likeness]string{}
 	for i := range tools {
@@ -54,13 +71,7 @@ func Sample(tools []history.Tool, unsampled []string) {
 		if len(tool.Routes) == 0 {
 			continue
 		}
-		like := likeness{tool.MayMutate(), tool.OnlyReads(), tool.SendsKey(), len(tool.Routes) > 1, tool.Succeeded, tool.SignedURL != nil, history.Route{}, history.Route{}}
-		if i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID.IsTCP() }); i >= 0 {
-			like.service = tool.Routes[i].ID
-		}
-		if tool.Job != nil {
-			like.poll = tool.Job.Poll
-		}
+		like := likenessOf(tool)
 		if standIn, ok := first[like]; !ok {
 			first[like] = tool.Name
 		} else if !history.MatchAny(unsampled, tool.Name) {
@@ -72,21 +83,35 @@ func Sample(tools []history.Tool, unsampled []string) {
 // Plan returns the trials of a run's tools, by tool, scenario and route.
 func Plan(run *history.Run, scenarios []Scenario) []Trial {
 	var trials []Trial
-	planned := map[string]bool{}
 	for i := range run.Tools {
-		tool := &run.Tools[i]
-		if !tool.Testable() {
-			continue
-		}
-		for _, s := range scenarios {
-			if s.goesTo(tool) && (s.when == nil || s.when(tool, run)) {
-				s.fresh = s.needsFresh(!planned[s.ID])
-				ofTool := s.trials(tool, run.Settings)
-				trials, planned[s.ID] = append(trials, ofTool...), planned[s.ID] || len(ofTool) > 0
-			}
+		trials = append(trials, PlanTool(run, &run.Tools[i], scenarios)...)
+	}
+	return trials
+}
+
+// PlanTool returns the trials of one tool.
+func PlanTool(run *history.Run, tool *history.Tool, scenarios []Scenario) (trials []Trial) {
+	for _, s := range scenarios {
+		if tool.Testable() && s.goesTo(tool) && (s.when == nil || s.when(tool, run)) {
+			s.fresh = s.fresh || s.cancelsUnwatched()
+			trials = append(trials, s.trials(tool, run.Settings)...)
 		}
 	}
 	return trials
+}
+
+// Split returns the scenarios that every tool gets, and those that go to a sample. Both leave out those about the server.
+func Split(scenarios []Scenario) (forAll, sampled []Scenario) {
+	for _, s := range scenarios {
+		switch {
+		case s.ofServer:
+		case s.sampled:
+			sampled = append(sampled, s)
+		default:
+			forAll = append(forAll, s)
+		}
+	}
+	return forAll, sampled
 }
 
 // goesTo reports whether the sample leaves the scenario to this tool.
@@ -97,11 +122,10 @@ func (s Scenario) goesTo(tool *history.Tool) bool {
 	return !s.sampled || tool.StandIn == ""
 }
 
-// needsFresh starts slow trials on a new process, so that a finding needs no second run. A warning is confirmed only
-// once, so the first tool will do. After a cancelled call, the instance cannot show that a breaker did not end it.
-func (s Scenario) needsFresh(firstTool bool) bool {
-	cancels := s.Steps.Any(func(step step) bool { return step.Cancel }) && !s.Steps.Any(func(step step) bool { return step.List })
-	return s.fresh || s.wait == untilTimeout || s.wait >= slowReply && firstTool || cancels
+// cancelsUnwatched picks the scenarios that need a fresh instance because they end with a cancelled call.
+// After one, a used instance cannot show that it was not a breaker that ended the call.
+func (s Scenario) cancelsUnwatched() bool {
+	return s.Steps.Any(func(step step) bool { return step.Cancel }) && !s.Steps.Any(func(step step) bool { return step.List })
 }
 
 func (s Scenario) trials(tool *history.Tool, settings history.Settings) []Trial {
@@ -136,19 +160,18 @@ func mainOf(routes []history.RouteUse) history.RouteUse {
 	return append(needed, routes...)[0]
 }
 
-// LongestFirst returns the indexes of trials in the order in which to start them.
-func LongestFirst(trials []Trial) []int {
-	order := make([]int, len(trials))
-	estimates := make([]time.Duration, len(trials))
-	for i, trial := range trials {
-		order[i], estimates[i] = i, trial.estimate()
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(estimates[b], estimates[a]) })
-	return order
+// MayTimeOut reports whether the trial may take the whole call timeout on any server.
+func (t Trial) MayTimeOut() bool { return t.wait == untilTimeout }
+
+// Hangs reports whether all that the trial does is leave one HTTP request without an end.
+func (t Trial) Hangs() bool {
+	injection, lone := t.Steps.Lone()
+	return lone && !t.Route.IsTCP() && !injection.Forever && len(injection.Faults) == 1 &&
+		(injection.Faults[0].Break == history.Silence || injection.Faults[0].Break == history.Stall)
 }
 
-// estimate assumes three retries with doubling gaps of a server that retries at all.
-func (t Trial) estimate() time.Duration {
+// Estimate is roughly how long the trial takes. It assumes three retries with doubling gaps of a server that retries at all.
+func (t Trial) Estimate() time.Duration {
 	estimate := t.wait + t.Tool.Healthy.Ended
 	var backoff time.Duration
 	for _, route := range t.Tool.Routes {

@@ -51,6 +51,12 @@ func (u *Upstream) Begin(plan *reply.Plan) error {
 	return u.SetNetwork(history.Network{})
 }
 
+// Forget makes the replies from now on owe nothing to earlier requests. Those that are being held stay so.
+func (u *Upstream) Forget(plan *reply.Plan) {
+	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets})
+	u.Mock.Adjust(func(b *mockupstream.Behaviour) { b.Healthy = u.replies.Respond })
+}
+
 // Serve switches to the replies of the tool that is about to be called. keyNames are the tool's idempotency keys from
 // the config.
 func (u *Upstream) Serve(plan *reply.Plan, keyNames []string) {

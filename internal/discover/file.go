@@ -1,0 +1,99 @@
+package discover
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/learn"
+	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/secret"
+)
+
+const fileFormat = 1
+
+// File is what discovery learned, kept for a later run.
+type File struct {
+	Format int `json:"discoveryFormat"`
+	// Startup holds the replies with which the server starts.
+	Startup *reply.Learned   `json:"startup,omitempty"`
+	Tools   map[string]Entry `json:"tools"`
+}
+
+// Entry is what was learned of one tool.
+type Entry struct {
+	Fingerprint string `json:"fingerprint"`
+	learn.Known
+	// Outline lets a shard draw the sample without calling the tools of other shards.
+	Outline history.Tool `json:"outline"`
+}
+
+// ReadFile returns an empty File if there is none at the path yet. It refuses any other file, which Write would replace.
+func ReadFile(path string) (*File, error) {
+	file := new(File)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+		return file, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("--discovery: %w", err)
+	}
+	err = json.Unmarshal(data, file)
+	switch {
+	case file.Format > fileFormat:
+		return nil, fmt.Errorf("--discovery: %s has format %d, which needs a newer conform; delete it to discover again", path, file.Format)
+	case err != nil || file.Format != fileFormat:
+		return nil, fmt.Errorf("--discovery: %s is not a discovery file as conform writes it; delete it, or name another", path)
+	}
+	return file, nil
+}
+
+// Write replaces the file at a path in one step, since other shards may be reading it.
+func (f File) Write(path string) error {
+	f.Format = fileFormat
+	data, err := json.Marshal(f)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, append(data, '\n'), 0o644)
+}
+
+// Entry returns what to keep of a tool. There is none if its search was cut short, or if it would hold a credential.
+func (f *Found) Entry(fingerprint string, secrets *secret.Set) (Entry, bool) {
+	known, _ := json.Marshal(f.Known) // it is plain data
+	if f.Known == nil || f.Tool.Healthy == nil || secrets.Mask(string(known)) != string(known) {
+		return Entry{}, false
+	}
+	return Entry{Fingerprint: fingerprint, Known: *f.Known, Outline: outlineOf(f.Tool)}, true
+}
+
+// outlineOf leaves out times and bodies, so that the file stays the same while the server does.
+func outlineOf(tool history.Tool) history.Tool {
+	outline := history.Tool{
+		Name: tool.Name, Kind: tool.Kind, Called: true, Reached: tool.Reached, Succeeded: tool.Succeeded, Cached: tool.Cached,
+		Job: tool.Job, SignedURL: tool.SignedURL, Routes: slices.Clone(tool.Routes),
+		Healthy: &history.History{EndedBy: tool.Healthy.EndedBy, Exit: tool.Healthy.Exit},
+	}
+	for i := range outline.Routes {
+		outline.Routes[i].Backoff, outline.Routes[i].RetriedStatus = 0, 0
+	}
+	if result := tool.Healthy.Result(); result != nil {
+		outline.Healthy.Calls = []history.Call{{Role: history.Subject, Result: &history.Result{Unfinished: result.Unfinished}}}
+	}
+	for _, e := range tool.Healthy.Exchanges {
+		kept := history.Exchange{Route: e.Route, Method: e.Method, URL: e.URL, Committed: e.Committed}
+		if e.Key != "" {
+			kept.Key = "sent"
+		}
+		if _, foreground := tool.Route(e.Route); foreground {
+			outline.Healthy.Exchanges = append(outline.Healthy.Exchanges, kept)
+		}
+	}
+	return outline
+}

@@ -1,0 +1,112 @@
+package pool
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+)
+
+// Lease is the right to one rig at a time.
+type Lease struct {
+	pool     *Pool
+	instance *instance
+	asked    time.Time
+}
+
+// Lease waits for a free slot. The most urgent caller is served first.
+func (p *Pool) Lease(ctx context.Context, urgency time.Duration) (*Lease, error) {
+	lease := &Lease{pool: p, asked: time.Now()}
+	if err := p.slots.enter(ctx, urgency); err != nil {
+		return nil, err
+	}
+	return lease, nil
+}
+
+// Release ends the lease, and keeps its rig if that is fit for another trial.
+func (l *Lease) Release() {
+	l.pool.putBack(l.instance)
+	l.instance = nil
+	l.pool.slots.leave()
+}
+
+// Call runs a task once, and does not look at the state in which that leaves the instance.
+func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, error) {
+	if err := l.prepare(ctx, task); err != nil {
+		return nil, err
+	}
+	h, err := l.instance.Run(ctx, task)
+	l.remember(h)
+	return h, err
+}
+
+// remember keeps a copy, since the caller goes on to change the History.
+func (l *Lease) remember(h *history.History) {
+	if l.instance.last = nil; h != nil {
+		l.instance.last = rig.Shrunk(h)
+	}
+}
+
+// prepare gives the lease a rig that suits the task. It starts a server only if the task needs a fresh one, or has
+// waited for a used one as long as a start takes. Until its turn to start comes, it still takes one that is set free.
+func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
+	p, fresh := l.pool, task.Fresh || task.StartsServer()
+	patience := time.Until(l.asked.Add(p.target.StartCost()))
+	if fresh || p.slots.count() == 1 {
+		patience = 0
+	}
+	waitedEnough := time.After(patience)
+	var turnToStart chan<- struct{}
+	for {
+		var freed <-chan struct{}
+		if l.instance == nil {
+			l.instance, freed = p.takeIdle(fresh)
+		}
+		if in := l.instance; in != nil {
+			if !in.Spent() && !task.StartsServer() && (!task.Fresh || !in.Used()) {
+				return nil
+			}
+			l.instance = nil
+			if p.discard(in); !fresh {
+				continue
+			}
+		}
+		if fresh {
+			freed = nil
+		}
+		select {
+		case <-freed:
+		case <-waitedEnough:
+			turnToStart = p.starts
+		case turnToStart <- struct{}{}:
+			return l.start(ctx, task)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// start uses the turn that the caller has taken, and gives it back.
+func (l *Lease) start(ctx context.Context, task rig.Task) error {
+	p, target, began := l.pool, l.pool.target, time.Now()
+	endTurn := func() { <-p.starts }
+	// A server that takes far longer than its computing explains is asleep, and need not keep others waiting.
+	sleeper := time.AfterFunc(time.Second+5*target.StartCost(), endTurn)
+	start := target.Start
+	if task.StartsServer() {
+		start = target.Open
+	}
+	r, err := start(ctx)
+	if sleeper.Stop() {
+		endTurn()
+	}
+	if err != nil {
+		return err
+	}
+	l.instance = &instance{Rig: r}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.slowestStart = max(p.slowestStart, time.Since(began))
+	return nil
+}
