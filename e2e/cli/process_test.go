@@ -21,7 +21,7 @@ import (
 
 const dummyKey = "dummy-4f9a1c77"
 
-// invocation is conform as a process of its own, run against testdata/server.py.
+// invocation is conform as a process of its own, run against a server in testdata.
 type invocation struct {
 	*exec.Cmd
 	t      *testing.T
@@ -33,6 +33,10 @@ type invocation struct {
 
 // against prepares `conform run` on one mode of the Python server.
 func against(t *testing.T, mode string, flags ...string) *invocation {
+	return againstScript(t, "server.py", mode, flags...)
+}
+
+func againstScript(t *testing.T, name, mode string, flags ...string) *invocation {
 	conform := binary(t)
 	if !slices.Contains(flags, "--capture") {
 		needs.Sandbox(t)
@@ -40,17 +44,17 @@ func against(t *testing.T, mode string, flags ...string) *invocation {
 	// A version manager's shim would start a shell or two for every instance.
 	python, err := exec.Command(needs.Program(t, "python3"), "-c", "import sys; print(sys.executable, end='')").Output()
 	require.NoError(t, err)
-	script, err := os.ReadFile("testdata/server.py")
+	script, err := os.ReadFile(filepath.Join("testdata", name))
 	require.NoError(t, err)
 
 	run := &invocation{t: t, tag: "tag-" + rand.Text(), out: t.TempDir(), tmp: t.TempDir()}
 	run.Cmd = exec.Command(conform, slices.Concat(
 		[]string{"run", "--out", run.out, "--env", "API_KEY=" + dummyKey, "--env", "TAG=" + run.tag}, flags,
-		[]string{"--", string(python), "server.py", mode, run.tag},
+		[]string{"--", string(python), name, mode, run.tag},
 	)...)
 	run.Dir, run.Stdout, run.Stderr = t.TempDir(), &run.output, &run.output
 	run.Env = append(os.Environ(), "TMPDIR="+run.tmp)
-	require.NoError(t, os.WriteFile(filepath.Join(run.Dir, "server.py"), script, 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(run.Dir, name), script, 0o644))
 	return run
 }
 

@@ -9,8 +9,12 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/process"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // occupyCores runs one spinning process per core until ctx ends.
@@ -25,41 +29,47 @@ func occupyCores(ctx context.Context) error {
 	return nil
 }
 
-// cpu is processor time. The machine's stands in for that of the servers, which no parent waits for.
-type cpu struct{ machine, own time.Duration }
-
-func (c cpu) minus(earlier cpu) cpu { return cpu{c.machine - earlier.machine, c.own - earlier.own} }
-
-func cpuSoFar() cpu {
-	const tick = 10 * time.Millisecond // USER_HZ
-	var user, nice, system time.Duration
-	stat, _ := os.ReadFile("/proc/stat") // Linux has it
-	_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d", &user, &nice, &system)
-	var own syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &own) // it fails only for wrong arguments
-	return cpu{(user + nice + system) * tick, time.Duration(own.Utime.Nano() + own.Stime.Nano())}
+// machineCPU is the processor time used so far. It stands in for that of the servers, which no parent waits for.
+func machineCPU() time.Duration {
+	times, err := cpu.Times(false)
+	if err != nil {
+		return 0
+	}
+	return seconds(times[0].User + times[0].Nice + times[0].System)
 }
 
-// watchMemory delivers, when ctx ends, the peak PSS in bytes of this process and its children, which are the agents.
-func watchMemory(ctx context.Context) <-chan int {
-	result := make(chan int, 1)
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+// usage is conform's own processor time, and the peak memory of it and its agents, in bytes.
+type usage struct {
+	cpu     time.Duration
+	peakPSS int
+}
+
+// watchHarness delivers the usage of a process when ctx ends.
+func watchHarness(ctx context.Context, pid int) <-chan usage {
+	const beat, beatsPerMemorySample = 100 * time.Millisecond, 20 // reading the memory of a hundred agents takes a while
+	result := make(chan usage, 1)
 	go func() {
-		for peak := 0; ; {
-			select {
-			case <-time.After(2 * time.Second):
-				peak = max(peak, harnessPSS())
-			case <-ctx.Done():
-				result <- peak
-				return
+		var used usage
+		harness := process.Process{Pid: int32(pid)}
+		for beats := 1; wait.For(ctx, beat); beats++ {
+			if times, err := harness.Times(); err == nil {
+				used.cpu = seconds(times.User + times.System)
+			}
+			if beats%beatsPerMemorySample == 0 {
+				used.peakPSS = max(used.peakPSS, familyPSS(strconv.Itoa(pid)))
 			}
 		}
+		result <- used
 	}()
 	return result
 }
 
-func harnessPSS() (bytes int) {
-	pids := []string{strconv.Itoa(os.Getpid())}
-	lists, _ := filepath.Glob("/proc/self/task/*/children") // the pattern is valid
+// familyPSS is the memory of a process and its children.
+func familyPSS(parent string) (bytes int) {
+	pids := []string{parent}
+	lists, _ := filepath.Glob("/proc/" + parent + "/task/*/children") // the pattern is valid
 	for _, list := range lists {
 		children, _ := os.ReadFile(list) // a thread may have ended
 		pids = append(pids, strings.Fields(string(children))...)

@@ -1,136 +1,100 @@
 // Command bench measures the speed, the memory and the steadiness of conform. It needs Linux.
 //
-//	go run ./internal/bench [flags] TARGET...
+//	go run ./internal/bench [flags] run --config examples/github/conform.yaml
+//	go run ./internal/bench [flags] demo
+//	go run ./internal/bench rig
 //
-// A target is a variant of the reference ("reference", "naive"), the path of a conform.yaml, or "rig".
+// What follows the flags is given to conform.
 package main
 
 import (
-	"context"
-	"crypto/sha256"
 	"flag"
 	"fmt"
 	"log"
 	"os"
-	"runtime"
-	"runtime/pprof"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/mcpconform/conform/internal/builtin"
-	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/engine"
-	"github.com/mcpconform/conform/internal/history"
 )
 
 var (
-	runs        = flag.Int("runs", 1, "how often to run each target; differences in verdicts are printed")
-	busy        = flag.Int("busy", 0, "keep every core busy during this many of the runs, the last ones")
-	parallel    = flag.Int("parallel", 0, "as for conform run")
-	callTimeout = flag.Duration("call-timeout", 0, "as for conform run")
-	tools       = flag.String("tool", "", "as for conform run")
-	thorough    = flag.Bool("thorough", false, "as for conform run")
-	cpuProfile  = flag.String("cpuprofile", "", "write a profile of this process to this file")
+	binary  = flag.String("binary", "", "measure this `program` (default: build the source)")
+	against = flag.String("against", "", "first measure this `program`, such as an earlier release, and compare the others with it")
+	also    = flag.String("also", "", "last, measure once more with these `flags` added, such as --quick")
+	runs    = flag.Int("runs", 1, "how often to run; findings that differ from the first run's are printed")
+	busy    = flag.Int("busy", 0, "keep every core busy during this many of the runs, the last ones")
 )
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if *cpuProfile != "" {
-		file, err := os.Create(*cpuProfile)
-		if err == nil {
-			err = pprof.StartCPUProfile(file)
-		}
-		if err != nil {
-			log.Fatal(err)
-		}
-		defer pprof.StopCPUProfile()
+	measure := compare
+	if flag.Arg(0) == "rig" {
+		measure = measureRig
 	}
-	for _, target := range flag.Args() {
-		measure := measureRuns
-		if target == "rig" {
-			measure = measureRig
-		}
-		if err := measure(target); err != nil {
-			log.Fatalf("%s: %v", target, err)
-		}
+	if err := measure(); err != nil {
+		log.Fatal(err)
 	}
 }
 
-func optionsFor(target string) (options engine.Options, err error) {
-	options = engine.Options{Seed: engine.DefaultSeed, Parallel: *parallel, Thorough: *thorough, Stats: new(engine.Stats)}
-	if strings.HasSuffix(target, ".yaml") {
-		options.Config, err = config.Load(target)
-	} else {
-		options.Config, err = builtin.Config(target, false)
-		options.Trusted = true
-	}
-	if err == nil && *callTimeout > 0 {
-		options.Config.CallTimeout = *callTimeout
-	}
-	if *tools != "" {
-		options.Filter.Tools = strings.Split(*tools, ",")
-	}
-	return options, err
-}
-
-func measureRuns(target string) error {
-	options, err := optionsFor(target)
+func compare() error {
+	dir, err := os.MkdirTemp("", "conform-bench")
 	if err != nil {
 		return err
 	}
-	var first []string
-	for i := range *runs {
-		ctx, stop := context.WithCancel(context.Background())
-		loaded := i >= *runs-*busy
-		if loaded {
-			if err := occupyCores(ctx); err != nil {
-				stop()
-				return err
-			}
+	defer func() { _ = os.RemoveAll(dir) }()
+	if *binary == "" {
+		*binary = filepath.Join(dir, "conform")
+		if output, err := exec.Command("go", "build", "-o", *binary, "github.com/mcpconform/conform/cmd/conform").CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, output)
 		}
-		peak, before := watchMemory(ctx), cpuSoFar()
-		run, err := engine.Run(ctx, options)
-		stop()
+	}
+	var first *measurement
+	for _, c := range contenders() {
+		m, err := c.measure(filepath.Join(dir, "report"))
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", c.label, err)
 		}
-		used, lines, s := cpuSoFar().minus(before), verdicts(run), *options.Stats
-		floor := max(longestTrial(run), used.machine/time.Duration(runtime.NumCPU()))
-		fmt.Printf("%s busy=%t: wall %.1f s, floor %.1f s, ratio %.2f; CPU %.1f s on the machine, %.1f s in this process; "+
-			"%d trials, %d instances, up to %d at once; peak PSS %d MB; verdicts %.4x\n",
-			target, loaded, run.Duration.Seconds(), floor.Seconds(), run.Duration.Seconds()/floor.Seconds(), used.machine.Seconds(), used.own.Seconds(),
-			s.Trials, s.Instances, s.Parallel, <-peak>>20, sha256.Sum256([]byte(strings.Join(lines, "\n"))))
-		if i == 0 {
-			first = lines
+		fmt.Printf("%s: %s\n", c.label, m)
+		if first == nil {
+			first = m
+		} else {
+			printDifference(first, m)
 		}
-		printMissing("  only in the first run:", first, lines)
-		printMissing("  only in this run:     ", lines, first)
 	}
 	return nil
 }
 
-func longestTrial(run *history.Run) (longest time.Duration) {
-	for _, h := range run.Histories {
-		longest = max(longest, h.Ended)
+func contenders() (all []contender) {
+	if *against != "" {
+		all = append(all, contender{label: "against", program: *against, args: flag.Args()})
 	}
-	return longest
+	for i := range *runs {
+		c := contender{label: "idle", program: *binary, args: flag.Args(), busy: i >= *runs-*busy}
+		if c.busy {
+			c.label = "busy"
+		}
+		all = append(all, c)
+	}
+	if *also != "" {
+		all = append(all, contender{label: *also, program: *binary, args: slices.Insert(slices.Clone(flag.Args()), 1, strings.Fields(*also)...)})
+	}
+	return all
 }
 
-func verdicts(run *history.Run) (lines []string) {
-	for _, r := range check.Judge(run) {
-		lines = append(lines, strings.Join([]string{r.Check, r.Tool, r.Scenario, r.Route, string(r.Verdict)}, " "))
+func printDifference(first, m *measurement) {
+	if *against != "" || *also != "" {
+		fmt.Printf("  %.2f times as fast as the first\n", first.wall.Seconds()/m.wall.Seconds())
 	}
-	return lines
-}
-
-func printMissing(label string, lines, from []string) {
-	sorted := slices.Sorted(slices.Values(from))
-	for _, line := range lines {
-		if _, found := slices.BinarySearch(sorted, line); !found {
-			fmt.Println(label, line)
+	for _, finding := range first.findings {
+		if !slices.Contains(m.findings, finding) {
+			fmt.Println("  only in the first:", finding)
+		}
+	}
+	for _, finding := range m.findings {
+		if !slices.Contains(first.findings, finding) {
+			fmt.Println("  only in this one: ", finding)
 		}
 	}
 }

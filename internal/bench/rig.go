@@ -17,7 +17,7 @@ import (
 const instantServer = `read -r _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":"2025-06-18","capabilities":{}}}'; read -r _; read -r _`
 
 // measureRig times a sandbox, a mock, toxiproxy and a session from nothing to ready.
-func measureRig(string) error {
+func measureRig() error {
 	cfg := config.Default()
 	cfg.Server.Command = []string{"sh", "-c", instantServer}
 	target, err := rig.NewTarget(cfg, history.InSandbox, secret.Find(cfg.Server))
