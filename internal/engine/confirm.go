@@ -126,7 +126,20 @@ func (s *schedule) findings() (all []finding) {
 // round takes all the other trials behind the defect. It reports whether it queued any.
 func (s *schedule) confirmFindings() (queued bool) {
 	findings := s.findings()
-	proven := s.provenOnFresh(findings)
+	// Where starts are costly, a failure that a fresh instance shows for another tool, in the same scenario, need only
+	// come back on any instance. That ends once a fresh one has acquitted a tool.
+	shown := map[[2]string]bool{}
+	proven := func(f finding) bool {
+		return s.frugal && f.Verdict == check.Fail && !s.doubted[f.Check] && shown[[2]string{f.Check, f.Scenario}]
+	}
+	show := func(f finding) {
+		if f.Verdict == check.Fail && f.onFresh() {
+			shown[[2]string{f.Check, f.Scenario}] = true
+		}
+	}
+	for _, f := range findings {
+		show(f)
+	}
 	confirmed := map[defect]bool{}
 	for _, f := range findings {
 		confirmed[f.defect()] = confirmed[f.defect()] || f.onFresh() || f.trial.retrial.onUsed && proven(f)
@@ -137,7 +150,7 @@ func (s *schedule) confirmFindings() (queued bool) {
 	})
 	for _, f := range findings {
 		key, p := f.defect(), f.trial
-		if confirmed[key] || p.retrial.onFresh {
+		if confirmed[key] || p.retrial.onFresh || p.retrial.onUsed && proven(f) {
 			continue
 		}
 		j := s.jobOf(p)
@@ -145,6 +158,7 @@ func (s *schedule) confirmFindings() (queued bool) {
 			p.retrial.onUsed = true
 		} else {
 			p.retrial.onFresh, j.task.Fresh = true, true
+			show(f)
 		}
 		j.task.Urgency += confirmUrgency
 		s.enqueue(j)
@@ -159,20 +173,6 @@ const (
 	// confirmUrgency puts a confirmation before the trials of other tools, so that failures are known early.
 	confirmUrgency = time.Minute
 )
-
-// provenOnFresh is for a server that is costly to start. There, a failure that a fresh instance has shown for another
-// tool, in the same scenario, need only come back on any instance. That ends once a fresh one has acquitted a tool.
-func (s *schedule) provenOnFresh(findings []finding) func(finding) bool {
-	shown := map[[2]string]bool{}
-	for _, f := range findings {
-		if f.Verdict == check.Fail && f.onFresh() {
-			shown[[2]string{f.Check, f.Scenario}] = true
-		}
-	}
-	return func(f finding) bool {
-		return s.frugal && f.Verdict == check.Fail && !s.doubted[f.Check] && shown[[2]string{f.Check, f.Scenario}]
-	}
-}
 
 // announce tells the user of each failure that a fresh instance has shown.
 func (s *schedule) announce() {

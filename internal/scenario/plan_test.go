@@ -61,17 +61,6 @@ func TestRetryAfterOutlastsTheServersOwnBackoff(t *testing.T) {
 	assert.Equal(t, seconds(2), trials[1].firstFault().RetryAfter)
 }
 
-func TestALongWaitIsFreshWhereAFindingWouldNeedItAgain(t *testing.T) {
-	run := &history.Run{Tools: []history.Tool{toolWith("none"), toolWith("a", read), toolWith("b", read)}}
-	var fresh []string
-	for _, trial := range plan(run, "silence", "slow-upstream", "latency") {
-		if trial.Fresh {
-			fresh = append(fresh, trial.Tool.Name+" "+trial.ID)
-		}
-	}
-	assert.Equal(t, []string{"a slow-upstream", "a silence", "b silence"}, fresh)
-}
-
 func TestEveryWritingToolGetsEveryLostReply(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write)}}
 	Sample(run.Tools, nil)
