@@ -15,6 +15,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
 	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // StartError says that the server was run, but opened no session or listed no tools.
@@ -112,6 +113,8 @@ func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(co
 	r.onClose(func() error { abort(); return nil })
 	outcome := make(chan error, 1)
 	go func() { outcome <- step(stepContext) }()
+	watching, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
 
 	failed := &StartError{}
 	var problem string
@@ -124,7 +127,7 @@ func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(co
 	case <-r.exited():
 		abort()
 		<-outcome
-	case <-time.After(patience):
+	case <-r.outOfPatience(watching, patience):
 		problem = fmt.Sprintf("the server did not answer within %s of starting (%s)", patience, startLimit)
 		abort()
 		if err := <-outcome; r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
@@ -145,6 +148,29 @@ func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(co
 		h.Problem = r.target.Secrets.Keep(problem, keptOfURL)
 	}
 	return failed
+}
+
+// outOfPatience is closed when a step of the start-up has taken too long. While the server is still computing, it has
+// not gone silent, so a patience shorter than the limit on starting counts from when it stops.
+func (r *Rig) outOfPatience(ctx context.Context, patience time.Duration) <-chan struct{} {
+	const beat = 250 * time.Millisecond
+	over := make(chan struct{})
+	deadline, limit := time.Now().Add(patience), time.Now().Add(r.target.startPatience())
+	go func() {
+		var used time.Duration
+		for wait.For(ctx, beat) {
+			if r.box != nil && time.Now().Add(patience).Before(limit) {
+				if now := r.box.Usage().CPU; now > used {
+					used, deadline = now, time.Now().Add(patience)
+				}
+			}
+			if time.Now().After(deadline) {
+				close(over)
+				return
+			}
+		}
+	}()
+	return over
 }
 
 // StartupHistory returns what was seen since the start, for a rig that is being given up.
