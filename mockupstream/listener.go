@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,10 +56,25 @@ type sniffer struct {
 	shortage        machine.FirstError
 }
 
+// tlsConfig asks for X25519 wherever the client has it. Some systems offer P-384 first, which costs ten times as much,
+// and a run makes a handshake for nearly every request.
+func tlsConfig(authority *Authority) *tls.Config {
+	usual := &tls.Config{GetCertificate: authority.certificate, NextProtos: []string{"h2", "http/1.1"}}
+	cheap := usual.Clone()
+	cheap.CurvePreferences = []tls.CurveID{tls.X25519}
+	usual.GetConfigForClient = func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		if slices.Contains(hello.SupportedCurves, tls.X25519) {
+			return cheap, nil
+		}
+		return usual, nil
+	}
+	return usual
+}
+
 func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(string)) *sniffer {
 	s := &sniffer{
 		Listener:        tcp,
-		tls:             &tls.Config{GetCertificate: authority.certificate, NextProtos: []string{"h2", "http/1.1"}},
+		tls:             tlsConfig(authority),
 		handshakeFailed: handshakeFailed,
 		ready:           make(chan net.Conn),
 	}

@@ -150,6 +150,9 @@ func (s *schedule) confirmFindings() (queued bool) {
 	})
 	for _, f := range findings {
 		key, p := f.defect(), f.trial
+		if f.Verdict == check.Warn && s.awaitsFresh(p.ID) {
+			continue
+		}
 		if confirmed[key] || p.retrial.onFresh || p.retrial.onUsed && proven(f) {
 			continue
 		}
@@ -173,6 +176,12 @@ const (
 	// confirmUrgency puts a confirmation before the trials of other tools, so that failures are known early.
 	confirmUrgency = time.Minute
 )
+
+// awaitsFresh reports whether the scenario's first trial on a fresh instance is still to be judged. It may well confirm a warning.
+func (s *schedule) awaitsFresh(id string) bool {
+	first := s.firstFresh[id]
+	return first != nil && !first.dropped && (first.pending > 0 || s.byName[first.Tool.Name].stale)
+}
 
 // announce tells the user of each failure that a fresh instance has shown.
 func (s *schedule) announce() {

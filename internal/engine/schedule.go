@@ -33,8 +33,8 @@ type schedule struct {
 	// that may take the call timeout.
 	queue                      []job
 	running, waiting, finished int
-	// begunFresh holds the scenarios that have had a fresh instance.
-	begunFresh map[string]bool
+	// firstFresh holds, for each scenario that may take the call timeout, the first trial that got a fresh instance.
+	firstFresh map[string]*planned
 	confirmation
 }
 
@@ -66,7 +66,7 @@ func (r *runner) runSchedule(ctx context.Context, d *discovery, scenarios []scen
 	defer cancel()
 	s := &schedule{
 		discovery: d, ctx: ctx, scenarios: scenarios, news: make(chan func()), discovering: true,
-		tools: make([]toolWork, len(d.all)), byName: map[string]*toolWork{}, begunFresh: map[string]bool{}, confirmation: newConfirmation(),
+		tools: make([]toolWork, len(d.all)), byName: map[string]*toolWork{}, firstFresh: map[string]*planned{}, confirmation: newConfirmation(),
 	}
 	d.began = func(i int) { s.news <- func() { s.tools[i].began = time.Now() } }
 	d.ended = func(i int) {
@@ -127,8 +127,10 @@ func (s *schedule) firstAttempt(p *planned) job {
 	j := s.jobOf(p)
 	switch {
 	case !p.MayTimeOut() || p.Fresh:
-	case !s.frugal || !s.begunFresh[p.ID]:
-		j.task.Fresh, s.begunFresh[p.ID] = true, true
+	case s.firstFresh[p.ID] == nil || s.firstFresh[p.ID] == p:
+		j.task.Fresh, s.firstFresh[p.ID] = true, p
+	case !s.frugal:
+		j.task.Fresh = true
 	case p.Hangs():
 		j.run = s.pool.RunWaiting
 	}

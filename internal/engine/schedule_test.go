@@ -16,7 +16,7 @@ func scheduleOf(frugal bool, names ...string) *schedule {
 	r := &runner{found: map[string]*discover.Found{}, frugal: frugal}
 	s := &schedule{
 		discovery: &discovery{runner: r}, tools: make([]toolWork, len(names)), byName: map[string]*toolWork{},
-		begunFresh: map[string]bool{}, confirmation: newConfirmation(),
+		firstFresh: map[string]*planned{}, confirmation: newConfirmation(),
 	}
 	for i, name := range names {
 		found := &discover.Found{Tool: history.Tool{
