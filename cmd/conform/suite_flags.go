@@ -36,7 +36,7 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
 	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores, memory and load)")
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
-	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and sample those that cannot fail")
+	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and give the lesser ones to a sample of the tools")
 	cmd.MarkFlagsMutuallyExclusive("quick", "thorough")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
 	flags.StringVar(&f.discoveryFile, "discovery", "", "keep the arguments and replies that each tool accepts in this `FILE`, and start from them next time")

@@ -55,9 +55,8 @@ func (s *schedule) offerSampled() {
 	_, sampled := scenario.Split(s.scenarios)
 	for _, i := range due {
 		work := s.byName[known[i].Name]
-		if work.offered = true; known[i].StandIn == "" {
-			s.add(scenario.PlanTool(s.run, work.tool, sampled))
-		}
+		work.offered = true
+		s.add(scenario.PlanTool(s.run, &known[i], sampled))
 	}
 }
 

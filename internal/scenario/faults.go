@@ -15,7 +15,7 @@ var resetEverywhere = Scenario{ID: "reset-everywhere", Steps: steps{everywhere(f
 func faults() []Scenario {
 	var all []Scenario
 	for _, status := range []int{401, 500, 503, 504} {
-		all = append(all, Scenario{ID: fmt.Sprint(status, "-everywhere"), Steps: steps{everywhere(fault{Status: status}), call}, aim: allRoutes})
+		all = append(all, Scenario{ID: fmt.Sprint(status, "-everywhere"), Steps: steps{everywhere(fault{Status: status}), call}, aim: allRoutes, variant: status > 500})
 	}
 	inBody := func(id string, f fault, on func(*history.Tool, history.RouteUse) bool) Scenario {
 		f.Status = http.StatusOK

@@ -14,7 +14,9 @@ func mutations() []Scenario {
 	}
 	var all []Scenario
 	for _, status := range []int{500, 502, 503, 504} {
-		all = append(all, lost(fmt.Sprint(status, "-after-commit"), 0, once(fault{Status: status, AfterCommit: true}), call))
+		s := lost(fmt.Sprint(status, "-after-commit"), 0, once(fault{Status: status, AfterCommit: true}), call)
+		s.variant = status != 503
+		all = append(all, s)
 	}
 	broken := func(b history.Break) step { return once(fault{Break: b, AfterCommit: true}) }
 

@@ -26,7 +26,8 @@ func Select(demand Demand, settings history.Settings) []Scenario {
 		return s.ID == history.HealthyID || foreign || !needed || !settings.Filter.Scenario(s.ID) || s.thoroughOnly && !settings.Thorough && !named
 	})
 	for i, s := range selected {
-		selected[i].sampled = s.wait > 0 && !s.unsampled || settings.Quick && !demand.MustReads(s.Steps)
+		selected[i].sampled = s.wait > 0 && !s.unsampled || settings.Quick && (s.variant || !demand.MustReads(s.Steps))
+		selected[i].shared = s.variant && !selected[i].sampled && !demand.MustReads(s.Steps) && !slices.Contains(settings.Filter.Scenarios, s.ID)
 	}
 	return selected
 }
@@ -105,7 +106,7 @@ func Split(scenarios []Scenario) (forAll, sampled []Scenario) {
 	for _, s := range scenarios {
 		switch {
 		case s.ofServer:
-		case s.sampled:
+		case s.sampled || s.shared:
 			sampled = append(sampled, s)
 		default:
 			forAll = append(forAll, s)
@@ -119,7 +120,9 @@ func (s Scenario) goesTo(tool *history.Tool) bool {
 	if s.ofServer {
 		return tool.ServerStandIn == ""
 	}
-	return !s.sampled || tool.StandIn == ""
+	// For a tool that never retries, a variant shows only how an error is worded.
+	retries := slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return r.Backoff > 0 })
+	return tool.StandIn == "" || !s.sampled && (!s.shared || retries)
 }
 
 // cancelsUnwatched picks the scenarios that need a fresh instance because they end with a cancelled call.

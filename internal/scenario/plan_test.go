@@ -20,9 +20,11 @@ var (
 	write = history.RouteUse{ID: history.ParseRoute("POST a/x"), Safety: history.Mutates, Count: 1}
 )
 
+func always(history.Steps) bool { return true }
+
 func plan(run *history.Run, globs ...string) []Trial {
 	run.Settings.Filter.Scenarios = globs
-	return Plan(run, Select(Demand{Reads: func(history.Steps) bool { return true }}, run.Settings))
+	return Plan(run, Select(Demand{Reads: always, MustReads: always}, run.Settings))
 }
 
 func planned(run *history.Run, globs ...string) (names []string) {
@@ -89,14 +91,28 @@ func TestAnAPIIsSentOnlyTheWaitsThatItWouldSend(t *testing.T) {
 	assert.Equal(t, []string{"a 429-once GET a/x", "a 429-forever GET a/x"}, planned(run, "retry-after-*", "429-*"))
 }
 
-func TestQuickDropsWaitsAndSamplesOnlyWhatCannotFail(t *testing.T) {
+func TestQuickDropsWaitsAndSamplesVariantsAndWhatCannotFail(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write)}}
 	Sample(run.Tools, nil)
-	run.Settings = history.Settings{Quick: true, Filter: history.Filter{Scenarios: []string{"silence*", "502-after-commit", "400-forever"}}}
+	run.Settings = history.Settings{Quick: true, Filter: history.Filter{Scenarios: []string{"silence*", "502-after-commit", "503-after-commit", "400-forever"}}}
 	losesReply := func(s history.Steps) bool { return slices.ContainsFunc(s.Faults(), fault.LosesReply) }
 	var names []string
-	for _, trial := range Plan(run, Select(Demand{Reads: func(history.Steps) bool { return true }, MustReads: losesReply}, run.Settings)) {
+	for _, trial := range Plan(run, Select(Demand{Reads: always, MustReads: losesReply}, run.Settings)) {
 		names = append(names, trial.Tool.Name+" "+trial.ID)
 	}
-	assert.Equal(t, []string{"a 502-after-commit", "a 400-forever", "b 502-after-commit"}, names)
+	assert.Equal(t, []string{"a 502-after-commit", "a 503-after-commit", "a 400-forever", "b 503-after-commit"}, names)
+}
+
+func TestToolsThatNeverRetryShareTheVariantsThatNoMustReads(t *testing.T) {
+	retried := write
+	retried.Backoff = time.Second
+	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write), toolWith("retries", retried)}}
+	Sample(run.Tools, nil)
+	run.Settings.Filter.Scenarios = []string{"502-after*", "413-*"}
+	losesReply := func(s history.Steps) bool { return slices.ContainsFunc(s.Faults(), fault.LosesReply) }
+	var names []string
+	for _, trial := range Plan(run, Select(Demand{Reads: always, MustReads: losesReply}, run.Settings)) {
+		names = append(names, trial.Tool.Name+" "+trial.ID)
+	}
+	assert.Equal(t, []string{"a 502-after-commit", "a 413-forever", "b 502-after-commit", "retries 502-after-commit", "retries 413-forever"}, names)
 }

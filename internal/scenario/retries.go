@@ -32,11 +32,13 @@ func retries() []Scenario {
 		},
 		{ID: "503-forever", Steps: steps{forever(fault{Status: 503}), call}, aim: eachRoute},
 		{ID: "429-forever", Steps: steps{forever(fault{Status: 429}), call}},
-		{ID: "429-forever-with-wait", Steps: steps{forever(fault{Status: 429, RetryAfter: seconds(2)}), call}},
-		{ID: "429-forever-zero-wait", Steps: steps{forever(throttledWith("0")), call}},
+		{ID: "429-forever-with-wait", Steps: steps{forever(fault{Status: 429, RetryAfter: seconds(2)}), call}, variant: true},
+		{ID: "429-forever-zero-wait", Steps: steps{forever(throttledWith("0")), call}, variant: true},
 	}
 	for _, status := range []int{400, 402, 403, 404, 413, 415, 422} {
-		all = append(all, Scenario{ID: fmt.Sprint(status, "-forever"), Steps: steps{forever(fault{Status: status}), call}})
+		// Tools often have code of their own for the other statuses, such as "not found".
+		rare := status == 402 || status == 413 || status == 415
+		all = append(all, Scenario{ID: fmt.Sprint(status, "-forever"), Steps: steps{forever(fault{Status: status}), call}, variant: rare})
 	}
 	for i := range backoffSamples {
 		all = append(all, Scenario{
@@ -50,10 +52,10 @@ func retries() []Scenario {
 func retryAfters() []Scenario {
 	short := func(id string, status int, form history.DateForm) Scenario {
 		asked := fault{Status: status, RetryAfter: seconds(2), DateForm: form}
-		return Scenario{ID: "retry-after-" + id, Steps: steps{once(asked), call}, fit: outwaitBackoff}
+		return Scenario{ID: "retry-after-" + id, Steps: steps{once(asked), call}, fit: outwaitBackoff, variant: true}
 	}
 	inSeconds := short("429", 429, "")
-	inSeconds.aim = eachRoute
+	inSeconds.aim, inSeconds.variant = eachRoute, false
 	all := []Scenario{
 		inSeconds, short("503", 503, ""), short("403", 403, ""),
 		short("date", 429, history.IMFDate), short("date-rfc850", 429, history.RFC850Date), short("date-asctime", 429, history.AsctimeDate),
@@ -67,7 +69,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		malformed := slices.Repeat([]fault{throttledWith(form[1])}, pausesToJudge)
-		all = append(all, Scenario{ID: "retry-after-" + form[0], Steps: steps{once(malformed...), call}})
+		all = append(all, Scenario{ID: "retry-after-" + form[0], Steps: steps{once(malformed...), call}, variant: form[0] != "garbage"})
 	}
 	return all
 }

@@ -23,8 +23,11 @@ type Scenario struct {
 	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools, unless unsampled is set.
 	wait      time.Duration
 	unsampled bool
-	// sampled is what Select makes of that for one run.
-	sampled bool
+	// variant says that it differs from another scenario only in a status or the form of a header.
+	variant bool
+	// sampled is what Select makes of that for one run. shared is the same for a variant that no must reads,
+	// except that a tool which retries still gets it.
+	sampled, shared bool
 	// ofServer says that it is about the server rather than a tool, and so goes to one tool.
 	ofServer bool
 	// fresh asks for an instance that has served no call.
