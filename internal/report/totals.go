@@ -147,7 +147,7 @@ func (r *Report) notes() []string {
 	if spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" }); len(spared) > 0 {
 		standIns := distinct(spared, func(tool history.Tool) string { return tool.StandIn })
 		notes = append(notes, fmt.Sprintf(
-			"Slow scenarios ran only on %s, and not on %s with similar requests. --thorough runs them on every tool.",
+			"Slow scenarios and rare errors ran only on %s, and not on %s with similar requests. --thorough runs them on every tool.",
 			list(standIns, 4), plural(len(spared), "other tool")))
 	}
 	return notes
