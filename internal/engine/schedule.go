@@ -127,6 +127,7 @@ func (s *schedule) firstAttempt(p *planned) job {
 	j := s.jobOf(p)
 	switch {
 	case !p.MayTimeOut() || p.Fresh:
+	case s.frugal && !p.Hangs() && !p.Tool.Retries(): // it is asked for a long wait, and will hardly take it
 	case s.firstFresh[p.ID] == nil || s.firstFresh[p.ID] == p:
 		j.task.Fresh, s.firstFresh[p.ID] = true, p
 	case !s.frugal:

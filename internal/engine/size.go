@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	minRigsPerCore = 8
+	minRigsPerCore = 4
 	maxRigsPerCore = 64
 	// maxRigs keeps the agents within a few hundred megabytes.
 	maxRigs = 128

@@ -201,3 +201,8 @@ func (t *Tool) UnjudgedRoutes() []Route {
 	}
 	return routes
 }
+
+// Retries reports whether the server was seen to retry one of the tool's routes.
+func (t *Tool) Retries() bool {
+	return slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return r.Backoff > 0 })
+}

@@ -16,38 +16,44 @@ type Size struct{ Min, Max int }
 
 // admission lets callers in up to a limit that moves: the most urgent first, and equals in the order in which they came.
 type admission struct {
-	mu            sync.Mutex
-	waiting       []*applicant
-	inside, limit int
+	size Size
+
+	mu      sync.Mutex
+	waiting []*applicant
+	// inside counts all who were let in, and resting those of them who will only wait. They do not count towards the limit.
+	inside, resting, limit int
 }
 
 type applicant struct {
 	urgency  time.Duration
+	rests    bool
 	admitted chan struct{}
 }
 
-func (a *admission) enter(ctx context.Context, urgency time.Duration) error {
-	self := &applicant{urgency, make(chan struct{})}
+// enter returns the function with which to leave.
+func (a *admission) enter(ctx context.Context, urgency time.Duration, rests bool) (leave func(), err error) {
+	self := &applicant{urgency, rests, make(chan struct{})}
 	a.update(func() {
 		at := sort.Search(len(a.waiting), func(i int) bool { return a.waiting[i].urgency < urgency })
 		a.waiting = slices.Insert(a.waiting, at, self)
 	})
-	select {
-	case <-self.admitted:
-		return nil
-	case <-ctx.Done():
+	leave = func() {
 		a.update(func() {
 			if i := slices.Index(a.waiting, self); i >= 0 {
 				a.waiting = slices.Delete(a.waiting, i, i+1)
-			} else {
-				a.inside-- // it was let in meanwhile
+			} else if a.inside--; rests {
+				a.resting--
 			}
 		})
-		return ctx.Err()
+	}
+	select {
+	case <-self.admitted:
+		return leave, nil
+	case <-ctx.Done():
+		leave()
+		return nil, ctx.Err()
 	}
 }
-
-func (a *admission) leave() { a.update(func() { a.inside-- }) }
 
 func (a *admission) count() int {
 	a.mu.Lock()
@@ -55,29 +61,38 @@ func (a *admission) count() int {
 	return a.inside
 }
 
+func (a *admission) atLimit() bool { return a.inside-a.resting >= a.limit }
+
 // update makes a change, and lets in those for whom there is room after it.
 func (a *admission) update(change func()) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for change(); a.inside < a.limit && len(a.waiting) > 0; a.inside++ {
-		close(a.waiting[0].admitted)
+	change()
+	for len(a.waiting) > 0 && a.inside < a.size.Max && (a.waiting[0].rests || !a.atLimit()) {
+		next := a.waiting[0]
 		a.waiting = a.waiting[1:]
+		if a.inside++; next.rests {
+			a.resting++
+		}
+		close(next.admitted)
 	}
 }
 
 // followLoad moves the limit until ctx ends. Where the load cannot be read, it stays where it is.
-func (a *admission) followLoad(ctx context.Context, size Size) {
-	const beat, busy, full = 50 * time.Millisecond, 95, 99
-	for size.Min < size.Max {
+// The more a start costs, the longer the processor must idle before another is worth it.
+func (a *admission) followLoad(ctx context.Context, startCost time.Duration) {
+	const busy, full = 90, 99
+	beat := min(max(50*time.Millisecond, startCost/2), 500*time.Millisecond)
+	for a.size.Min < a.size.Max {
 		percent, err := cpu.PercentWithContext(ctx, beat, false)
 		if err != nil || len(percent) == 0 {
 			return
 		}
 		a.update(func() {
-			if percent[0] < busy && a.inside >= a.limit {
-				a.limit = min(a.limit+max(2, size.Min/8), size.Max)
+			if percent[0] < busy && a.atLimit() {
+				a.limit = min(a.limit+max(2, a.size.Min/8), a.size.Max)
 			} else if percent[0] > full {
-				a.limit = max(a.limit-1, size.Min)
+				a.limit = max(a.limit-1, a.size.Min)
 			}
 		})
 	}

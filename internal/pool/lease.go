@@ -13,22 +13,32 @@ type Lease struct {
 	pool     *Pool
 	instance *instance
 	asked    time.Time
+	leave    func()
 }
 
 // Lease waits for a free slot. The most urgent caller is served first.
 func (p *Pool) Lease(ctx context.Context, urgency time.Duration) (*Lease, error) {
-	lease := &Lease{pool: p, asked: time.Now()}
-	if err := p.slots.enter(ctx, urgency); err != nil {
+	return p.lease(ctx, urgency, false)
+}
+
+func (p *Pool) leaseFor(ctx context.Context, task rig.Task) (*Lease, error) {
+	return p.lease(ctx, task.Urgency, task.MayTimeOut())
+}
+
+func (p *Pool) lease(ctx context.Context, urgency time.Duration, rests bool) (*Lease, error) {
+	asked := time.Now()
+	leave, err := p.slots.enter(ctx, urgency, rests)
+	if err != nil {
 		return nil, err
 	}
-	return lease, nil
+	return &Lease{pool: p, asked: asked, leave: leave}, nil
 }
 
 // Release ends the lease, and keeps its rig if that is fit for another trial.
 func (l *Lease) Release() {
 	l.pool.putBack(l.instance)
 	l.instance = nil
-	l.pool.slots.leave()
+	l.leave()
 }
 
 // Call runs a task once, and does not look at the state in which that leaves the instance.

@@ -49,11 +49,11 @@ type instance struct {
 // New returns a pool that owns first.
 func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Pool {
 	p := &Pool{
-		target: target, slots: &admission{limit: size.Min}, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
+		target: target, slots: &admission{size: size, limit: size.Min}, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
 		idle: []*instance{{Rig: first, idleSince: time.Now()}}, freed: make(chan struct{}),
 	}
 	ctx, p.stop = context.WithCancel(ctx)
-	go p.slots.followLoad(ctx, size)
+	go p.slots.followLoad(ctx, target.StartCost())
 	p.rooms.arrivals = make(chan *guest)
 	p.rooms.running.Go(func() { p.openRooms(ctx) })
 	return p

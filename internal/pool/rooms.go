@@ -98,7 +98,7 @@ type stay struct {
 // run returns the Histories of the guests, with nil for one that must run by itself.
 func (s *stay) run(ctx context.Context) []*history.History {
 	first := s.guests[0].task
-	lease, err := s.pool.Lease(ctx, first.Urgency)
+	lease, err := s.pool.leaseFor(ctx, first)
 	if err != nil {
 		return nil
 	}

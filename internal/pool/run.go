@@ -29,7 +29,7 @@ func (p *Pool) RunAlone(ctx context.Context, task rig.Task) (Attempts, error) {
 // whose fault did not fire or that left the instance changed: something may have carried over from an earlier trial.
 func (p *Pool) run(ctx context.Context, task rig.Task, alone bool) (attempts Attempts, err error) {
 	const triesToRun = 2
-	lease, err := p.Lease(ctx, task.Urgency)
+	lease, err := p.leaseFor(ctx, task)
 	if err != nil {
 		return nil, err
 	}

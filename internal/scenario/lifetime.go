@@ -90,7 +90,7 @@ func signsIn(tool *history.Tool, _ *history.Run) bool {
 }
 
 func countRetriesAsFailures(trial *Trial, _ history.RouteUse, _ history.Settings) {
-	if slices.ContainsFunc(trial.Tool.Routes, func(r history.RouteUse) bool { return r.Backoff > 0 }) {
+	if trial.Tool.Retries() {
 		trial.Steps[1].Times /= usualAttempts
 	}
 }

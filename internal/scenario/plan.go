@@ -93,7 +93,7 @@ func Plan(run *history.Run, scenarios []Scenario) []Trial {
 // PlanTool returns the trials of one tool.
 func PlanTool(run *history.Run, tool *history.Tool, scenarios []Scenario) (trials []Trial) {
 	for _, s := range scenarios {
-		if tool.Testable() && s.goesTo(tool) && (s.when == nil || s.when(tool, run)) {
+		if tool.Testable() && s.goesTo(tool, run.Settings.Quick) && (s.when == nil || s.when(tool, run)) {
 			s.fresh = s.fresh || s.cancelsUnwatched()
 			trials = append(trials, s.trials(tool, run.Settings)...)
 		}
@@ -116,13 +116,15 @@ func Split(scenarios []Scenario) (forAll, sampled []Scenario) {
 }
 
 // goesTo reports whether the sample leaves the scenario to this tool.
-func (s Scenario) goesTo(tool *history.Tool) bool {
+func (s Scenario) goesTo(tool *history.Tool, quick bool) bool {
 	if s.ofServer {
 		return tool.ServerStandIn == ""
 	}
 	// For a tool that never retries, a variant shows only how an error is worded.
-	retries := slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return r.Backoff > 0 })
-	return tool.StandIn == "" || !s.sampled && (!s.shared || retries)
+	if s.variant && !tool.Retries() && (quick || s.shared && tool.StandIn != "") {
+		return false
+	}
+	return tool.StandIn == "" || !s.sampled
 }
 
 // cancelsUnwatched picks the scenarios that need a fresh instance because they end with a cancelled call.

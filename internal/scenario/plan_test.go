@@ -92,15 +92,16 @@ func TestAnAPIIsSentOnlyTheWaitsThatItWouldSend(t *testing.T) {
 }
 
 func TestQuickDropsWaitsAndSamplesVariantsAndWhatCannotFail(t *testing.T) {
-	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write)}}
-	Sample(run.Tools, nil)
+	run := &history.Run{Tools: []history.Tool{toolWith("a", write), toolWith("b", write), toolWith("c", write)}}
+	run.Tools[0].Routes[0].Backoff = time.Second
+	Sample(run.Tools, []string{"c"})
 	run.Settings = history.Settings{Quick: true, Filter: history.Filter{Scenarios: []string{"silence*", "502-after-commit", "503-after-commit", "400-forever"}}}
 	losesReply := func(s history.Steps) bool { return slices.ContainsFunc(s.Faults(), fault.LosesReply) }
 	var names []string
 	for _, trial := range Plan(run, Select(Demand{Reads: always, MustReads: losesReply}, run.Settings)) {
 		names = append(names, trial.Tool.Name+" "+trial.ID)
 	}
-	assert.Equal(t, []string{"a 502-after-commit", "a 503-after-commit", "a 400-forever", "b 503-after-commit"}, names)
+	assert.Equal(t, []string{"a 502-after-commit", "a 503-after-commit", "a 400-forever", "b 503-after-commit", "c 503-after-commit", "c 400-forever"}, names)
 }
 
 func TestToolsThatNeverRetryShareTheVariantsThatNoMustReads(t *testing.T) {
