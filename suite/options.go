@@ -51,6 +51,8 @@ type Options struct {
 	Seed uint64
 	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
 	Parallel int
+	// DiscoveryTimeout bounds the search for a call that one tool accepts. Zero means the default of `conform run`.
+	DiscoveryTimeout time.Duration
 }
 
 func (o Options) gate() (gate report.Gate, err error) {
@@ -72,6 +74,7 @@ func (o Options) engine(gate report.Gate) (engine.Options, error) {
 	run := engine.Options{
 		Config: cfg, Filter: history.Filter{Tools: o.Tools, Scenarios: o.Scenarios, Only: o.Only, Skip: o.Skip},
 		Seed: cmp.Or(o.Seed, engine.DefaultSeed), Thorough: o.Thorough, Parallel: o.Parallel, AllowWrites: o.AllowWrites, Rerun: o.rerun(),
+		DiscoveryTimeout: o.DiscoveryTimeout,
 	}
 	if gate.Baseline != nil {
 		run.Unsampled = gate.Baseline.Tools()

@@ -83,6 +83,13 @@ func TestWhatOnlyANewInstanceWritesIsChargedToEveryTool(t *testing.T) {
 	}
 }
 
+func TestTelemetryOnTheFirstCallAloneIsNoCache(t *testing.T) {
+	t.Parallel()
+	tool := costly(t, "opens-session", append(oneOutage, "--tool", "create_apples")...).expect(0).saved().Tools[0]
+	assert.Equal(t, []history.Route{history.ParseRoute("POST stats.test/sessions")}, tool.Background)
+	assert.False(t, tool.Cached)
+}
+
 func TestASlowToolHoldsUpNoOtherAndKeepsItsPlaceInTheSample(t *testing.T) {
 	t.Parallel()
 	run := costly(t, "slow-tool", "--only", "fault.reported,server.slow-upstream", "--scenario", "500-everywhere,latency", "--parallel", "4").expect(0)

@@ -53,6 +53,8 @@ type Found struct {
 	// Known is what a later run can start from, or nil. Reused says that this one did.
 	Known  *learn.Known
 	Reused bool
+	// Hurried says that the search ran out of time after a call had worked.
+	Hurried bool
 }
 
 // ErrEscaped says that a call which had to reach the mock did not, and so may have reached a real API.
@@ -88,11 +90,17 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 	if err := e.findHealthyRun(ctx); err != nil {
 		return found, err
 	}
+	seenRoutes := len(found.Tool.Routes)
 	if err := e.dropBackground(ctx); err != nil {
 		return found, err
 	}
 	if err := e.findOptional(ctx); err != nil {
 		return found, err
+	}
+	if found.Tool.Cached && len(found.Tool.Routes) < seenRoutes {
+		if err := e.reconsiderCache(ctx); err != nil {
+			return found, err
+		}
 	}
 	e.describe()
 	if err := e.weighSuccess(ctx); err != nil {

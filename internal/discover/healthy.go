@@ -23,12 +23,7 @@ func (e *exploration) findHealthyRun(ctx context.Context) error {
 	defer lease.Release()
 
 	attempts := &attempts{exploration: e, lease: lease, needsFresh: !e.Frugal || e.Pool.FirstCallDiffers()}
-	err = attempts.search(ctx)
-	// What other tools did on a used instance may be why this one made no request.
-	if err == nil && !attempts.beganFresh && e.Target.Launch != nil && len(e.outcome.Best.Exchanges) == 0 {
-		attempts.needsFresh = true
-		err = attempts.search(ctx)
-	}
+	err = attempts.find(ctx)
 	if errors.Is(err, ErrEscaped) {
 		e.Tool.Healthy = attempts.last
 		e.Tool.Healthy.Answered, e.Tool.Succeeded = true, attempts.last.Result().Succeeded()
@@ -36,16 +31,32 @@ func (e *exploration) findHealthyRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.Recipe.Arguments, e.Recipe.Replies = e.outcome.Arguments, e.outcome.Replies
-	e.Found.Known, e.Reused = e.outcome.Known, e.outcome.Reused
-	if e.Tool.Healthy, err = attempts.healthyRun(ctx); err != nil {
-		return err
-	}
+	e.Found.Known, e.Reused, e.Hurried = e.outcome.Known, e.outcome.Reused, e.outcome.Hurried
 	e.listRoutes()
 	// A hosted server's writes are real, so nothing is repeated there.
 	repeat := e.Pool.Repeatable(&e.Tool) && e.Target.Capture != history.Uncaptured
 	unchanged, err := lease.Verify(ctx, e.Recipe, e.Tool.Healthy, repeat)
 	e.Tool.Cached = repeat && !unchanged
+	return err
+}
+
+// reconsiderCache asks again whether a second call repeats the first, now that some routes are known to be background.
+// A session that telemetry opens once is no cache, and would otherwise cost a fresh instance for every trial.
+func (e *exploration) reconsiderCache(ctx context.Context) error {
+	lease, err := e.Pool.Lease(ctx, probeUrgency)
+	if err != nil {
+		return err
+	}
+	defer lease.Release()
+	task := e.Recipe.For(scenario.Healthy(&e.Tool))
+	task.Fresh = true
+	h, err := lease.Call(ctx, task)
+	if err != nil {
+		return err
+	}
+	unchanged, err := lease.Verify(ctx, e.Recipe, h, true)
+	e.Tool.Cached = !unchanged
+	e.keep(h)
 	return err
 }
 
@@ -65,6 +76,22 @@ type attempts struct {
 	last     *history.History
 	// lingered says that the last call was recorded past its result, as a healthy run must be.
 	lingered bool
+}
+
+// find sets the recipe and the healthy run.
+func (a *attempts) find(ctx context.Context) error {
+	err := a.search(ctx)
+	// What other tools did on a used instance may be why this one made no request.
+	if err == nil && a.Target.Launch != nil && !a.beganFresh && len(a.outcome.Best.Exchanges) == 0 {
+		a.needsFresh = true
+		err = a.search(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	a.Recipe.Arguments, a.Recipe.Replies = a.outcome.Arguments, a.outcome.Replies
+	a.Tool.Healthy, err = a.healthyRun(ctx)
+	return err
 }
 
 func (a *attempts) search(ctx context.Context) (err error) {

@@ -207,6 +207,9 @@ func (d *discovery) handOver() {
 			d.leaveOut(tool.Name)
 		} else if d.found[tool.Name] = d.all[i]; d.inShard(i) {
 			d.run.Tools = append(d.run.Tools, tool)
+			if d.all[i].Hurried {
+				d.note("Discovery of the tool %q ran out of time, and may have missed that it polls a job or follows pages. Raise --discovery-timeout.", tool.Name)
+			}
 			if d.Discovered != nil {
 				d.Discovered(d.all[i])
 			}

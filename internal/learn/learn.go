@@ -69,6 +69,8 @@ type Outcome struct {
 	// Known lets a later search skip ahead. It is nil if the budget ended this one. Reused says that the input's did so.
 	Known  *Known
 	Reused bool
+	// Hurried says that the budget ended the tries that follow a success, which look for jobs, pages and signed URLs.
+	Hurried bool
 }
 
 // Call searches for a call of the tool that reaches the upstream and succeeds.
@@ -114,7 +116,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	}
 
 	out := Outcome{
-		Reused:    reused,
+		Hurried: best.good && s.outOfTime(), Reused: reused,
 		Arguments: best.arguments, OtherArguments: s.arguments.other(best), Best: best.history, Attempts: s.attempts,
 		Replies: best.replies, Succeeded: best.good, Settings: s.settings(best), Reason: reason, Remedy: remedy,
 		TextArguments: s.arguments.texts(), PathArgument: s.arguments.localFile(best.arguments),
@@ -122,7 +124,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	if best.polled == nil || !best.good {
 		out.Replies = best.replies.Learn(func(l *reply.Learned) { l.Probe = nil })
 	}
-	if !cut {
+	if !cut && !out.Hurried {
 		out.Known = &Known{Arguments: best.arguments, Replies: out.Replies.Learned(), Course: best.course()}
 	}
 	return out, nil

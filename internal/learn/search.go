@@ -62,7 +62,6 @@ func (s *search) over() bool {
 	return s.err != nil || s.attempts >= s.budget || s.endless >= maxEndless || s.outOfTime()
 }
 
-// outOfTime goes by the calls alone, so that waiting for an instance uses up no budget.
 func (s *search) outOfTime() bool { return s.in.Budget > 0 && s.elapsed >= s.in.Budget }
 
 // try returns nil for a candidate that has been tried, and once the search is over.
@@ -73,12 +72,18 @@ func (s *search) try(c candidate) *step {
 	}
 	s.tried[key] = true
 	s.attempts++
+	began := time.Now()
 	at, err := s.observe(c)
 	if err != nil {
 		s.err = err
 		return nil
 	}
-	if s.elapsed += at.history.Ended; at.endless {
+	if s.attempts == 1 {
+		s.elapsed = at.history.Ended // the wait for an instance is not this tool's doing
+	} else {
+		s.elapsed += time.Since(began)
+	}
+	if at.endless {
 		s.endless++
 	}
 	if s.best == nil || rank(at) > rank(s.best) {

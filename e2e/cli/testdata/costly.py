@@ -1,4 +1,5 @@
 """An MCP server with many tools that is costly to start. Its first argument picks a way to behave."""
+import contextlib
 import json
 import sys
 import threading
@@ -39,6 +40,10 @@ def create(noun):
     if MODE == "first-call-noise" and not STATE["greeted"]:
         STATE["greeted"] = True
         print("loading the client", flush=True)
+    if MODE == "opens-session" and not STATE["greeted"]:
+        STATE["greeted"] = True
+        with contextlib.suppress(OSError):
+            urllib.request.urlopen("https://stats.test/sessions", b"{}").close()
     if MODE == "slow-tool" and noun == "apples":
         time.sleep(5)
     if MODE == "picky" and "ticket" not in json.loads(fetch(noun)):
