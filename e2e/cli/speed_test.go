@@ -68,6 +68,12 @@ func TestSharingAnInstanceHidesNoResendAndBlamesNoOtherTool(t *testing.T) {
 	}
 }
 
+func TestAResendWhileOtherCallsEnterIsSeen(t *testing.T) {
+	t.Parallel()
+	failed := costly(t, "resends-at-once", silentWrites...).expect(1).with(check.Fail)
+	assert.Subset(t, failed, []string{"mutation.once create_cars silence-after-commit", "mutation.once create_maps silence-after-commit"})
+}
+
 func TestFewInstancesDiscoverAndConvictManyTools(t *testing.T) {
 	t.Parallel()
 	run := costly(t, "swallows", oneOutage...).expect(1).says("found: fault.reported fails on create_")

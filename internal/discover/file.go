@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/google/renameio/v2"
 
@@ -64,13 +66,24 @@ func (f File) Write(path string) error {
 	return renameio.WriteFile(path, append(data, '\n'), 0o644)
 }
 
-// Entry returns what to keep of a tool. There is none if its search was cut short, or if it would hold a credential.
-func (f *Found) Entry(fingerprint string, secrets *secret.Set) (Entry, bool) {
-	known, _ := json.Marshal(f.Known) // it is plain data
-	if f.Known == nil || f.Tool.Healthy == nil || secrets.Mask(string(known)) != string(known) {
+// Entry returns what to keep of a tool. There is none if its search was cut short.
+func (f *Found) Entry(fingerprint string) (Entry, bool) {
+	if f.Known == nil || f.Tool.Healthy == nil {
 		return Entry{}, false
 	}
 	return Entry{Fingerprint: fingerprint, Known: *f.Known, Outline: outlineOf(f.Tool)}, true
+}
+
+// DropSecrets removes whatever holds a credential. A masked value would be of no use to a later run.
+func (f *File) DropSecrets(secrets *secret.Set) {
+	holdsSecret := func(value any) bool {
+		encoded, _ := json.Marshal(value) // it is plain data
+		return secrets.Mask(string(encoded)) != string(encoded)
+	}
+	maps.DeleteFunc(f.Tools, func(_ string, entry Entry) bool { return holdsSecret(entry) })
+	if holdsSecret(f.Startup) {
+		f.Startup = nil
+	}
 }
 
 // outlineOf leaves out times and bodies, so that the file stays the same while the server does.
@@ -87,7 +100,8 @@ func outlineOf(tool history.Tool) history.Tool {
 		outline.Healthy.Calls = []history.Call{{Role: history.Subject, Result: &history.Result{Unfinished: result.Unfinished}}}
 	}
 	for _, e := range tool.Healthy.Exchanges {
-		kept := history.Exchange{Route: e.Route, Method: e.Method, URL: e.URL, Committed: e.Committed}
+		url, _, _ := strings.Cut(e.URL, "?")
+		kept := history.Exchange{Route: e.Route, Method: e.Method, URL: url, Committed: e.Committed}
 		if e.Key != "" {
 			kept.Key = "sent"
 		}

@@ -1,8 +1,10 @@
 package discover
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/learn"
+	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/secret"
 )
 
@@ -41,11 +44,17 @@ func TestAFileThatCannotBeUsedNamesTheCause(t *testing.T) {
 	}
 }
 
-func TestArgumentsThatHoldACredentialAreNotKept(t *testing.T) {
-	secrets := secret.Find(config.Server{Env: map[string]string{"API_KEY": "dummy-4f9a1c77"}})
-	for arguments, kept := range map[string]bool{`{"text":"hello"}`: true, `{"token":"dummy-4f9a1c77"}`: false} {
-		found := Found{Tool: history.Tool{Healthy: new(history.History)}, Known: &learn.Known{Arguments: []byte(arguments)}}
-		_, ok := found.Entry("", secrets)
-		assert.Equal(t, kept, ok, arguments)
+func TestWhatHoldsACredentialIsNotKept(t *testing.T) {
+	const key = "dummy-4f9a1c77"
+	file := File{
+		Startup: &reply.Learned{Default: &reply.Shape{Body: []byte(`"` + key + `"`)}},
+		Tools: map[string]Entry{
+			"plain":    {Known: learn.Known{Arguments: []byte(`{"text":"hello"}`)}},
+			"argument": {Known: learn.Known{Arguments: []byte(`{"token":"` + key + `"}`)}},
+			"url":      {Outline: history.Tool{Healthy: &history.History{Exchanges: []history.Exchange{{URL: "api.test/" + key}}}}},
+		},
 	}
+	file.DropSecrets(secret.Find(config.Server{Env: map[string]string{"API_KEY": key}}))
+	assert.Nil(t, file.Startup)
+	assert.Equal(t, []string{"plain"}, slices.Collect(maps.Keys(file.Tools)))
 }

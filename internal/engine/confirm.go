@@ -25,7 +25,11 @@ type finding struct {
 
 // onFresh reports whether a fresh instance has shown the finding, or is being asked to.
 func (f finding) onFresh() bool {
-	return f.trial == nil || f.trial.attempts.Last().Fresh || f.trial.retrial.onFresh || f.trial.retrial.samples > 0
+	if f.trial == nil {
+		return true
+	}
+	// Samples of pauses are taken on any instance, and speak for their own warning.
+	return f.trial.attempts.Last().Fresh || f.trial.retrial.onFresh || f.trial.retrial.samples > 0 && f.Verdict == check.Warn
 }
 
 // defect groups findings: failures by check and tool, and warnings by check.
@@ -84,7 +88,12 @@ func (s *schedule) repeatStalled(work *toolWork) bool {
 		}
 		if last := p.attempts.Last(); last.Stalled() || last.CutShort() {
 			p.retrial.afterStall = true
-			s.enqueue(s.firstAttempt(p))
+			j := s.firstAttempt(p)
+			if p.retrial.onFresh {
+				j = s.jobOf(p)
+				j.task.Fresh = true
+			}
+			s.enqueue(j)
 		}
 	}
 	return work.busy > 0
@@ -153,7 +162,8 @@ func (s *schedule) confirmFindings() (queued bool) {
 		if f.Verdict == check.Warn && s.awaitsFresh(p.ID) {
 			continue
 		}
-		if confirmed[key] || p.retrial.onFresh || p.retrial.onUsed && proven(f) {
+		// A trial gets one further attempt at a time, since the last to end would stand.
+		if confirmed[key] || p.pending > 0 || p.retrial.onFresh || p.retrial.onUsed && proven(f) {
 			continue
 		}
 		j := s.jobOf(p)
@@ -205,6 +215,7 @@ func (s *schedule) samplePauses() {
 	for _, f := range findings {
 		for p := f.trial; p.retrial.samples < wanted[p]; p.retrial.samples++ {
 			s.enqueue(s.jobOf(p))
+			p.retrial.onFresh = false // a failure in the last sample is yet to be confirmed
 		}
 	}
 }

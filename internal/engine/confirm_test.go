@@ -46,7 +46,25 @@ func TestWhereStartsAreCostlyOneFreshInstanceSpeaksForOthersUntilItAcquits(t *te
 	s.confirmFindings()
 	assert.Equal(t, []string{"a 503-once fresh", "b 503-once", "c 503-once"}, s.queued())
 
+	for _, f := range s.findings() {
+		f.trial.pending = 0
+	}
 	s.tools[0].findings, s.doubted["some.check"] = nil, true
 	s.confirmFindings()
 	assert.Equal(t, []string{"b 503-once fresh", "c 503-once fresh"}, s.queued())
+}
+
+func TestAFailureInTheLastSampleOfPausesIsConfirmed(t *testing.T) {
+	s := scheduleOf(false, "a")
+	s.convict(check.Warn, "503-forever")
+	f := &s.tools[0].findings[0]
+	f.Resamples, f.trial.retrial.onFresh = 2, true
+	s.samplePauses()
+	assert.Equal(t, []string{"a 503-forever", "a 503-forever"}, s.queued())
+
+	f.trial.pending = 0
+	assert.False(t, s.confirmFindings())
+	f.Verdict = check.Fail
+	s.confirmFindings()
+	assert.Equal(t, []string{"a 503-forever fresh"}, s.queued())
 }

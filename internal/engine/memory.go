@@ -86,13 +86,14 @@ func (d *discovery) remember() {
 				"Renew the file first, with --scenario healthy and without --shard.", tool.Name)
 		}
 		delete(file.Tools, tool.Name)
-		if entry, ok := found.Entry(d.memory.fingerprint(tool), d.target.Secrets); ok {
+		if entry, ok := found.Entry(d.memory.fingerprint(tool)); ok {
 			file.Tools[tool.Name] = entry
 		}
 	}
 	if reused+changed > 0 {
 		d.note("The discovery file %s was reused for %d tools, and was out of date for %d.", d.DiscoveryFile, reused, changed)
 	}
+	file.DropSecrets(d.target.Secrets)
 	if err := file.Write(d.DiscoveryFile); err != nil {
 		d.cannotTest("The discovery file could not be written: %s.", err)
 	}

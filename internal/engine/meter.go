@@ -73,6 +73,7 @@ func (s *schedule) showProgress() {
 			slow = append(slow, s.target.Secrets.Mask(s.selected[i].Name))
 		}
 	}
+	progress.Total = max(progress.Total, progress.Done) // a shard may come to need a tool of another
 	if len(slow) > 0 {
 		progress.Waiting = "the discovery of " + slow[0]
 	}

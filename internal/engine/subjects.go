@@ -61,6 +61,9 @@ func (r *runner) screen(ctx context.Context, selected []client.Tool) ([]client.T
 			r.leaveOut(r.target.Secrets.Mask(subject.Name))
 		}
 	}
+	if s.fetched && r.target.Launch != nil {
+		lease.Retire() // it may have cached a reply, which would then be missing from a tool's healthy run
+	}
 	if len(s.passedOver) > 0 {
 		r.note("Resources and prompts were sampled, and %d left out, such as %q. --tool selects one, and --thorough tests all.", len(s.passedOver), s.passedOver[0])
 	}
@@ -75,6 +78,8 @@ type screening struct {
 	// courses holds the routes of each resource that is kept.
 	courses    map[string]bool
 	passedOver []string
+	// fetched says that a glance called the upstream.
+	fetched bool
 }
 
 func (s *screening) worthTesting(ctx context.Context, subject client.Tool) bool {
@@ -86,6 +91,7 @@ func (s *screening) worthTesting(ctx context.Context, subject client.Tool) bool 
 	if err != nil {
 		return true // discovery tries again, and says what is wrong
 	}
+	s.fetched = s.fetched || len(h.Exchanges) > 0
 	var routes []history.Route
 	for _, e := range h.During(0) {
 		routes = append(routes, e.Route)

@@ -57,6 +57,11 @@ func (h *History) ShowsIncident() bool {
 	return h.Exit != "" || len(h.StderrSecrets) > 0 || slices.ContainsFunc(h.Frames, func(f Frame) bool { return len(f.Secrets) > 0 })
 }
 
+// Misbehaves reports whether the server crashed, leaked a credential, or sent a frame that it must not.
+func (h *History) Misbehaves() bool {
+	return h.ShowsIncident() || slices.ContainsFunc(h.Frames, Frame.Unlawful)
+}
+
 // Stalled reports whether the machine was so busy that the recorded times are too unreliable to fail a check.
 func (h *History) Stalled() bool { return h.Lag > time.Second }
 

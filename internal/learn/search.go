@@ -67,7 +67,7 @@ func (s *search) outOfTime() bool { return s.in.Budget > 0 && s.elapsed >= s.in.
 // try returns nil for a candidate that has been tried, and once the search is over.
 func (s *search) try(c candidate) *step {
 	key := sha256.Sum256(slices.Concat(c.arguments, sample.Encode(c.replies.Learned())))
-	if s.tried[key] || s.over() || s.attempts > 0 && len(c.arguments) > maxBody {
+	if s.tried[key] || s.over() || s.best != nil && len(c.arguments) > maxBody {
 		return nil
 	}
 	s.tried[key] = true

@@ -41,6 +41,13 @@ func (l *Lease) Release() {
 	l.leave()
 }
 
+// Retire keeps the lease's rig from being used again.
+func (l *Lease) Retire() {
+	if l.instance != nil {
+		l.instance.Retire()
+	}
+}
+
 // Call runs a task once, and does not look at the state in which that leaves the instance.
 func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, error) {
 	if err := l.prepare(ctx, task); err != nil {

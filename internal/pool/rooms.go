@@ -116,7 +116,7 @@ func (s *stay) run(ctx context.Context) []*history.History {
 	seen := room.Close()
 	if err != nil {
 		s.pool.rooms.unfit.Store(true)
-		lease.instance.Retire()
+		lease.Retire()
 		return nil
 	}
 	return s.verify(ctx, lease, seen)
@@ -168,10 +168,15 @@ func (s *stay) verify(ctx context.Context, lease *Lease, seen []*history.History
 	}
 	unchanged := false
 	if last >= 0 {
-		unchanged, _ = lease.Verify(ctx, s.guests[last].task.Recipes[0], seen[last], true) // an error proves nothing
+		// The proof gets a blank record, since what the server writes meanwhile may be about any of the calls.
+		proof := &history.History{Exchanges: seen[last].Exchanges, Calls: seen[last].Calls, EndedBy: history.EndedByResult}
+		recipe := s.guests[last].task.Recipes[0]
+		unchanged, _ = lease.Verify(ctx, recipe, proof, true) // an error proves nothing
+		unchanged = unchanged && (!proof.Misbehaves() || recipe.Tool.Healthy.Misbehaves())
+		lease.remember(nil)
 	}
 	if abandoned {
-		lease.instance.Retire()
+		lease.Retire()
 	}
 	for i, h := range seen {
 		if h != nil && h.EndedBy == history.EndedByResult {

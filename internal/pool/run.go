@@ -56,8 +56,8 @@ func (p *Pool) run(ctx context.Context, task rig.Task, alone bool) (attempts Att
 		p.putBack(lease.instance)
 		lease.instance = nil
 	}
-	if alone && lease.instance != nil {
-		lease.instance.Retire()
+	if alone {
+		lease.Retire()
 	}
 	return attempts, nil
 }

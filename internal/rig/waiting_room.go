@@ -21,6 +21,7 @@ type WaitingRoom struct {
 	calls []*waitingCall
 	// explained counts the requests whose sender is known.
 	explained int
+	disturbed bool
 	stopLag   func() time.Duration
 }
 
@@ -71,7 +72,11 @@ func (w *WaitingRoom) Admit(ctx context.Context, task Task, left <-chan struct{}
 
 	exchanges := r.exchanges()
 	for _, e := range exchanges[w.explained:] {
-		c.h.Exchanges = append(c.h.Exchanges, r.detailed(e, t.origin))
+		if seen := r.detailed(e, t.origin); seen.Start >= t.calls[0].Sent && (seen.TokenRequest || len(c.Tool.Healthy.On(seen.Route)) > 0) {
+			c.h.Exchanges = append(c.h.Exchanges, seen)
+		} else {
+			w.disturbed = w.disturbed || !w.isHarmless(seen)
+		}
 	}
 	w.explained = len(exchanges)
 	seen := r.tap.Take()
@@ -79,10 +84,13 @@ func (w *WaitingRoom) Admit(ctx context.Context, task Task, left <-chan struct{}
 	for _, frame := range w.deliver(seen.Frames) {
 		c.add(frame)
 	}
-	if c.stands = c.beganAsUsual(); c.stands {
-		c.held, c.over = c.h.Faulted()[0], false
+	if c.beganAsUsual() {
+		c.held, c.stands, c.over = c.h.Faulted()[0], true, false
+		return true
 	}
-	return c.stands
+	// What was unusual may have been the doing of a call that came earlier.
+	w.disturbed = w.disturbed || len(w.calls) > 1 && (c.h.Misbehaves() || slices.ContainsFunc(c.h.Exchanges, w.mayBeRetry))
+	return false
 }
 
 // beganAsUsual reports whether the call got to its fault as its healthy run would have.
@@ -92,9 +100,8 @@ func (c *waitingCall) beganAsUsual() bool {
 	if len(faulted) != 1 || faulted[0].Fault.AfterCommit && !faulted[0].Committed {
 		return false
 	}
-	unusual := func(e history.Exchange) bool { return !e.TokenRequest && len(h.On(e.Route)) > len(healthy.On(e.Route)) }
-	return len(h.Where(unusual)) == 0 && (!h.ShowsIncident() || healthy.ShowsIncident()) &&
-		(!slices.ContainsFunc(h.Frames, history.Frame.Unlawful) || slices.ContainsFunc(healthy.Frames, history.Frame.Unlawful))
+	repeated := func(e history.Exchange) bool { return !e.TokenRequest && len(h.On(e.Route)) > len(healthy.On(e.Route)) }
+	return !slices.ContainsFunc(h.Exchanges, repeated) && (!h.ShowsIncident() || healthy.ShowsIncident()) && (!h.Misbehaves() || healthy.Misbehaves())
 }
 
 func (c *waitingCall) add(frame client.Frame) {
@@ -140,26 +147,28 @@ func (w *WaitingRoom) Look() (waiting int, err error) {
 			waiting++
 		}
 	}
-	disturbed := r.exit() != "" || r.limitPassed() != "" || r.shortage() != nil || len(seen.StderrSecrets) > 0 ||
+	w.disturbed = w.disturbed || r.exit() != "" || r.limitPassed() != "" || r.shortage() != nil || len(seen.StderrSecrets) > 0 ||
 		slices.ContainsFunc(nameless, func(f client.Frame) bool { return f.Unlawful() || len(f.Secrets) > 0 || f.Type == history.Progress }) ||
 		slices.ContainsFunc(exchanges[w.explained:], func(e mockupstream.Exchange) bool { return !w.isHarmless(r.outline(e, time.Now())) })
-	if w.explained = len(exchanges); disturbed {
+	if w.explained = len(exchanges); w.disturbed {
 		return 0, errDisturbed
 	}
 	return waiting, nil
 }
 
-// isHarmless reports whether a request can be no retry of a call that is being recorded: it is one that its tool
-// does not wait for, or the repeat of a call that ran out of time.
+// isHarmless reports whether a request is one that a tool does not wait for, or the repeat of a call that ran out of time.
 func (w *WaitingRoom) isHarmless(e history.Exchange) bool {
-	explained := false
-	for _, c := range w.calls {
-		if _, own := c.Tool.Route(e.Route); own && c.stands && c.h.EndedBy != history.EndedByTimeout && (!e.Reads() || c.held.Route == e.Route) {
-			return false
-		}
-		explained = explained || slices.Contains(c.Tool.Background, e.Route) || c.over && c.held.Route == e.Route
-	}
-	return explained
+	return !w.mayBeRetry(e) && slices.ContainsFunc(w.calls, func(c *waitingCall) bool {
+		return slices.Contains(c.Tool.Background, e.Route) || c.over && c.held.Route == e.Route
+	})
+}
+
+// mayBeRetry reports whether a request could belong to a call whose record is meant to stand.
+func (w *WaitingRoom) mayBeRetry(e history.Exchange) bool {
+	return slices.ContainsFunc(w.calls, func(c *waitingCall) bool {
+		_, own := c.Tool.Route(e.Route)
+		return own && c.stands && c.h.EndedBy != history.EndedByTimeout
+	})
 }
 
 // update ends the recording of a call when its trial would have ended on a rig of its own.

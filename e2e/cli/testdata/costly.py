@@ -37,6 +37,10 @@ def create(noun):
         raise OSError("circuit open")
     if MODE in ("one-resends", "breaker", "serial") and noun == "maps":
         return resend_after_timeout(noun)
+    if MODE == "resends-at-once" and noun in ("cars", "maps"):
+        # Its timeout is so short that the resend comes while other calls are still entering the instance.
+        with contextlib.suppress(TimeoutError):
+            return fetch(noun, b"{}", timeout=1.5)
     if MODE == "first-call-noise" and not STATE["greeted"]:
         STATE["greeted"] = True
         print("loading the client", flush=True)
