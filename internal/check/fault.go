@@ -1,6 +1,7 @@
 package check
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -221,6 +222,9 @@ func judgeReported(s subject, h trial) outcome {
 		return outcome{} // after an earlier call, the result may be a stale copy
 	case s.servedByService(h):
 		return outcome{}
+	case outage(h.Steps) && s.hangsOnError(h):
+		return doubtful("The API answered with an error, and the call then hung: it neither retried nor gave a result within --call-timeout. " +
+			"Catch the failed request, and answer the call.").unlessBusy()
 	case result == nil:
 		return noResult(h)
 	case result.Failed():
@@ -237,6 +241,16 @@ func judgeReported(s subject, h trial) outcome {
 		return doubtful("The failure is in the text, without isError. That is fine if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
+}
+
+// hangsOnError reports whether a tool that never retries did nothing more, until the timeout, after an error status.
+func (s subject) hangsOnError(h trial) bool {
+	own := s.during(h, 0)
+	if h.Result() != nil || h.EndedBy != history.EndedByTimeout || s.Retries() || !s.Succeeded || len(own) == 0 || len(h.FramesOf(history.Progress)) > 0 {
+		return false
+	}
+	last := own[len(own)-1]
+	return last.Fault.Status >= http.StatusBadRequest && last.Replied > 0 && len(h.On(last.Route)) == 1
 }
 
 // snakeCaseFlag matches a field of the frame itself. Within a text, its quotes would be escaped.

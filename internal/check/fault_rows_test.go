@@ -15,6 +15,8 @@ func TestAFailureIsReportedAsOne(t *testing.T) {
 		{Pass, "reported an error", under("500-everywhere", 500, failure("500"))},
 		{Fail, "no isError", under("500-everywhere", 500, success)},
 		{Skip, "fallback", toolThat(withFallback, under("500-everywhere", 500, success))},
+		{Warn, "the call then hung", under("500-everywhere", 500, nil)},
+		{Inconclusive, "no result", readRun(trialOf("500-everywhere", nil, request(0, refusedWith(500)), request(9000, refusedWith(500))))},
 	})
 	assertRows(t, "fault.is-error", []verdictRow{
 		{Pass, "isError", under("500-everywhere", 500, failure("500"))},

@@ -149,6 +149,8 @@ func judgeLongWait(s subject, h trial) outcome {
 		return skip("The wait is within --call-timeout.")
 	case h.Result() != nil:
 		return pass("It answered without sleeping through the wait.")
+	case slices.ContainsFunc(s.where(outage), s.hangsOnError):
+		return skip("It hangs after any error, which fault.reported judges.")
 	case h.EndedBy == history.EndedByTimeout:
 		return broken("The API asked for a wait of %s. The tool began to wait instead of returning an error, and gave no answer within --call-timeout.",
 			seconds(faulted.NotBefore-faulted.Replied)).unlessBusy()
@@ -205,9 +207,11 @@ func judgeMalformed(s subject, h trial) outcome {
 	case parseFailure.MatchString(result.Text) && !parseFailure.MatchString(healthyText(s)):
 		return broken("It could not handle Retry-After: %s, and that shows in the result: %s", quote(malformedValue(h)), quote(result.Text))
 	}
+	// An error that follows a healthy reply is not about the rate limit.
+	gotThrough := slices.ContainsFunc(h.On(h.Route), func(e exchange) bool { return !e.Faulted() })
 	for _, plain := range s.where(forever(status(429))) {
 		usual, words := s.errorOf(plain), causes[429].words
-		if plain.Route == h.Route && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
+		if plain.Route == h.Route && !gotThrough && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
 			return broken("With a malformed Retry-After, the error no longer mentions the rate limit: %s", quote(result.Text))
 		}
 	}

@@ -49,6 +49,7 @@ func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
 	assertRows(t, "retry-after.long", []verdictRow{
 		{Pass, "without sleeping", readRun(trialOf("retry-after-3600", failure("Try in an hour"), anHour))},
 		{Warn, "gave no answer", readRun(trialOf("retry-after-3600", nil, anHour))},
+		{Skip, "hangs after any error", readRun(trialOf("500-everywhere", nil, request(0, refusedWith(500))), trialOf("retry-after-3600", nil, anHour))},
 		{Skip, "retried early", readRun(trialOf("retry-after-3600", success, anHour, request(200)))},
 	})
 	garbage := func(result *history.Result, retries ...exchange) *history.Run {
@@ -64,5 +65,6 @@ func TestRetryAfterThatCannotBeObeyed(t *testing.T) {
 		{Warn, "at once", garbage(success, request(1))},
 		{Warn, `could not handle Retry-After: "soon"`, garbage(failure("Rate limited for NaN s"))},
 		{Warn, "no longer mentions", garbage(failure("Internal error"))},
+		{Pass, "as absent", garbage(failure("No such language"), request(200))},
 	})
 }
