@@ -80,6 +80,12 @@ func TestRoutesOfWhichAnyOneWillDoAreJudged(t *testing.T) {
 	assert.Equal(t, []string{"fault.reported list_orders 500-everywhere"}, run.with(check.Fail))
 }
 
+func TestARouteWhoseFirstRequestIsNotAwaitedIsJudged(t *testing.T) {
+	t.Parallel()
+	run := against(t, "warms-up", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(0)
+	assert.Equal(t, []string{"fault.reported list_orders 500-everywhere"}, run.with(check.Pass))
+}
+
 func TestAWriteQueuedAfterTheErrorIsSeen(t *testing.T) {
 	t.Parallel()
 	against(t, "outbox", "--tool", "place_order", "--only", "mutation.once", "--scenario", "*-watched").expect(1).says("same write twice")

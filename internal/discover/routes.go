@@ -54,7 +54,7 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 	var trials []scenario.Trial
 	var all []history.Route
 	for _, route := range tool.Routes {
-		trials, all = append(trials, e.hold(route.ID)), append(all, route.ID)
+		trials, all = append(trials, e.hold(false, route.ID)), append(all, route.ID)
 	}
 	seen, err := e.runTogether(ctx, e.Found, trials)
 	if err != nil {
@@ -66,10 +66,10 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 			background = append(background, route)
 		}
 	}
-	// The call may need any one of them, as with mirrors. One that was not used again proves nothing either.
+	// The call may need any one of them, as with mirrors, or only a later request on the route. One that was not used again proves nothing either.
 	if len(background) == len(all) && len(all) > 0 {
 		late := tool.Background // the slower mirror may have been asked only after the result
-		together := e.hold(append(all, late...)...)
+		together := e.hold(true, append(all, late...)...)
 		if seen, err = e.runTogether(ctx, e.Found, []scenario.Trial{together}); err != nil || !e.endedMeanwhile(seen[0], together) {
 			tool.Background = nil
 			return err
@@ -80,9 +80,9 @@ func (e *exploration) dropBackground(ctx context.Context) error {
 	return nil
 }
 
-func (e *exploration) hold(routes ...history.Route) scenario.Trial {
+func (e *exploration) hold(every bool, routes ...history.Route) scenario.Trial {
 	healthy := e.Tool.Healthy
-	return scenario.Hold(&e.Tool, routes, healthy.Result().At-healthy.On(routes[0])[0].Start+holdMargin)
+	return scenario.Hold(&e.Tool, routes, healthy.Result().At-healthy.On(routes[0])[0].Start+holdMargin, every)
 }
 
 // endedMeanwhile reports whether a call ended as the healthy one did while its replies were held.

@@ -24,11 +24,11 @@ func MissingFile(tool *history.Tool, argument string) Trial {
 	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: withText(tool, argument, "${scratch}/missing-file")})
 }
 
-// Hold delays the first reply on one route, or every reply on several. A call that ends meanwhile did not need them.
-func Hold(tool *history.Tool, routes []history.Route, delay time.Duration) Trial {
+// Hold delays the first reply on each of the routes, or every reply. A call that ends meanwhile did not need them.
+func Hold(tool *history.Tool, routes []history.Route, delay time.Duration, every bool) Trial {
 	var all steps
 	for _, route := range routes {
-		held := history.Injection{Route: route.String(), Faults: []fault{{Delay: history.Duration(delay)}}, Forever: len(routes) > 1}
+		held := history.Injection{Route: route.String(), Faults: []fault{{Delay: history.Duration(delay)}}, Forever: every}
 		all = append(all, step{Inject: &held})
 	}
 	return probe(tool, history.Route{}, append(all, call)...)

@@ -114,6 +114,11 @@ def call(name, params):
             threading.Timer(delay, lambda host=host: (attempt(lambda: fetch("/orders", base=host)), answered.set())).start()
         answered.wait()
         return "done"
+    if MODE == "warms-up":
+        threading.Thread(target=attempt, args=(lambda: fetch("/orders"),)).start()
+        time.sleep(0.3)
+        fetch("/orders")
+        return "done"
     if MODE == "outbox":
         if attempt(lambda: fetch("/orders", b"{}")) != "done":
             threading.Timer(1, fetch, ("/orders", b"{}")).start()
