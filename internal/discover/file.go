@@ -37,21 +37,21 @@ type Entry struct {
 }
 
 // ReadFile returns an empty File if there is none at the path yet. It refuses any other file, which Write would replace.
-func ReadFile(path string) (*File, error) {
-	file := new(File)
+func ReadFile(path string) (File, error) {
+	var file File
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
 		return file, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--discovery: %w", err)
+		return File{}, fmt.Errorf("--discovery: %w", err)
 	}
-	err = json.Unmarshal(data, file)
+	err = json.Unmarshal(data, &file)
 	switch {
 	case file.Format > fileFormat:
-		return nil, fmt.Errorf("--discovery: %s has format %d, which needs a newer conform; delete it to discover again", path, file.Format)
+		return File{}, fmt.Errorf("--discovery: %s has format %d, which needs a newer conform; delete it to discover again", path, file.Format)
 	case err != nil || file.Format != fileFormat:
-		return nil, fmt.Errorf("--discovery: %s is not a discovery file as conform writes it; delete it, or name another", path)
+		return File{}, fmt.Errorf("--discovery: %s is not a discovery file as conform writes it; delete it, or name another", path)
 	}
 	return file, nil
 }

@@ -123,7 +123,7 @@ type runner struct {
 	anyReached bool
 	// frugal says that starting an instance for each tool would cost too much.
 	frugal bool
-	memory *memory
+	memory memory
 	meter  meter
 }
 

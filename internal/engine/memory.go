@@ -15,14 +15,14 @@ import (
 
 // memory is what earlier runs discovered. It is empty for a run without a discovery file.
 type memory struct {
-	*discover.File
+	discover.File
 	// fingerprint covers all that a tool's discovery starts from, so that an entry is dropped when any of it changes.
 	fingerprint func(client.Tool) string
 }
 
-func (r *runner) openMemory() (*memory, error) {
+func (r *runner) openMemory() (memory, error) {
 	file, err := discover.ReadFile(r.DiscoveryFile)
-	return &memory{File: file, fingerprint: func(tool client.Tool) string {
+	return memory{File: file, fingerprint: func(tool client.Tool) string {
 		encoded, _ := json.Marshal([]any{ // all are plain data
 			Version(), r.Seed, r.run.Server.Name, r.run.Server.Version, r.Config.Upstream, r.Config.Tools[tool.Name],
 			tool.Description, tool.InputSchema, tool.OutputSchema, tool.ReadOnly(),
