@@ -19,7 +19,7 @@ import (
 )
 
 // maxStartsForFree is the processor time that a run spends on a fresh instance for each tool without a second thought.
-const maxStartsForFree = 4 * time.Second
+const maxStartsForFree = 3 * time.Second
 
 const notYetCalled = "The run ended before it was called."
 
