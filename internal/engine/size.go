@@ -15,8 +15,8 @@ import (
 const (
 	minRigsPerCore = 4
 	maxRigsPerCore = 64
-	// maxRigs keeps the agents within a few hundred megabytes.
-	maxRigs = 128
+	// maxRigs keeps the agents, of 3 to 5 MB each, within 400 MB.
+	maxRigs = 80
 	// minInstanceMemory stands in for a measurement where there is none, and covers the agent.
 	minInstanceMemory = 32 << 20
 )
