@@ -60,7 +60,7 @@ func (tool toolFunc) attempt(_ context.Context, arguments json.RawMessage, repli
 	c := &call{arguments: decodeObject(arguments), respond: replies.Responder(reply.Options{})}
 	subject := history.Call{Role: history.Subject, Arguments: arguments}
 	if text := tool(c); text != neverEnds {
-		subject.Result = &history.Result{IsError: text != "" && !strings.HasPrefix(text, "Error:"), Text: text}
+		subject.Result = &history.Result{IsError: text != "" && !blank(text) && !strings.HasPrefix(text, "Error:"), Text: text}
 	}
 	c.history.Calls = []history.Call{subject}
 	return &c.history, nil

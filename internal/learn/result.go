@@ -56,10 +56,15 @@ func blank(text string) bool {
 	return text == "{}" || text == "[object Object]"
 }
 
+// saysNothing reports whether there is a result, and all of it is blank.
+func (at *step) saysNothing() bool {
+	result := at.history.Result()
+	return result != nil && blank(result.Text) && result.Size <= len(result.Text)
+}
+
 // drewBlank reports whether the result is blank although the replies had content.
 func (at *step) drewBlank() bool {
-	result := at.history.Result()
-	return blank(result.Text) && result.Size <= len(result.Text) && slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool {
+	return at.saysNothing() && slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool {
 		return e.Reply != "" && !blank(e.Reply) && !at.replies.Fixed(e)
 	})
 }

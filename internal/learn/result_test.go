@@ -44,3 +44,20 @@ func TestACauseThatIsOnlyLoggedIsRead(t *testing.T) {
 	})
 	assert.True(t, out.Succeeded)
 }
+
+func TestABlankResultForABlankReplyStandsOnlyIfNothingIsBetter(t *testing.T) {
+	hidesErrors := learned(t, Input{}, func(c *call) string {
+		if list, ok := c.fetch("POST x.test/things").([]any); ok && len(list) == 0 { // 204 is tried before this
+			return ""
+		}
+		return "{}"
+	})
+	assert.True(t, hidesErrors.Succeeded)
+	assert.Empty(t, hidesErrors.Best.Result().Text)
+
+	saysNothing := learned(t, Input{}, func(c *call) string {
+		c.fetch("POST x.test/things")
+		return "{}"
+	})
+	assert.True(t, saysNothing.Succeeded)
+}

@@ -97,6 +97,8 @@ func rank(at *step) int {
 	const many = 100
 	rank := min(len(at.routes()), many)
 	switch {
+	case at.good && !at.saysNothing():
+		rank += 5 * many
 	case at.good:
 		rank += 3 * many
 	case at.history.Result().Succeeded():
@@ -120,6 +122,10 @@ func (s *search) explore(at *step) bool {
 			return false
 		}
 		if next == nil || next.worseThan(at) || !next.good && s.seen[next.signature()] {
+			continue
+		}
+		// With a blank reply, a blank result may be the same hidden error. It stands only if nothing better is found.
+		if at.blank && next.good && next.saysNothing() {
 			continue
 		}
 		next = s.narrow(next)
