@@ -23,12 +23,14 @@ func serverChecks() []Check {
 			Python:     "Catch exceptions in background tasks, and keep sys.exit() out of handlers.",
 		},
 		idle: "No call of the tool had a result.",
-		judge: func(_ subject, h trial) outcome {
+		judge: func(s subject, h trial) outcome {
 			switch {
 			case len(h.Calls) == 0:
 				// It never came up, which a server may refuse to do while its upstream is down.
 			case h.Exit != "" && h.Probe && len(h.Faulted()) == 0:
 				return doubtful("The server's process ended (%s) while conform was guessing at arguments and replies.", h.Exit)
+			case h.Exit != "" && s.UsesService() && !s.Succeeded && s.Healthy.Exit != "":
+				return doubtful("The server's process ended (%s), as it does with no fault. Check that the service accepts its login.", h.Exit)
 			case h.Exit != "":
 				return broken("The server's process ended (%s).", h.Exit)
 			case h.Answered:

@@ -77,3 +77,16 @@ func TestOneFailedCallAfterARestartIsSound(t *testing.T) {
 		assert.Equal(t, test.want, verdictOf(t, "server.recovers", run), name)
 	}
 }
+
+func TestAServerThatEndsOnAHealthyServiceMayHaveBeenRefusedItsLogin(t *testing.T) {
+	run := serviceRun("service-restart", []history.Call{{Result: success}}, overTCP(0, "hello"))
+	tool := &run.Tools[0]
+	run.Histories[0].Exit = "exit status 1"
+	assert.Equal(t, Fail, verdictOf(t, "server.survives", run))
+
+	tool.Healthy.Exit = "exit status 1"
+	assert.Equal(t, Fail, verdictOf(t, "server.survives", run), "its call worked before it ended")
+
+	tool.Succeeded = false
+	assert.Equal(t, Warn, verdictOf(t, "server.survives", run))
+}
