@@ -43,11 +43,19 @@ func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
 	})
 }
 
+// tradesCredential reports whether a request carries the server's credential, and those after it on its host
+// carry a token instead. That is a sign-in, whatever its path is called.
+func (e *exploration) tradesCredential(request history.Exchange) bool {
+	later := e.Tool.Healthy.Where(func(x history.Exchange) bool { return x.Start > request.Start && x.Route.Host == request.Route.Host })
+	lacksToken := func(x history.Exchange) bool { return len(x.Secrets) > 0 || x.Credential == "" || x.Credential == request.Credential }
+	return len(request.Secrets) > 0 && len(later) > 0 && !slices.ContainsFunc(later, lacksToken)
+}
+
 // safetyOf says what repeating a route does. The config decides first, then the protocol, the annotations and names.
 func (e *exploration) safetyOf(route history.RouteUse) history.Safety {
 	first := e.Tool.Healthy.On(route.ID)[0]
 	isPoll := e.Tool.Job != nil && e.Tool.Job.Poll == route.ID || e.Tool.Endless && route.Count > 2 && route.ID != e.Tool.Routes[0].ID
-	signsIn := signIn.MatchString(route.ID.String()) && !e.isLast(route.ID)
+	signsIn := signIn.MatchString(route.ID.String()) && !e.isLast(route.ID) || e.tradesCredential(first)
 	endpoint := endpointOf(first)
 	switch {
 	case route.ID.IsTCP():

@@ -104,6 +104,22 @@ func explorationOf(arguments string, exchanges ...history.Exchange) *exploration
 	return &exploration{Found: &Found{Tool: tool}}
 }
 
+func TestARequestThatTradesTheCredentialForATokenSignsIn(t *testing.T) {
+	secret := []string{"KEY"}
+	for name, tc := range map[string]struct {
+		next history.Exchange
+		want history.Safety
+	}{
+		"a token":               {history.Exchange{Route: history.ParseRoute("POST a/chats"), Credential: "token"}, history.Doubtful},
+		"the credential again":  {history.Exchange{Route: history.ParseRoute("POST a/chats"), Credential: "key", Secrets: secret}, history.Mutates},
+		"nothing":               {history.Exchange{Route: history.ParseRoute("POST a/chats")}, history.Mutates},
+		"a token for elsewhere": {history.Exchange{Route: history.ParseRoute("POST b/chats"), Credential: "token"}, history.Mutates},
+	} {
+		e := explorationOf("{}", history.Exchange{Route: history.ParseRoute("POST a/sessions"), Secrets: secret}, tc.next)
+		assert.Equal(t, tc.want, e.safetyOf(e.Tool.Routes[0]), name)
+	}
+}
+
 func TestAKeyOrAJobIsEvidenceOfAWrite(t *testing.T) {
 	request := history.Exchange{Route: history.ParseRoute("POST a/transcode")}
 	e := explorationOf("{}", request)
