@@ -21,7 +21,7 @@ func retryAfterChecks() []Check {
 		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
 		Ground:  retryAfterGround + ", and RFC 6585, section 4",
 		Fix: Fix{
-			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. Ignore a value that is neither. If the wait is too long or the attempts run out, return an error that states the wait.",
+			Summary:    "Read Retry-After as seconds or as a date, on any status, and never wait less. Ignore a value that is neither. If the wait is too long or the attempts run out, return an error that states the wait. If your API sends no Retry-After, describe what it sends in upstream.throttle in conform.yaml.",
 			Go:         "Try strconv.Atoi, then http.ParseTime.",
 			TypeScript: "Use Number(value) for digits. Otherwise add \" GMT\" if it is missing before Date.parse, which reads a date without a zone as local time. setTimeout fires at once past 2 ** 31 ms.",
 			Python:     "Use int(value) for digits. Otherwise call email.utils.parsedate_tz(value), and mktime_tz on the result unless it is None. Unlike parsedate_to_datetime, these read a date without a zone as UTC.",
