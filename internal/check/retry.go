@@ -43,7 +43,7 @@ func retryChecks() []Check {
 		Why:     "Every blip of the API becomes a failed step for the model.",
 		Ground:  ownPolicy,
 		Fix: Fix{
-			Summary:    "Retry reads, and not writes, on 429, 5xx and network errors: about four attempts, with growing, jittered waits, and never sooner than Retry-After, which may be a date. If it asks for more time than the call has, return the error.",
+			Summary:    "Retry reads on 429, 5xx and network errors, and writes only on 429: about four attempts, with growing, jittered waits, and never sooner than Retry-After, which may be a date. If it asks for more time than the call has, return the error.",
 			Go:         "Use the reference's retry package, or hashicorp/go-retryablehttp for reads alone.",
 			TypeScript: "Send every request through one function that loops over the attempts.",
 			Python:     "Send every request through one async function that loops over the attempts. urllib3's Retry is no substitute: it raises on a malformed Retry-After, and sleeps through a long one.",
