@@ -47,7 +47,9 @@ func (e *exploration) asksWhereToUpload(request history.Exchange) bool {
 // carry a token instead. That is a sign-in, whatever its path is called.
 func (e *exploration) tradesCredential(request history.Exchange) bool {
 	later := e.Tool.Healthy.Where(func(x history.Exchange) bool { return x.Start > request.Start && x.Route.Host == request.Route.Host })
-	lacksToken := func(x history.Exchange) bool { return len(x.Secrets) > 0 || x.Credential == "" || x.Credential == request.Credential }
+	lacksToken := func(x history.Exchange) bool {
+		return len(x.Secrets) > 0 || x.Credential == "" || x.Credential == request.Credential
+	}
 	return len(request.Secrets) > 0 && len(later) > 0 && !slices.ContainsFunc(later, lacksToken)
 }
 
