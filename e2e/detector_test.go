@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/flawed"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
 )
 
 func TestEveryCheckHasAFlawedVariant(t *testing.T) {
@@ -19,7 +19,7 @@ func TestEveryCheckHasAFlawedVariant(t *testing.T) {
 		convicting = append(convicting, v.Check)
 	}
 	for _, id := range check.IDs() {
-		assert.True(t, slices.Contains(convicting, id), "%s needs a variant in internal/flawed/flaws.go that it convicts", id)
+		assert.True(t, slices.Contains(convicting, id), "%s needs a variant in internal/testkit/flawed/flaws.go that it convicts", id)
 	}
 }
 

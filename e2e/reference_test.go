@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/flawed"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
 )
 
 // The whole run on stdio is TestConformance in package suite. Here, stdio gets only the checks that HTTP left out.

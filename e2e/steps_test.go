@@ -14,8 +14,8 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/engine"
-	"github.com/mcpconform/conform/internal/flawed"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
 )
 
 func scenariosIn(t *testing.T, text string) []history.Scenario {

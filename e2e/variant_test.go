@@ -10,9 +10,9 @@ import (
 	"github.com/mcpconform/conform/internal/builtin"
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/engine"
-	"github.com/mcpconform/conform/internal/flawed"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 // runVariant runs the suite against a variant of the reference, with the variant's own scenario and any others given.

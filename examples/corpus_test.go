@@ -21,8 +21,8 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
 	"github.com/mcpconform/conform/internal/report"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 var (

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 func exampleNames(t *testing.T) []string {

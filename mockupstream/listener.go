@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 const tlsHandshakeRecord = 0x16

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a command with a container engine of its own: podman, on a private socket, with private and empty storage.
 #
-#   scripts/with-podman.sh go test ./internal/container
+#   scripts/with-podman.sh go test ./internal/box/container
 set -euo pipefail
 
 if [ $# -eq 0 ]; then

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/builtin"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 	"github.com/mcpconform/conform/reference"
 	"github.com/mcpconform/conform/reference/settings"
 	"github.com/mcpconform/conform/suite"

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 // ListenFunc opens a listener. It is called again, for the same address, when a refusal ends.

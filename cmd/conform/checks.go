@@ -17,7 +17,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/fix"
+	"github.com/mcpconform/conform/internal/report/fix"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
 )
 
 const (

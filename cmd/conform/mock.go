@@ -15,10 +15,10 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/internal/upstream"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )

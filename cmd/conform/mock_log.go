@@ -11,8 +11,8 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

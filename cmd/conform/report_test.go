@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
 )
@@ -111,7 +111,7 @@ func TestARunThatIsNotCompleteWritesNoBaseline(t *testing.T) {
 }
 
 func TestTheBaselineNamesTheToolsThatAreNotSampled(t *testing.T) {
-	gate := gateFlags{failOn: "fail", baselinePath: "../../internal/baseline/testdata/format-1.json"}
+	gate := gateFlags{failOn: "fail", baselinePath: "../../internal/gate/baseline/testdata/format-1.json"}
 	tools, err := gate.prepare()
 	require.NoError(t, err)
 	assert.Equal(t, []string{"create_job", "get_job"}, tools)

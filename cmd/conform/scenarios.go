@@ -12,8 +12,8 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/secret"
 )
 
 func newScenariosCommand() *cobra.Command {

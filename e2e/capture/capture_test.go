@@ -13,7 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/engine"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 var binaryPath string

@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpconform/conform/internal/needs"
 	"github.com/mcpconform/conform/internal/report"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 type trespass struct {

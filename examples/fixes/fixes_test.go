@@ -16,9 +16,9 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/engine"
-	"github.com/mcpconform/conform/internal/fix"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/report/fix"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 func TestTheAdviceMendsEachServer(t *testing.T) {

@@ -8,10 +8,9 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 // The agent starts from init, so that any program that imports this package can be one, including test binaries.
@@ -146,7 +145,7 @@ func (a *agent) prepare(spec Spec) (err error) {
 	if err != nil {
 		return err
 	}
-	a.linkHome(spec.Home)
+	a.linkHome(spec)
 	return nil
 }
 
@@ -155,19 +154,6 @@ func temporaryScratch() (string, error) {
 		return "", err
 	}
 	return os.MkdirTemp("", "conform-scratch-")
-}
-
-// linkHome links the entries of the user's home into the box's, so that toolchains there keep working. Most servers
-// need none, so errors are ignored. Outside the sandbox writes are real, so only dot entries are linked, and
-// ~/Downloads and the like stay private.
-func (a *agent) linkHome(home string) {
-	entries, _ := os.ReadDir(home)
-	for _, entry := range entries {
-		target := filepath.Join(home, entry.Name())
-		if target != a.scratch && (a.mode == modeSandbox || strings.HasPrefix(entry.Name(), ".")) {
-			_ = os.Symlink(target, filepath.Join(a.scratch, entry.Name()))
-		}
-	}
 }
 
 // cleanUp ends the server and removes its files. In a sandbox or container the agent is process 1, whose exit does

@@ -16,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 const (
@@ -54,16 +54,6 @@ func Until(ctx context.Context, launch Launch) Launch {
 		stop := context.AfterFunc(ctx, func() { _ = agent.Control.Close() })
 		return Agent{Control: agent.Control, Wait: func() { stop(); agent.Wait() }}, nil
 	}
-}
-
-// Spec describes a box.
-type Spec struct {
-	// Dir is the server's working directory. The default is the agent's own.
-	Dir string
-	// Home is the user's real home. Its entries are linked into the box's, so that toolchains there keep working.
-	Home string
-	// Writable names further directories that the server is likely to write in, such as that of its code.
-	Writable []string
 }
 
 // Box is an open box. Its methods are safe for concurrent use.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

@@ -9,8 +9,8 @@ import (
 	"os"
 
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/flawed"
-	"github.com/mcpconform/conform/internal/sample"
+	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
 	"github.com/mcpconform/conform/reference"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpconform/conform/internal/flawed"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
 	"github.com/mcpconform/conform/reference"
 	"github.com/mcpconform/conform/reference/dnsfallback"
 	"github.com/mcpconform/conform/reference/settings"

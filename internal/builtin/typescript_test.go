@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpconform/conform/internal/flawed"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/flawed"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/reference"
 	"github.com/mcpconform/conform/reference/settings"

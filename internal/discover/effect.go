@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/sample"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 

@@ -12,10 +12,10 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/reply"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 const fileFormat = 1

@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/reply"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 func TestAStoredFileOfFormat1OpensWhole(t *testing.T) {

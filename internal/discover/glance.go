@@ -6,13 +6,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/discover/learn"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/pool"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // glancePatience is enough to see whether a call makes a request.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig/client"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/pool"
+	"github.com/mcpconform/conform/internal/engine/pool"
 )
 
 // This file runs again the trials whose verdicts may be the doing of the machine, of an earlier trial or of chance.

@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/machine"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 

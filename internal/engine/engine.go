@@ -11,14 +11,14 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/secret"
 )
 
 // version is set by release builds.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/explore"
+	"github.com/mcpconform/conform/internal/engine/explore"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 

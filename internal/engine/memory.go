@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // memory is what earlier runs discovered. It is empty for a run without a discovery file.

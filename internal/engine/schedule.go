@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/container"
+	"github.com/mcpconform/conform/internal/box/container"
 	"github.com/mcpconform/conform/internal/rig"
-	"github.com/mcpconform/conform/internal/service"
+	"github.com/mcpconform/conform/internal/rig/service"
 )
 
 // prepareServices tells the target how to start the config's services, and pulls their images.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
-	"github.com/mcpconform/conform/internal/machine"
-	"github.com/mcpconform/conform/internal/pool"
+	"github.com/mcpconform/conform/internal/box/machine"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/rig"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/mcpconform/conform/internal/pool"
+	"github.com/mcpconform/conform/internal/engine/pool"
 )
 
 func TestTheTightestLimitSetsTheParallelism(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/discover"
-	"github.com/mcpconform/conform/internal/gap"
+	"github.com/mcpconform/conform/internal/engine/pool"
+	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/client"
 )
 
 // This file chooses the resources, templates and prompts to test. Most are static, and a server may list thousands.

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/engine"
-	"github.com/mcpconform/conform/internal/gap"
+	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 

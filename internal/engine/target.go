@@ -10,15 +10,15 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/box/container"
+	"github.com/mcpconform/conform/internal/box/launcher"
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/container"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/launcher"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/reply"
 	"github.com/mcpconform/conform/internal/rig"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // captureOf never falls back: a mode without the sandbox's promise is one that the user asked for.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/pool"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/fix"
+	"github.com/mcpconform/conform/internal/report/fix"
 )
 
 // fixFor says how to pass the check of a result. An inconclusive result's own message says what to do.

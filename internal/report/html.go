@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/gap"
+	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 

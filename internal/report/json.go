@@ -5,9 +5,9 @@ import (
 	"io"
 	"time"
 
-	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/gap"
+	"github.com/mcpconform/conform/internal/gate/baseline"
+	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
 

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/gate/baseline"
 )
 
 // markdownGroups bounds each list, since GitHub drops a step summary of more than 1 MiB.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/fix"
-	"github.com/mcpconform/conform/internal/gap"
+	"github.com/mcpconform/conform/internal/gate/baseline"
+	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/report/fix"
 )
 
 // Gate says which results fail a run. The zero value fails on every fail, and on nothing else.

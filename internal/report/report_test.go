@@ -5,8 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/mcpconform/conform/internal/baseline"
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
 )
 
 // rerun is the shell command that repeats the trial behind a result, or empty if the run does not know its own.

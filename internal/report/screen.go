@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/baseline"
+	"github.com/mcpconform/conform/internal/gate/baseline"
 )
 
 // screenLines is the height of a terminal. All that does not fail the gate fits in it, with the totals.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 func TestAFindingHasItsTimelineFixAndRerun(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/sample"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
 )
 
 // scratchFile matches an argument that names a file in scratch space, as opposed to a directory.

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/rig/client"
 )
 
 func (r *Rig) overHTTP() bool { return r.target.Config.Server.URL != "" }

@@ -3,7 +3,7 @@ package rig
 import (
 	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

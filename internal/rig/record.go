@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

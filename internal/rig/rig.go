@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/client"
-	"github.com/mcpconform/conform/internal/service"
+	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/service"
 	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 const (

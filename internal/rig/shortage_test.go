@@ -10,8 +10,8 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/builtin"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 func TestWhatTheKernelRefusedOrKilledIsAShortage(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/client"
+	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/learn"
-	"github.com/mcpconform/conform/internal/machine"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/wait"
 )
 

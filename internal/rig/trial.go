@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // Recipe is how to call a tool so that it works.

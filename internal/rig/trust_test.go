@@ -12,8 +12,8 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/needs"
-	"github.com/mcpconform/conform/internal/secret"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

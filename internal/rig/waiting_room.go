@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpconform/conform/internal/client"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )

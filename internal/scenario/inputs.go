@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"path"
 
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/sample"
 )
 
 func inputs() []Scenario {

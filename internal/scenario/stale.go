@@ -6,8 +6,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/sample"
 )
 
 // readAfterWrite gives the first read a reply of its own, so that a copy of that can be told from any later state.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // CheckIDs refuses a user's scenario whose id is already in use.

@@ -8,7 +8,7 @@ import (
 	"encoding/hex"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

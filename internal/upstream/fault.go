@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

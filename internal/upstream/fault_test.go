@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/reply"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
 

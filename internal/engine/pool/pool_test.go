@@ -1,0 +1,85 @@
+package pool_test
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/engine/pool"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/scenario"
+	"github.com/mcpconform/conform/internal/testkit/needs"
+)
+
+// poolOf has one instance of a server that dies in the call with this number, or with "after" just after that call.
+// The task is its healthy call, which the instance has served once.
+func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *rig.Rig) {
+	if testing.Short() {
+		t.Skip("starts servers")
+	}
+	cfg := config.Default()
+	cfg.Server.Command = []string{needs.Program(t, "/usr/bin/python3"), "testdata/mortal.py", strconv.Itoa(fatalCall), when}
+	target, err := rig.NewTarget(cfg, history.ByEnv, secret.Find(cfg.Server))
+	require.NoError(t, err)
+	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
+	first, err := target.First(t.Context())
+	require.NoError(t, err)
+
+	tool := &history.Tool{Name: "count"}
+	task := rig.Recipe{Tool: tool, Name: tool.Name, Arguments: []byte("{}"), Replies: target.Startup}.For(scenario.Healthy(tool))
+	tool.Healthy, err = first.Run(t.Context(), task)
+	require.NoError(t, err)
+	return pool.New(t.Context(), target, pool.Size{Min: 1, Max: 1}, first), task, first
+}
+
+func TestASoundInstanceIsUsedAgain(t *testing.T) {
+	p, task, _ := poolOf(t, 99, "during")
+	for _, earlierCalls := range []int{1, 3} {
+		attempts, err := p.Run(t.Context(), task)
+		require.NoError(t, err)
+		require.Len(t, attempts, 1)
+		assert.Equal(t, earlierCalls, attempts[0].EarlierCalls)
+	}
+	assert.Empty(t, p.Close())
+}
+
+func TestTheAttemptInWhichAUsedInstanceCrashedIsKept(t *testing.T) {
+	p, task, _ := poolOf(t, 3, "during")
+	attempts, err := p.Run(t.Context(), task)
+	require.NoError(t, err)
+	require.Len(t, attempts, 2)
+	assert.Equal(t, "exit status 3", attempts[0].Exit)
+	assert.True(t, attempts[1].Fresh && attempts[1].Answered)
+	assert.Empty(t, p.Close())
+}
+
+func TestACrashWhileIdleIsChargedToTheLastTrial(t *testing.T) {
+	p, task, instance := poolOf(t, 3, "after")
+	attempts, err := p.Run(t.Context(), task)
+	require.NoError(t, err)
+	require.Empty(t, attempts.Last().Exit)
+	require.Eventually(t, instance.Spent, time.Minute, 10*time.Millisecond)
+
+	crashes := p.Close()
+	require.Len(t, crashes, 1)
+	assert.Equal(t, "exit status 3", crashes[0].Exit)
+	assert.Equal(t, attempts.Last().Trial, crashes[0].Trial)
+}
+
+func TestATrialThatCannotBeRunGetsASecondTry(t *testing.T) {
+	p, task, _ := poolOf(t, 99, "during")
+	defer p.Close()
+	task.Steps[0].User = 2
+	attempts, err := p.Run(t.Context(), task)
+	require.NoError(t, err)
+	require.Len(t, attempts, 2)
+	assert.Equal(t, history.EndedUnrun, attempts.Last().EndedBy)
+	assert.Contains(t, attempts.Last().Problem, "server.users")
+}
