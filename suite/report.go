@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -59,6 +60,11 @@ type Report struct {
 // Execute tests a server and returns the results. An error means that the options are wrong or that the server did not
 // start. Later problems, such as a cancelled ctx, are in the report's Errors.
 func Execute(ctx context.Context, options Options) (*Report, error) {
+	if options.Out != "" {
+		if err := cmp.Or(report.Prepare(options.Out), report.SetAside(options.Out)); err != nil {
+			return nil, fmt.Errorf("the option Out: %w", err)
+		}
+	}
 	gate, err := options.gate()
 	if err != nil {
 		return nil, err
@@ -66,11 +72,6 @@ func Execute(ctx context.Context, options Options) (*Report, error) {
 	run, err := options.engine(gate)
 	if err != nil {
 		return nil, err
-	}
-	if options.Out != "" {
-		if err := report.Prepare(options.Out); err != nil {
-			return nil, fmt.Errorf("the option Out: %w", err)
-		}
 	}
 	recorded, err := engine.Run(ctx, run)
 	if err != nil {

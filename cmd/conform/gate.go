@@ -39,8 +39,20 @@ func (g *gateFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&g.update, "update-baseline", false, "write what fails the gate today to the --baseline file")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "show every finding in full")
 	flags.BoolVar(&g.github, "github", false, "in GitHub Actions, add annotations, a step summary and step outputs")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return g.setAsideEarlier() }
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.RegisterFlagCompletionFunc("fail-on", cobra.FixedCompletions(failOnChoices, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// setAsideEarlier comes before anything that can fail, such as reading the config.
+func (g *gateFlags) setAsideEarlier() error {
+	if g.out == "" {
+		return nil
+	}
+	if err := report.SetAside(g.out); err != nil {
+		return fmt.Errorf("--out %s cannot be written: %w", g.out, err)
+	}
+	return nil
 }
 
 // prepare finds the mistakes that would otherwise show only after the run.

@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -34,5 +36,17 @@ Several directories are the shards of one run, and all of them must be given.`,
 		},
 	}
 	gate.register(cmd)
+	cmd.PreRunE = func(_ *cobra.Command, dirs []string) error {
+		if slices.ContainsFunc(dirs, func(dir string) bool { return sameFile(dir, gate.out) }) {
+			return nil // the saved run in --out is the one to judge
+		}
+		return gate.setAsideEarlier()
+	}
 	return cmd
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
@@ -157,4 +158,34 @@ func TestAPassWhoseReportIsLostIsAnError(t *testing.T) {
 	err := judgeSaved(&text, savedRun, "--out", out, "--baseline", filepath.Join(out, "baseline.json"), "--update-baseline")
 	assert.Equal(t, exitCode(2), err)
 	assert.Contains(t, text.String(), "The reports could not be written")
+}
+
+func TestACommandThatCannotStartLeavesNoEarlierVerdict(t *testing.T) {
+	for name, args := range map[string][]string{
+		"no config": {"run", "--config", "missing.yaml"},
+		"bad flag":  {"explore", "--budget", "0s"},
+		"no shard":  {"report", t.TempDir()},
+	} {
+		out := t.TempDir()
+		require.Equal(t, exitCode(1), judgeSaved(io.Discard, savedRun, "--out", out))
+		require.Equal(t, exitCode(1), judgeSaved(io.Discard, out, "--out", out), "a run is judged again in place")
+
+		root := newRootCommand()
+		root.SetArgs(append(args, "--out", out))
+		require.Error(t, root.Execute(), name)
+		assert.ErrorContains(t, judgeSaved(io.Discard, out), "ended before it had a report", name)
+		assert.NoFileExists(t, filepath.Join(out, "junit.xml"), name)
+	}
+}
+
+func TestStoredFilesHaveASizeLimit(t *testing.T) {
+	dir := t.TempDir()
+	huge := filepath.Join(dir, "histories.jsonl")
+	require.NoError(t, os.WriteFile(huge, nil, 0o600))
+	require.NoError(t, os.Truncate(huge, 3<<30)) // sparse
+	assert.ErrorContains(t, judgeSaved(io.Discard, dir), "larger than the limit of 2048 MiB")
+	assert.ErrorContains(t, judgeSaved(io.Discard, savedRun, "--baseline", huge), "larger than the limit of 16 MiB")
+	assert.ErrorContains(t, judgeSaved(io.Discard, savedRun, "--baseline", "/dev/zero"), "larger than the limit of 16 MiB")
+	_, err := discover.ReadFile(huge)
+	assert.ErrorContains(t, err, "larger than the limit of 256 MiB")
 }

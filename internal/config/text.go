@@ -38,14 +38,59 @@ func (p problem) Error() string {
 	return place + ": " + p.message
 }
 
-// readFile reads at most one byte more than the limit, which is enough for decodeText to refuse the file.
-func readFile(path string, limit int) ([]byte, error) {
+// Open opens a file that a user named, and refuses one of more than limit bytes: at once if its size is known, and
+// otherwise, as with a pipe, when reading passes the limit.
+func Open(path string, limit int64) (io.ReadCloser, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
+	info, err := file.Stat()
+	if err == nil && info.Size() > limit {
+		err = tooLarge(path, limit)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return &limitedFile{ReadCloser: file, path: path, limit: limit}, nil
+}
+
+type limitedFile struct {
+	io.ReadCloser
+	path        string
+	limit, read int64
+}
+
+func (f *limitedFile) Read(p []byte) (int, error) {
+	n, err := f.ReadCloser.Read(p)
+	f.read += int64(n)
+	if f.read > f.limit {
+		return 0, tooLarge(f.path, f.limit)
+	}
+	return n, err
+}
+
+func tooLarge(name string, limit int64) error {
+	return problem{file: name, message: fmt.Sprintf("the file is larger than the limit of %d MiB", limit>>20)}
+}
+
+// ReadText reads a text file of at most limit bytes as editors save it, and returns it as UTF-8 with Unix line ends.
+func ReadText(path string, limit int) (string, error) {
+	data, err := readFile(path, limit)
+	if err != nil {
+		return "", err
+	}
+	return decodeText(path, data, limit)
+}
+
+func readFile(path string, limit int) ([]byte, error) {
+	file, err := Open(path, int64(limit))
+	if err != nil {
+		return nil, err
+	}
 	defer file.Close() //nolint:errcheck // only read
-	return io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	return io.ReadAll(file)
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
@@ -53,7 +98,7 @@ var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 // decodeText returns UTF-8 with no byte-order mark and with Unix line ends.
 func decodeText(name string, data []byte, limit int) (string, error) {
 	if len(data) > limit {
-		return "", problem{file: name, message: fmt.Sprintf("the file is larger than the limit of %d MiB", limit>>20)}
+		return "", tooLarge(name, int64(limit))
 	}
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {

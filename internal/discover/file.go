@@ -6,19 +6,23 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
-const fileFormat = 1
+const (
+	fileFormat = 1
+	// maxFileBytes leaves half a MiB for the replies of each of 500 tools.
+	maxFileBytes = 256 << 20
+)
 
 // File is what discovery learned, kept for a later run.
 type File struct {
@@ -39,14 +43,14 @@ type Entry struct {
 // ReadFile returns an empty File if there is none at the path yet. It refuses any other file, which Write would replace.
 func ReadFile(path string) (File, error) {
 	var file File
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(data) == 0 {
+	text, err := config.ReadText(path, maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && text == "" {
 		return file, nil
 	}
 	if err != nil {
 		return File{}, fmt.Errorf("--discovery: %w", err)
 	}
-	err = json.Unmarshal(data, &file)
+	err = json.Unmarshal([]byte(text), &file)
 	switch {
 	case file.Format > fileFormat:
 		return File{}, fmt.Errorf("--discovery: %s has format %d, which needs a newer conform; delete it to discover again", path, file.Format)

@@ -1,7 +1,11 @@
 package report
 
 import (
-	"io"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,9 +21,34 @@ func (r *Report) scenarios() string {
 	return r.Run.Exploration.Scenarios
 }
 
-func (r *Report) writeScenarios(w io.Writer) error {
-	_, err := io.WriteString(w, r.scenarios())
-	return err
+// saveScenarios never replaces a file, since one of that name may hold the user's own scenarios. It takes the first of
+// scenarios.yaml, scenarios-2.yaml and so on that is free, or that holds the same text already.
+func (r *Report) saveScenarios(dir string) error {
+	text := r.scenarios()
+	if text == "" {
+		return nil
+	}
+	path := filepath.Join(dir, scenariosFile)
+	for n := 2; ; n++ {
+		err := createFile(path, text)
+		if err == nil || errors.Is(err, fs.ErrExist) && opening(path, len(text)+1) == text {
+			r.scenariosPath = path
+			return nil
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		path = filepath.Join(dir, fmt.Sprintf("scenarios-%d.yaml", n))
+	}
+}
+
+func createFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }
 
 // replay is the command that runs one of those scenarios again, or all of them for an empty id.
@@ -28,7 +57,7 @@ func (r *Report) replay(id string) string {
 	if len(command) < 2 {
 		return ""
 	}
-	flags := []string{"run", "--scenario-file", filepath.Join(r.dir, scenariosFile)}
+	flags := []string{"run", "--scenario-file", cmp.Or(r.scenariosPath, scenariosFile)}
 	if id != "" {
 		flags = append(flags, "--scenario", id)
 	}
@@ -52,10 +81,10 @@ func (r *Report) printScenarios(p *page) {
 	if r.scenarios() == "" {
 		return
 	}
-	if r.dir == "" {
+	if r.scenariosPath == "" {
 		p.line("# Save this as " + scenariosFile + " to replay the failures.")
 	} else {
-		p.line("# Saved as " + Printable(filepath.Join(r.dir, scenariosFile)))
+		p.line("# Saved as " + Printable(r.scenariosPath))
 	}
 	for _, line := range lines(r.scenarios()) {
 		p.line(line)

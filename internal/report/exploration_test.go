@@ -56,3 +56,16 @@ func TestReplayingIntoTheSameDirectoryKeepsTheScenarios(t *testing.T) {
 	require.NoError(t, newSample("a").report(Gate{}).Write(dir))
 	assert.FileExists(t, filepath.Join(dir, scenariosFile))
 }
+
+func TestAnExplorationNeverReplacesAScenarioFile(t *testing.T) {
+	dir := t.TempDir()
+	own := filepath.Join(dir, scenariosFile)
+	require.NoError(t, os.WriteFile(own, []byte(shrunk+"# mine\n"), 0o600))
+	for range 2 {
+		r := explored().report(Gate{})
+		require.NoError(t, r.Write(dir))
+		assert.Contains(t, printed(t, r, Terminal{}), "--scenario-file "+filepath.Join(dir, "scenarios-2.yaml"))
+	}
+	assert.Equal(t, shrunk+"# mine\n", opening(own, 1000))
+	assert.Equal(t, shrunk, opening(filepath.Join(dir, "scenarios-2.yaml"), 1000))
+}

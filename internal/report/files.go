@@ -38,7 +38,6 @@ func (r *Report) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	r.dir = dir
 	type output struct {
 		name  string
 		write func(io.Writer) error
@@ -50,8 +49,8 @@ func (r *Report) Write(dir string) error {
 		{markdownFile, r.writeMarkdown},
 		{jsonFile, r.writeJSON},
 	}
-	if r.scenarios() != "" {
-		outputs = append(outputs, output{scenariosFile, r.writeScenarios})
+	if err := r.saveScenarios(dir); err != nil {
+		return err
 	}
 	var written []*renameio.PendingFile
 	for _, file := range outputs {
@@ -74,5 +73,5 @@ func (r *Report) Write(dir string) error {
 			return err
 		}
 	}
-	return nil
+	return removePrevious(dir)
 }

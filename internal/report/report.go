@@ -55,8 +55,8 @@ type Report struct {
 	broken map[[2]string]bool
 	// language is the server's, or empty if it is not known.
 	language fix.Language
-	// dir is where the reports were written, or empty.
-	dir string
+	// scenariosPath is where an exploration's scenarios were saved, or empty.
+	scenariosPath string
 	// trials holds the Histories of each tool, its healthy run first.
 	trials map[string][]*history.History
 }

@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 )
+
+// maxRunBytes leaves 4 MiB for each of 500 tools. An attempt of the reference server takes about 3 KiB.
+const maxRunBytes = 2 << 30
 
 // savedHeader is the first line of a saved run. Each further line is one History.
 type savedHeader struct {
@@ -39,9 +42,9 @@ func writeRun(w io.Writer, run *history.Run) error {
 // Load reads the run that was saved in a directory.
 func Load(dir string) (*history.Run, error) {
 	path := filepath.Join(dir, runFile)
-	file, err := os.Open(path)
+	file, err := config.Open(path, maxRunBytes)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s holds no saved run (%s): name a directory that --out wrote", dir, runFile)
+		return nil, noSavedRun(dir)
 	} else if err != nil {
 		return nil, err
 	}

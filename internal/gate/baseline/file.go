@@ -17,11 +17,15 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/gate/gap"
 )
 
 // Format is the version of the baseline files that conform writes.
 const Format = 2
+
+// maxFileBytes leaves 32 KiB for each of 500 tools.
+const maxFileBytes = 16 << 20
 
 // File is a baseline. The zero value accepts nothing.
 type File struct {
@@ -64,11 +68,11 @@ type Tool struct {
 
 // Load reads a baseline file of any format.
 func Load(path string) (*File, error) {
-	data, err := os.ReadFile(path)
+	text, err := config.ReadText(path, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
-	file, err := parse(data)
+	file, err := parse([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -44,7 +44,7 @@ func TestEveryFormatOpensAsUsersSaveIt(t *testing.T) {
 			"UTF-16":         wide,
 			"verdict unsaid": strings.Replace(text, `"verdict":"fail",`, "", 1),
 		} {
-			file, err := parse([]byte(text))
+			file, err := load(t, text)
 			require.NoError(t, err, "%s, %s", name, how)
 			assert.Equal(t, want, file, "%s, %s", name, how)
 		}
@@ -61,7 +61,7 @@ func TestTheCurrentFormatIsRewrittenUnchanged(t *testing.T) {
 func TestBadFilesAreNamed(t *testing.T) {
 	for _, c := range [][2]string{
 		{" \n", "the file is empty"},
-		{"{\"format\":1,\"reached\":[\"caf\xe9\"]}", "save it as UTF-8"},
+		{"{\"format\":1,\"reached\":[\"caf\xe9\"]}", "save the file as UTF-8"},
 		{"{\"format\": 1,\n\"reached\":[,]}", "line 2: not valid JSON"},
 		{"{\"format\": 2,\n\"gaps\":[\n<<<<<<< HEAD\n", "line 3: a merge conflict is not resolved"},
 		{"{\"format\": 1, \"reached\": [\r\n\"a\",\r\n]}", "line 2: not valid JSON: remove the comma after the last entry"},
@@ -93,7 +93,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{`{"format":2,"tools":[{}]}`, "tool 1 needs"},
 		{`{"format":2,"tools":[{"tool":"t"},{"tool":"t"}]}`, "tool 2 repeats"},
 	} {
-		_, err := parse([]byte(c[0]))
+		_, err := load(t, c[0])
 		require.ErrorContains(t, err, c[1], c[0])
 		assert.NotRegexp(t, `json:|Go |struct|baseline\.[A-Z]`, err.Error())
 	}
@@ -163,4 +163,10 @@ func FuzzWhatParsesSurvivesRewriting(f *testing.F) {
 		assert.ElementsMatch(t, file.Findings, again.Findings)
 		assert.Equal(t, string(file.encode()), string(again.encode()))
 	})
+}
+
+func load(t *testing.T, text string) (*File, error) {
+	path := filepath.Join(t.TempDir(), "baseline")
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return Load(path)
 }

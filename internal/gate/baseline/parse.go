@@ -9,10 +9,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/gate/gap"
@@ -34,11 +30,7 @@ func (old format1) migrate() *File {
 }
 
 func parse(data []byte) (*File, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	switch {
-	case err != nil || !utf8.Valid(data):
-		return nil, errors.New("the file is not UTF-8 text: save it as UTF-8")
-	case len(bytes.TrimSpace(data)) == 0:
+	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("the file is empty: delete it, and write it again with --update-baseline")
 	}
 	// The version is read first, so that a later format is named as such and not by its first unknown key.
@@ -48,6 +40,7 @@ func parse(data []byte) (*File, error) {
 	if err := json.Unmarshal(data, &version); err != nil {
 		return nil, explain(data, err)
 	}
+	var err error
 	file := &File{}
 	switch {
 	case version.Format == nil:
