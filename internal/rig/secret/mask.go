@@ -35,10 +35,14 @@ type needle struct {
 }
 
 func (s *Set) rebuild() {
+	needles := needlesOf(s.credentials)
+	s.needles.Store(&needles)
+}
+
+func needlesOf(credentials []*credential) []needle {
 	var needles []needle
-	for _, c := range s.credentials {
+	for _, c := range credentials {
 		mask := maskOf(c.name)
-		needles = append(needles, needle{text: mask, mask: mask}) // so that masking twice changes nothing
 		forms := slices.Clone(c.encodings)
 		if isDistinctive(c.value) {
 			forms = append(forms, formsOf(c.value)...)
@@ -49,10 +53,11 @@ func (s *Set) rebuild() {
 			forms = append(forms, formsOf(plain)...)
 		}
 		for _, form := range union(forms, nil) {
-			needles = append(needles, needle{text: form, mask: mask, labels: c.labels, plain: plainWord.MatchString(form), user: c.user})
+			plain := plainWord.MatchString(form)
+			needles = append(needles, needle{text: form, mask: mask, labels: c.labels, plain: plain, user: c.user})
 		}
 	}
-	s.needles.Store(&needles)
+	return needles
 }
 
 // formsOf returns a value as given and in the encodings that servers commonly put it in.
@@ -108,13 +113,19 @@ func (s *Set) MaskValue(name, value string) string { return s.mask(name+"=", val
 
 func (s *Set) mask(label, value string) string {
 	text, from := label+value, len(label)
-	type match struct {
-		start, end int
-		mask       string
-	}
+	return replace(text, from, append(findEach(*s.needles.Load(), text, from), s.late.find(text, from)...))
+}
+
+type match struct {
+	start, end int
+	mask       string
+}
+
+// findEach returns where the needles are in text, after the label that fills it up to from.
+func findEach(needles []needle, text string, from int) []match {
 	var matches []match
-	for _, n := range *s.needles.Load() {
-		needsLabel := n.short || n.plain && label != ""
+	for _, n := range needles {
+		needsLabel := n.short || n.plain && from > 0
 		for end := from; ; {
 			i := strings.Index(text[end:], n.text)
 			if i < 0 {
@@ -128,11 +139,22 @@ func (s *Set) mask(label, value string) string {
 			}
 		}
 	}
-	if matches == nil {
+	return matches
+}
+
+// replace returns the text after from, with a mask in place of each match.
+func replace(text string, from int, matches []match) string {
+	if len(matches) == 0 {
 		return text[from:]
 	}
+	for _, at := range MaskPattern.FindAllStringIndex(text[from:], -1) { // so that masking twice changes nothing
+		start, end := from+at[0], from+at[1]
+		matches = append(matches, match{start, end, text[start:end]})
+	}
 	// The longest goes first, or a credential that starts with another would be left half visible.
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
+	slices.SortStableFunc(matches, func(a, b match) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
+	})
 	var masked strings.Builder
 	last := ""
 	for _, m := range matches {

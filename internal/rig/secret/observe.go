@@ -7,9 +7,8 @@ import (
 	"strings"
 )
 
-// Observe learns credentials from the headers of a request that the server sent upstream. A value is a credential if
-// the server was given it and sends it in Authorization or in a header such as X-Api-Key. Tokens that the mock issued
-// do not count.
+// Observe finds which of the server's settings are credentials: those that it sends in Authorization or in a header
+// such as X-Api-Key.
 func (s *Set) Observe(header http.Header) {
 	var found []credential
 	for name, values := range header {

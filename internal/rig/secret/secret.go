@@ -1,4 +1,4 @@
-// Package secret finds the credentials given to a server, and masks them in text.
+// Package secret finds the credentials that a server is given or sends, and masks them in text.
 //
 // Anything that may be a credential is masked. Only likely and certain credentials count as a leak.
 package secret
@@ -46,14 +46,27 @@ type Set struct {
 	secrets, notSecrets []string
 	given               []setting
 
-	mu          sync.Mutex
-	credentials []*credential
-	needles     atomic.Pointer[[]needle]
+	supplied supplied
+
+	mu sync.Mutex
+	// credentials are among the settings. The first fromSettings were known as such before any request.
+	credentials  []*credential
+	fromSettings int
+	needles      atomic.Pointer[[]needle]
+
+	// learned holds the credentials that only requests showed, by value. valuesOf counts them by field.
+	learned      map[string]*learnedValue
+	learnedNames map[string]bool
+	valuesOf     map[string]int
+	late         index
 }
 
 // Find collects credentials from a server's environment, command, URL and headers.
 func Find(server config.Server) *Set {
-	s := &Set{secrets: server.Secrets, notSecrets: server.NotSecrets}
+	s := &Set{
+		secrets: server.Secrets, notSecrets: server.NotSecrets,
+		learned: map[string]*learnedValue{}, learnedNames: map[string]bool{}, valuesOf: map[string]int{},
+	}
 	for _, values := range slices.Concat([]map[string]string{server.Variables, server.Env, server.Headers}, server.Users) {
 		for _, name := range slices.Sorted(maps.Keys(values)) {
 			s.given = append(s.given, setting{name, values[name]})
@@ -63,6 +76,11 @@ func Find(server config.Server) *Set {
 		s.given = append(s.given, word.setting)
 	}
 	s.given = append(s.given, setting{"url", server.URL})
+	for _, given := range s.given {
+		if isListed(s.notSecrets, given.name) {
+			s.Supply(given.value)
+		}
+	}
 	s.given = slices.DeleteFunc(s.given, func(given setting) bool { return isListed(s.notSecrets, given.name) })
 
 	var found []credential
@@ -74,6 +92,7 @@ func Find(server config.Server) *Set {
 	for _, c := range found {
 		s.add(c)
 	}
+	s.fromSettings = len(s.credentials)
 	s.rebuild()
 	return s
 }
@@ -107,14 +126,15 @@ func union(a, b []string) []string {
 // unusedName gives each value a name of its own, since commands and configs take the value from a variable of that name.
 func (s *Set) unusedName(base string) string {
 	name := base
-	for n := 2; slices.ContainsFunc(s.credentials, func(c *credential) bool { return c.name == name }); n++ {
+	isUsed := func(c *credential) bool { return c.name == name }
+	for n := 2; s.learnedNames[name] || slices.ContainsFunc(s.credentials, isUsed); n++ {
 		name = fmt.Sprint(base, "_", n)
 	}
 	return name
 }
 
 // Names lists, sorted, the credentials that a server must not give away. What is only masked is left out.
-// The list can grow with each call of Observe.
+// The list can grow with each call of Learn.
 func (s *Set) Names() []string { return s.names(func(c certainty) bool { return c >= likely }) }
 
 // PlainWords lists those of Names whose value, such as "password", could appear in a text for another reason.
@@ -127,6 +147,11 @@ func (s *Set) names(keep func(certainty) bool) []string {
 	for _, c := range s.credentials {
 		if isDistinctive(c.value) && keep(s.weight(c)) {
 			names = append(names, c.name)
+		}
+	}
+	for _, known := range s.learned {
+		if keep(known.certainty) {
+			names = append(names, known.name)
 		}
 	}
 	slices.Sort(names)
