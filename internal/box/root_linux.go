@@ -32,24 +32,28 @@ var resolverFiles = map[string]string{
 
 // buildRoot replaces the root with a copy-on-write view of the host's. Writes go to memory. A socket or FIFO seen
 // through an overlay is disconnected, so the server cannot reach the host's daemons.
-func buildRoot(writable []string, workingDir string) error {
+func buildRoot(writable []string, workingDir string, hidden ...string) error {
 	mounts, err := mountinfo.GetMounts(nil)
 	if err != nil {
 		return err
 	}
-	b := rootBuilder{workingDir: workingDir}
+	b := rootBuilder{workingDir: workingDir, hidden: hidden}
 	for _, mount := range mounts {
 		b.mountPoints = append(b.mountPoints, mount.Mountpoint)
 	}
 	owned := []string{workingDir}
 	for _, dir := range writable {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(resolved) {
-			owned = append(owned, resolved)
+		if target, err := filepath.EvalSymlinks(dir); err == nil && filepath.IsAbs(target) {
+			owned = append(owned, target)
 		}
+	}
+	for _, path := range b.hidden {
+		owned = append(owned, filepath.Dir(path))
 	}
 	for _, step := range []func() error{
 		stage,
 		func() error { return seed(owned) },
+		b.seedShared,
 		mountSystem,
 		func() error { return b.mirrorEntries("/") },
 		func() error { return pivot(newRoot, ".") },
@@ -103,7 +107,7 @@ func seed(dirs []string) error {
 var systemDirs = []string{"/proc", "/sys", "/dev"}
 
 func mountSystem() error {
-	for _, dir := range append(systemDirs, "/dev/shm") {
+	for _, dir := range append(systemDirs, "/dev/shm", "/dev/pts") {
 		if err := os.MkdirAll(newRoot+dir, 0o755); err != nil {
 			return err
 		}
@@ -112,7 +116,10 @@ func mountSystem() error {
 		mount("proc", newRoot+"/proc", "proc", unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""),
 		bindReadOnly("/sys"),
 		os.Symlink("/proc/self/fd", newRoot+"/dev/fd"),
+		os.Symlink("pts/ptmx", newRoot+"/dev/ptmx"),
 	)
+	// These terminals are the sandbox's own. Few servers need one, so a kernel without them is no reason to stop.
+	_ = mount("devpts", newRoot+"/dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666")
 	for fd, name := range []string{"stdin", "stdout", "stderr"} {
 		err = errors.Join(err, os.Symlink("/proc/self/fd/"+strconv.Itoa(fd), newRoot+"/dev/"+name))
 	}
@@ -125,8 +132,14 @@ func mountSystem() error {
 type rootBuilder struct {
 	mountPoints []string
 	workingDir  string
-	overlays    int
+	// hidden are the paths that are left out.
+	hidden   []string
+	overlays int
+	// copied counts the bytes of the files that were copied ahead.
+	copied int64
 }
+
+func (b *rootBuilder) hides(path string) bool { return slices.Contains(b.hidden, path) }
 
 // mirror makes a host directory visible in the sandbox. The kernel refuses an overlay on a directory with mounts below
 // it, so such a directory is mirrored entry by entry.
@@ -138,7 +151,7 @@ func (b *rootBuilder) mirror(dir string) error {
 		return b.mirrorEntries(dir)
 	}
 	err := b.overlay(dir)
-	if strings.HasPrefix(b.workingDir+"/", dir+"/") || dir == "/usr" || dir == "/etc" {
+	if isWithin(b.workingDir, dir) || dir == "/usr" || dir == "/etc" {
 		return err
 	}
 	return nil // what cannot be overlaid, such as an EFI partition, stays empty
@@ -148,28 +161,34 @@ func (b *rootBuilder) mirrorEntries(dir string) error {
 	entries, _ := os.ReadDir(hostRoot + dir) // what the user cannot list stays empty
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
-		_, replaced := resolverFiles[path]
 		var err error
 		switch {
-		case replaced || slices.Contains(systemDirs, path):
+		case b.hides(path) || slices.Contains(systemDirs, path):
 		case entry.IsDir():
 			err = b.mirror(path)
+		case exists(newRoot + path): // it was seeded
 		case entry.Type() == fs.ModeSymlink:
 			var target string
 			if target, err = os.Readlink(hostRoot + path); err == nil {
 				err = os.Symlink(target, newRoot+path)
 			}
 		default:
-			// A socket mounted over a file is listed as a file, so ask again.
-			if info, statErr := os.Stat(hostRoot + path); statErr == nil && info.Mode().IsRegular() {
-				err = bindFile(path)
-			}
+			err = b.mirrorFile(path)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // the entry may have been deleted meanwhile
 			return err
 		}
 	}
 	return nil
+}
+
+// mirrorFile shows a file that no overlay covers. It is read-only, unless it is copied.
+func (b *rootBuilder) mirrorFile(path string) error {
+	info, err := os.Stat(hostRoot + path) // a socket mounted over a file is listed as a file, so ask again
+	if err != nil || !info.Mode().IsRegular() || isWithin(path, b.workingDir) && b.copyAhead(path, info) {
+		return nil
+	}
+	return bindFile(path)
 }
 
 var overlayEscapes = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `:`, `\:`)
@@ -179,7 +198,13 @@ func (b *rootBuilder) overlay(dir string) error {
 	b.overlays++
 	work := layers + "/" + strconv.Itoa(b.overlays)
 	upper := work + "-upper"
-	err := errors.Join(os.CopyFS(upper, os.DirFS(newRoot+dir)), os.Mkdir(work, 0o755))
+	err := errors.Join(copyTree(newRoot+dir, upper), os.Mkdir(work, 0o755))
+	for _, path := range b.hidden {
+		// A character device with the number 0 is a whiteout: the overlay shows nothing under that name.
+		if whiteout := upper + strings.TrimPrefix(path, dir); isWithin(path, dir) && !exists(whiteout) {
+			err = errors.Join(err, os.NewSyscallError("hiding "+path, unix.Mknod(whiteout, unix.S_IFCHR, 0)))
+		}
+	}
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package rig
 
 import (
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/box"
@@ -11,22 +10,10 @@ import (
 
 func (t *Target) boxSpec() box.Spec {
 	server := t.Config.Server
-	spec := box.Spec{Dir: server.Dir}
 	if t.Capture == history.InContainer {
-		return spec
+		return box.Spec{Dir: server.Dir}
 	}
-	spec.Home, _ = os.UserHomeDir() // without one there is nothing to link
-	for _, word := range server.Command {
-		if !filepath.IsAbs(word) {
-			word, _ = filepath.Abs(filepath.Join(server.Dir, word)) // Stat rejects a failure
-		}
-		if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() {
-			if resolved, err := filepath.EvalSymlinks(word); err == nil {
-				spec.Writable = append(spec.Writable, filepath.Dir(resolved))
-			}
-		}
-	}
-	return spec
+	return box.SpecFor(server.Dir, server.Command, t.Inherited, server.Env)
 }
 
 // allowed are the caller's variables that a server inherits: what finds its toolchain, and no credentials.
@@ -43,4 +30,16 @@ func CallerEnvironment() map[string]string {
 		}
 	}
 	return env
+}
+
+// SandboxLimit returns a sentence, after a space, that names the sandbox as the likely cause of what a failing server
+// printed. It is empty if the sandbox is not to blame.
+func (t *Target) SandboxLimit(printed string) string {
+	if t == nil || t.Capture != history.InSandbox {
+		return ""
+	}
+	if limit := t.boxSpec().Limit(printed); limit != "" {
+		return " " + limit
+	}
+	return ""
 }
