@@ -15,6 +15,7 @@ import (
 
 var (
 	number     = regexp.MustCompile(`^\d+$`)
+	version    = regexp.MustCompile(`^\d{1,2}\.\d{1,2}$`)
 	mixedToken = regexp.MustCompile(`^[\w-]{8,}$`)
 	someDigits = regexp.MustCompile(`\d.*\d.*\d`)
 	actionName = regexp.MustCompile(`^[A-Za-z][\w.-]{0,63}$`)
@@ -27,7 +28,8 @@ var (
 func RouteOf(r *Request) string {
 	segments := strings.Split(r.Path, "/")
 	for i, segment := range segments {
-		if extension := path.Ext(segment); isID(strings.TrimSuffix(segment, extension)) {
+		extension := path.Ext(segment)
+		if isID(strings.TrimSuffix(segment, extension)) && !version.MatchString(segment) {
 			segments[i] = "{id}" + extension
 		}
 	}

@@ -97,7 +97,7 @@ func (f *mockFlags) serve(ctx context.Context, out io.Writer) (err error) {
 		return fmt.Errorf("--listen %q: %w", f.listen, err)
 	}
 
-	mock, err := mockupstream.Start(mockupstream.Options{})
+	mock, err := mockupstream.Start(mockupstream.Options{Route: reply.RouteOf})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
@@ -108,9 +107,7 @@ func (a *arguments) localFile(current json.RawMessage) string {
 // other changes the free text in the arguments, or else one made-up id. It leaves alone what would change a route.
 func (a *arguments) other(best *step) json.RawMessage {
 	object := decodeObject(best.arguments)
-	token := sample.Token(a.options.Seed)
-	serial := strings.TrimLeftFunc(token, func(r rune) bool { return r > '9' })
-	next, _ := strconv.Atoi(serial)
+	serial := sample.Serial(a.options.Seed)
 	routes := strings.Join(best.routes(), "\n")
 
 	var texts, ids [][]string
@@ -133,8 +130,7 @@ func (a *arguments) other(best *step) json.RawMessage {
 	}
 	for _, at := range texts {
 		old, _ := sample.Get(object, at)
-		changed, _ := sample.Decode([]byte(strings.ReplaceAll(string(sample.Encode(old)), serial, strconv.Itoa(next+1000))))
-		sample.Set(object, at, changed)
+		sample.Set(object, at, sample.Another(old, a.options.Seed))
 	}
 	return sample.Encode(object)
 }

@@ -50,7 +50,11 @@ func (at *step) suspect(e history.Exchange) suspect {
 		r.text = shape.Body
 		return r
 	}
-	if r.text = replyOf(e); !json.Valid([]byte(e.Reply)) && !at.replies.Fixed(e) {
+	r.text = replyOf(e)
+	if (e.More || !json.Valid([]byte(e.Reply))) && !at.replies.Fixed(e) {
+		r.text = at.guessed[e.Route]
+	}
+	if len(r.text) == 0 {
 		r.text = sample.Encode(at.replies.Generic())
 	}
 	return r

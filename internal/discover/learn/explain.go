@@ -3,7 +3,7 @@ package learn
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -18,22 +18,19 @@ const (
 	emptySchema = "its inputSchema lists no arguments, though it needs some"
 )
 
-// unsetInURL is what an absent argument becomes in a URL that JavaScript or Python builds.
-var unsetInURL = regexp.MustCompile(`[/=](undefined|None)\b`)
-
 // explain says why a step is not good enough, and what in conform.yaml would mend that.
 func (s *search) explain(at *step) (string, config.Remedy) {
 	remedy := config.Remedy{Tool: s.in.Tool.Name}
 	hidden := s.hidesArguments(at)
 	switch {
-	case at.good && hidden:
+	case (at.good || at.unset != nil) && hidden:
 		return emptySchema, config.Remedy{}
 	case at.good && at.reached():
 		return "", config.Remedy{}
 	case at.good:
 		return "it answered without calling an upstream", config.Remedy{}
 	case !at.reached():
-		remedy.Entry.Arguments, remedy.Note = s.madeUp(at), "last tried; change these to values that it accepts"
+		remedy.Entry.Arguments, remedy.Note = s.madeUp(at), s.argumentNote(at)
 		if remedy.Entry.Arguments == nil && hidden {
 			remedy.Entry.Arguments, remedy.Note = []byte(`{"NAME":"VALUE"}`), "none was tried; take them from the tool's source"
 		}
@@ -43,13 +40,23 @@ func (s *search) explain(at *step) (string, config.Remedy) {
 		remedy.Note = "last tried; change it to the API's reply for a finished job"
 		return "it kept polling " + at.polled.Route.String(), remedy
 	}
-	blamed := s.blame(at)
-	if !reply.IsFile(blamed) { // no stub replaces a file that the mock gave out
-		remedy.Entry.Stubs, remedy.Note = []config.Stub{at.suspect(blamed).stub()}, "last tried; change it to what the API really answers"
-	}
-	reason := fmt.Sprintf("it failed after the reply to %s: %s", blamed.Route, summary(at))
-	if at.endless {
+	var reason string
+	blamed, isReply := s.blame(at)
+	switch {
+	case !isReply:
+		remedy.Entry.Arguments, remedy.Note = s.madeUp(at), s.argumentNote(at)
+		reason = "it failed whatever the upstream answered: " + summary(at)
+	case at.endless:
 		reason = "it gave no result after the reply to " + blamed.Route.String()
+	default:
+		reason = fmt.Sprintf("it failed after the reply to %s: %s", blamed.Route, summary(at))
+	}
+	if at.unset != nil {
+		reason = fmt.Sprintf("a value was missing from the URL of its request %s", at.unset.Route)
+	}
+	if isReply && !reply.IsFile(blamed) { // no stub replaces a file that the mock gave out
+		remedy.Entry.Stubs = []config.Stub{at.suspect(blamed).stub()}
+		remedy.Note = "last tried; change it to what the API really answers"
 	}
 	if hidden {
 		reason = emptySchema + ", and " + reason
@@ -82,31 +89,56 @@ func (s *search) hidesArguments(at *step) bool {
 	if len(s.arguments.schema.Properties()) > 0 {
 		return false
 	}
-	return s.madeUp(at) != nil ||
-		slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool { return unsetInURL.MatchString(e.URL) }) ||
+	return s.madeUp(at) != nil || at.unset != nil && at.unset.Start == at.exchanges[0].Start ||
 		!at.good && !at.reached() && (asksForInput.MatchString(at.text) || len(complaints(at.text)) > 0)
 }
 
-// blame finds the reply that the call failed on. A server that says the same when a reply is unreadable, as it does
-// for telemetry, did not read that reply.
-func (s *search) blame(at *step) history.Exchange {
+// blame finds the reply that the call failed on: the last one that makes a difference when it is spoiled, as that to
+// telemetry does not. If none does, the arguments are at fault, and it returns false.
+func (s *search) blame(at *step) (history.Exchange, bool) {
 	awaited := at.awaited()
+	if at.unset != nil {
+		i := slices.IndexFunc(awaited, func(e history.Exchange) bool { return e.Start < at.unset.Start })
+		return awaited[max(0, i)], i >= 0
+	}
 	if len(awaited) == 0 {
-		return at.exchanges[len(at.exchanges)-1]
+		return at.exchanges[len(at.exchanges)-1], true
 	}
-	if len(awaited) == 1 || at.endless {
-		return awaited[0]
+	refused := s.arguments.refusedIn(at)
+	if at.endless || len(awaited) == 1 && len(refused) == 0 {
+		return awaited[0], true
 	}
-	s.budget = s.attempts + maxSuspects
+	s.budget, s.elapsed = s.attempts+maxSuspects, 0
 	for _, e := range awaited {
 		if at.replies.Fixed(e) {
-			return e
+			return e, true
 		}
-		if next := s.try(at.answering(at.suspect(e), "unreadable")); next != nil && next.signature() != at.signature() {
-			return e
+		spoiled := at.suspect(e)
+		spoiled.status = http.StatusBadRequest
+		next := s.try(at.answering(spoiled, "{unreadable"))
+		if next != nil && next.signature() != at.signature() {
+			return e, true
 		}
 	}
-	return awaited[0]
+	return awaited[0], len(refused) == 0
+}
+
+// refusedIn lists the arguments whose name or value an error mentions.
+func (a *arguments) refusedIn(at *step) []string {
+	current, refused := decodeObject(at.arguments), a.namedIn(at.text)
+	for _, name := range a.schema.Properties() {
+		if text, _ := current[name].(string); text != "" && strings.Contains(at.text, text) {
+			refused = append(refused, name)
+		}
+	}
+	return distinct(refused)
+}
+
+func (s *search) argumentNote(at *step) string {
+	if refused := s.arguments.refusedIn(at); len(refused) > 0 {
+		return "last tried; its error is about " + strings.Join(refused[:min(len(refused), maxNamed)], " or ")
+	}
+	return "last tried; change these to values that it accepts"
 }
 
 // settings returns a step's arguments, and the replies that had to be learned, as a user would write them.
@@ -145,7 +177,7 @@ func summary(at *step) string {
 		text = result.Text
 	}
 	if blank(text) {
-		text = "its result was only " + text + ", which is how JavaScript prints an Error"
+		text = "its result was only " + text + ", which is how a missing value or an Error is printed"
 	}
 	if at.logged != "" {
 		text += " It logged: " + at.logged

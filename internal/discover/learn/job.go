@@ -110,11 +110,33 @@ func (s *search) findJob(at *step) *step {
 	if s.in.Config.Job != nil {
 		return at
 	}
+	if len(possiblePolls(at)) == 0 {
+		at = s.submitPending(at)
+	}
 	for _, route := range possiblePolls(at) {
 		polling := at.replies.Learn(func(l *reply.Learned) { l.Poll, l.Submitted = route, true })
 		slow := s.try(candidate{arguments: at.arguments, replies: polling.Learn(func(l *reply.Learned) { l.Unhurried = true })})
 		if slow != nil && slow.good && len(slow.history.On(route)) > len(at.history.On(route)) {
 			return s.ifGood(at, polling)
+		}
+	}
+	return at
+}
+
+// submitPending answers the last write with "pending", for a server that does not poll a job which is done already.
+// It keeps that reply if the server then reads something.
+func (s *search) submitPending(at *step) *step {
+	awaited := at.awaited()
+	i := slices.IndexFunc(awaited, func(e history.Exchange) bool { return !e.Reads() && !at.replies.Fixed(e) })
+	if i < 0 || awaited[i].Method != http.MethodPost {
+		return at
+	}
+	submit := at.suspect(awaited[i])
+	for _, word := range distinct([]string{at.replies.Learned().Words.Pending, "pending"}) {
+		c := at.answering(submit, reply.WithStatus(submit.text, word, history.JobPending))
+		c.replies = c.replies.Learn(func(l *reply.Learned) { l.Words.Pending = word })
+		if next := s.try(c); next != nil && next.good && len(possiblePolls(next)) > 0 {
+			return s.ifGood(next, s.keepDoneWord(next).replies)
 		}
 	}
 	return at

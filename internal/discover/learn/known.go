@@ -9,7 +9,8 @@ import (
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
-// Known is the end of a search, as plain data.
+// Known is the first call that worked in a search, or the one that came furthest, as plain data. It is only a first guess
+// for a later search, which looks for pages, jobs and the like anew.
 type Known struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Replies   reply.Learned   `json:"replies"`
@@ -17,31 +18,33 @@ type Known struct {
 	Course string `json:"course"`
 }
 
-// prove makes the call that an earlier search ended with. It returns nil unless that goes as it did then.
+// prove makes the call that an earlier search found. It returns nil unless that succeeds, on the same routes as then.
 func (s *search) prove(known *Known, plan *reply.Plan) *step {
 	if known == nil {
 		return nil
 	}
-	at, err := s.observe(candidate{arguments: known.Arguments, replies: plan.Learn(func(l *reply.Learned) { *l = known.Replies })})
+	replies := plan.Learn(func(l *reply.Learned) {
+		*l = known.Replies
+		l.Pages, l.Submitted = reply.Pages{}, false // older files hold what was found after the first success too
+	})
+	at, err := s.observe(candidate{arguments: known.Arguments, replies: replies})
 	if err != nil {
 		s.err = err
 		return nil
 	}
-	if s.attempts++; at.course() != known.Course {
+	s.attempts++
+	if !at.good && !at.blank || at.course() != known.Course {
 		return nil
 	}
+	s.best, s.budget = at, s.attempts+polishing
 	return at
 }
 
-// course is equal for calls that used the same routes and succeeded, or that went wrong in the same way.
+// course is equal for calls that used the same routes.
 func (at *step) course() string {
-	course := at.signature()
-	if at.good || at.blank {
-		var routes []string
-		for _, e := range at.awaited() {
-			routes = append(routes, e.Route.String())
-		}
-		course = fmt.Sprint(at.blank, slices.Sorted(slices.Values(routes)))
+	var routes []string
+	for _, e := range at.awaited() {
+		routes = append(routes, e.Route.String())
 	}
-	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(course)))
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, at.blank, slices.Sorted(slices.Values(routes)))))
 }

@@ -97,9 +97,13 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	}
 	cut := s.outOfTime()
 	s.elapsed = 0
-	if s.err == nil && best.blank && slices.ContainsFunc(best.awaited(), func(e history.Exchange) bool { return !e.Reads() }) {
+	if s.err != nil {
+		return Outcome{Attempts: s.attempts}, s.err
+	}
+	known := &Known{Arguments: best.arguments, Replies: best.replies.Learned(), Course: best.course()}
+	if best.blank && slices.ContainsFunc(best.awaited(), func(e history.Exchange) bool { return !e.Reads() }) {
 		best.good = true // a write need not show anything
-	} else if s.err == nil && best.good && !reused {
+	} else if best.good {
 		best = s.polish(best)
 	}
 	var reason string
@@ -125,7 +129,7 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		out.Replies = best.replies.Learn(func(l *reply.Learned) { l.Probe = nil })
 	}
 	if !cut && !out.Hurried {
-		out.Known = &Known{Arguments: best.arguments, Replies: out.Replies.Learned(), Course: best.course()}
+		out.Known = known
 	}
 	return out, nil
 }

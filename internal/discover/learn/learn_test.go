@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -43,7 +44,7 @@ func (c *call) fetch(line string) any {
 	c.status, c.reply = got.Status, got
 	c.history.Exchanges = append(c.history.Exchanges, history.Exchange{
 		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body), Body: sent,
-		More: reply.NoteOf(got).More,
+		More: reply.NoteOf(got).More, Start: time.Duration(len(c.history.Exchanges)),
 	})
 	body, _ := sample.Decode(got.Body)
 	return body
@@ -61,6 +62,7 @@ func (tool toolFunc) attempt(_ context.Context, arguments json.RawMessage, repli
 	subject := history.Call{Role: history.Subject, Arguments: arguments}
 	if text := tool(c); text != neverEnds {
 		subject.Result = &history.Result{IsError: text != "" && !blank(text) && !strings.HasPrefix(text, "Error:"), Text: text}
+		subject.Result.At = time.Duration(len(c.history.Exchanges))
 	}
 	c.history.Calls = []history.Call{subject}
 	return &c.history, nil
@@ -176,7 +178,7 @@ func TestLearnsStatus(t *testing.T) {
 		return ""
 	})
 	assert.Empty(t, out.Reason)
-	assert.Equal(t, 2, out.Attempts)
+	assert.Equal(t, 4, out.Attempts, "two look for a job")
 }
 
 func TestAQuotedReplyIsNoProgress(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // envelopes are the fields in which APIs wrap what a server then validates.
@@ -17,6 +19,9 @@ func (s *search) mendedReplies(at *step) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		all := complaints(at.text)
 		precise := merged(slices.DeleteFunc(slices.Clone(all), func(c complaint) bool { return c.place != exact }))
+		if c, asks := graphQLList(at, all); asks && !yield(c) {
+			return
+		}
 		for _, r := range at.suspects() {
 			candidates := s.mendExact(s.withAllowedStatus(at, precise), r, precise)
 			for _, c := range all[:min(len(all), maxSuspects)] {
@@ -35,6 +40,17 @@ func (s *search) mendedReplies(at *step) iter.Seq[candidate] {
 			}
 		}
 	}
+}
+
+// graphQLList makes a field a list in the replies to all queries, since they share one schema.
+func graphQLList(at *step, all []complaint) (candidate, bool) {
+	usesGraphQL := slices.ContainsFunc(at.exchanges, func(e history.Exchange) bool { return e.Route.IsGraphQL() })
+	if !usesGraphQL || len(all) == 0 || len(all[0].path) == 0 || all[0].wants["type"] != "array" {
+		return candidate{}, false
+	}
+	lists := distinct(append(slices.Clone(at.replies.Learned().Lists), sample.NameAt(all[0].path)))
+	replies := at.replies.Learn(func(l *reply.Learned) { l.Lists = lists })
+	return candidate{arguments: at.arguments, replies: replies, asked: true}, true
 }
 
 // mendExact has to guess what was validated: the body, a part of it, or something that holds it.

@@ -48,7 +48,7 @@ func TestAnErrorLeadsToTheTestThatRaisedIt(t *testing.T) {
 	})
 	out := learned(t, Input{Source: installed(t, map[string]string{"server/dist/main.js": code})}, tool)
 	assert.True(t, out.Succeeded)
-	assert.Equal(t, 2, out.Attempts)
+	assert.Equal(t, 3, out.Attempts, "one offers a second page")
 	assert.False(t, learned(t, Input{}, tool).Succeeded)
 }
 
@@ -163,5 +163,5 @@ func TestAURLArgumentNamesTheFileThatTheToolWants(t *testing.T) {
 		return ""
 	})
 	assert.True(t, out.Succeeded)
-	assert.Equal(t, 2, out.Attempts)
+	assert.Equal(t, 3, out.Attempts, "one offers a second page")
 }

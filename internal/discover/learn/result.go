@@ -50,10 +50,10 @@ func dumpsError(fields map[string]any) bool {
 		errorClass.MatchString(name) || crashed.MatchString(message) || strings.Contains(stack, "\n    at ")
 }
 
-// blank reports whether a result is what JavaScript makes of an object that it cannot print, such as an Error.
+// blank reports whether a result is what is printed for a missing value, or by JavaScript for an Error.
 func blank(text string) bool {
 	text = strings.TrimSpace(text)
-	return text == "{}" || text == "[object Object]"
+	return slices.Contains([]string{"{}", "[object Object]", "null", "undefined"}, text)
 }
 
 // saysNothing reports whether there is a result, and all of it is blank.
@@ -111,4 +111,18 @@ func unwrap(text string) string {
 		}
 	})
 	return all.String() + text
+}
+
+// unsetInURL is what a missing value becomes in a URL that JavaScript or Python builds.
+var unsetInURL = regexp.MustCompile(`([\w-]*)[/=](undefined|None|(?:\[|%5B)object(?:%20|[ +])Object(?:\]|%5D))(?:[/?&.]|$)`)
+
+func (at *step) firstUnset() *history.Exchange {
+	for i, e := range at.exchanges {
+		match := unsetInURL.FindStringSubmatch(e.URL)
+		late := e.Start > at.history.Result().At
+		if match != nil && !late && !strings.Contains(string(at.arguments), match[2]) {
+			return &at.exchanges[i]
+		}
+	}
+	return nil
 }

@@ -14,7 +14,7 @@ const maxNamed = 3
 
 var (
 	wantsFile      = regexp.MustCompile(`(?i)ENOENT|no such file|file (was )?not found|not exist|absolute|EISDIR|local (file|path)`)
-	wantsDirectory = regexp.MustCompile(`(?i)ENOTDIR|not a directory`)
+	wantsDirectory = regexp.MustCompile(`(?i)ENOTDIR|\b(directory|folder)\b`)
 	// formatWords lead from a word in an error to the format that it asks for.
 	formatWords = []struct {
 		says   *regexp.Regexp
@@ -83,10 +83,25 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 		if s.once("optional arguments") && !offer(decodeObject(a.fuller(at.arguments))) {
 			return
 		}
+		if !at.reached() && s.once("one id") && slices.ContainsFunc(a.withOneID(at, all), func(set any) bool { return !offer(set) }) {
+			return
+		}
 		if !at.reached() && s.once("alternatives") {
 			_ = offer(a.generate(sample.Options{Branch: 1})) && offer(a.generate(sample.Options{Branch: 2}))
 		}
 	}
+}
+
+// withOneID adds each optional id by itself, for a tool that needs exactly one of them and does not say so.
+func (a *arguments) withOneID(at *step, all map[string]any) []any {
+	var sets []any
+	for _, name := range a.schema.Properties() {
+		current := decodeObject(at.arguments)
+		if sample.IsIdentifier(name) && current[name] == nil && all[name] != nil && len(sets) < maxNamed {
+			sets = append(sets, sample.Set(current, []string{name}, all[name]))
+		}
+	}
+	return sets
 }
 
 // mended applies what a validator said. Where the published schema is empty, that is all there is to go by.
@@ -174,10 +189,15 @@ func (a *arguments) valuesFor(path []string, complaint string) []any {
 	}
 	description := schema.Description() + "\n" + a.schema.Property(path[0]).Description()
 	var values []string
+	file := sample.LocalFile(sample.NameAt(path) + " " + description + " " + complaint)
+	if strings.Contains(complaint+description, "file:") {
+		values = append(values, "file://"+file)
+	}
+	if wantsFile.MatchString(complaint) {
+		values = append(values, file)
+	}
 	if wantsDirectory.MatchString(complaint) {
-		values = append(values, sample.Scratch)
-	} else if wantsFile.MatchString(complaint) {
-		values = append(values, sample.LocalFile(sample.NameAt(path)+" "+description+" "+complaint))
+		values = append(values, sample.Directory)
 	}
 	values = slices.Concat(values, sample.Suggested(complaint, seed), sample.Suggested(description, seed))
 	for _, known := range formatWords {

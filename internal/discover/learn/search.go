@@ -13,7 +13,7 @@ const (
 	// maxEndless bounds the calls that give no result, each of which takes many seconds.
 	maxEndless = 2
 	// polishing is the number of attempts reserved for finding pages, jobs and downloads after the first success.
-	polishing = 9
+	polishing = 11
 )
 
 // search tries changes depth first. It follows a change that leads to a new error, and drops one that does not.
@@ -54,6 +54,19 @@ func (s *search) run(first candidate) *step {
 	}
 	if at := s.try(first); at != nil {
 		s.explore(at)
+	}
+	return s.best
+}
+
+// searchFrom looks for a good step among a candidate and its changes, whatever was found before. It may return nil.
+func (s *search) searchFrom(c candidate) *step {
+	before := s.best
+	defer func() { s.best = before }()
+	s.best = nil
+	clear(s.seen)
+	clear(s.spent)
+	if at := s.try(c); at == nil || !s.explore(at) {
+		return nil
 	}
 	return s.best
 }
@@ -145,9 +158,10 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 		var sources []iter.Seq[candidate]
 		switch {
 		case at.endless:
-			sources = append(sources, s.deletionShown(at), s.otherDoneWords(at))
+			sources = append(sources, s.deletionShown(at), s.siblingReplies(at), s.otherDoneWords(at))
+		case at.unset != nil && at.unset.Start == at.exchanges[0].Start: // no reply can be the cause
 		case at.reached():
-			sources = append(sources, s.gzipped(at), s.mediaURLs(at), s.describedReplies(at), s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.usualReplies(at))
+			sources = append(sources, s.missingIDs(at), s.gzipped(at), s.mediaURLs(at), s.describedReplies(at), s.siblingReplies(at), s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.usualReplies(at))
 		}
 		if s.arguments != nil && !at.endless {
 			sources = append(sources, s.otherArguments(at))

@@ -41,7 +41,9 @@ type step struct {
 	candidate
 	history   *history.History
 	exchanges []history.Exchange
-	good      bool
+	// guessed holds the made-up replies whole.
+	guessed map[history.Route]json.RawMessage
+	good    bool
 	// endless says that the call gave no result though the server lived.
 	endless bool
 	// blank says that the call reported no error, but its result is empty although the replies were not.
@@ -50,6 +52,8 @@ type step struct {
 	text, logged string
 	// polled is the last of several identical requests.
 	polled *history.Exchange
+	// unset is the first request that has a word such as "undefined" in its URL, where a value was missing.
+	unset *history.Exchange
 }
 
 func observeCall(tool Tool, c candidate, h *history.History) *step {
@@ -66,6 +70,8 @@ func observeCall(tool Tool, c candidate, h *history.History) *step {
 	// A result that asks for input or starts a task counts as good, since other arguments would not improve it.
 	logged, flagged := asides(h)
 	failed := result.Failed() || flagged || readsAsError(result.Text, at.reached()) && !opensWithSubject(result.Text, tool)
+	at.unset = at.firstUnset()
+	failed = failed || at.unset != nil
 	at.blank = !failed && at.drewBlank()
 	if at.good = !failed && !at.blank; !at.good && len(complaints(at.text)) == 0 {
 		// A server that hides the cause from the model often logs it.
@@ -90,7 +96,9 @@ func observe(c candidate, h *history.History) *step {
 	at := &step{candidate: c, history: h, exchanges: h.Where(func(history.Exchange) bool { return true })}
 	type request struct{ route, url, digest string }
 	seen := map[request]bool{}
+	at.guessed = map[history.Route]json.RawMessage{}
 	for i, e := range at.exchanges {
+		at.guessed[e.Route] = c.replies.Guessed(e.Route)
 		key := request{e.Route.String(), e.URL, e.Digest}
 		if seen[key] && !c.replies.Fixed(e) {
 			at.polled = &at.exchanges[i]
@@ -114,7 +122,7 @@ func (at *step) worseThan(before *step) bool {
 func (at *step) reached() bool { return len(at.exchanges) > 0 }
 
 // awaited returns the last exchange of each route that the result may depend on, the likeliest first: those that
-// carried a credential, which telemetry does not, and of those the latest.
+// carried a credential or went where a reply said, which telemetry does not, and of those the latest.
 func (at *step) awaited() []history.Exchange {
 	result := at.history.Result()
 	var signed, others []history.Exchange
@@ -123,7 +131,8 @@ func (at *step) awaited() []history.Exchange {
 		if seen[e.Route] || e.TokenRequest || result != nil && e.Start > result.At {
 			continue
 		}
-		if seen[e.Route] = true; len(e.Secrets) > 0 || reply.IsFile(e) {
+		seen[e.Route] = true
+		if len(e.Secrets) > 0 || e.Credential != "" || reply.WasIssued(e) {
 			signed = append(signed, e)
 		} else {
 			others = append(others, e)

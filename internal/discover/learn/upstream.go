@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"encoding/json"
 	"iter"
 	"net/http"
 	"path"
@@ -12,6 +13,9 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
+
+// maxItemCalls bounds the calls that learn what an item of a paged list needs.
+const maxItemCalls = 24
 
 // notGzip is how zlib, Python, Go and Java refuse data that is not gzip.
 var notGzip = regexp.MustCompile(`(?i)incorrect header check|not a gzipped file|gzip: invalid header|not in gzip format`)
@@ -60,13 +64,14 @@ func (s *search) deletionShown(at *step) iter.Seq[candidate] {
 // findPages offers a second page of each list in all the usual ways, and keeps the one that the server follows.
 func (s *search) findPages(at *step) *step {
 	if s.in.Config.NextPage != "" {
-		return s.compareSinglePage(at)
+		return s.compareSinglePage(s.withItems(at))
 	}
 	var lists []history.Route
 	for _, e := range at.exchanges {
 		// A write may answer with a list too, but nobody asks for its second page. Searches are often sent as POST.
 		mayRead := e.Reads() || e.Method == http.MethodPost && !e.Route.IsMutation()
-		if mayRead && !e.TokenRequest && e.Route != at.replies.Learned().Poll && len(at.history.On(e.Route)) == 1 && reply.HoldsList(e.Reply) {
+		if mayRead && !e.TokenRequest && e.Route != at.replies.Learned().Poll && len(at.history.On(e.Route)) == 1 &&
+			(reply.HoldsList(e.Reply) || e.Reads() && !strings.HasSuffix(e.Route.Path, "{id}") && !at.replies.Fixed(e)) {
 			lists = append(lists, e.Route)
 		}
 	}
@@ -85,9 +90,38 @@ func (s *search) findPages(at *step) *step {
 		return at
 	}
 	if narrowed, still := offering(reply.Pages{Routes: []history.Route{paging.Route}, Field: paging.Field}); still != nil {
-		return narrowed
+		return s.withItems(narrowed)
 	}
-	return offered
+	return s.withItems(offered)
+}
+
+// withItems gives a paged list an item, if it has none. Otherwise a result that lacks a page would equal a whole one.
+func (s *search) withItems(at *step) *step {
+	route := at.awaited()
+	if paging := at.replies.Paging(at.history); paging != nil {
+		route = at.history.On(paging.Route)
+	}
+	if len(route) == 0 || at.replies.Fixed(route[0]) {
+		return at
+	}
+	list := at.suspect(route[0])
+	var guesses []candidate
+	if filled, wasEmpty := withElements(at, list); wasEmpty {
+		guesses = append(guesses, filled)
+	} else if !reply.HoldsList(route[0].Reply) {
+		element := keywords{"required": []any{"id", "name"}}
+		guesses = s.guessing(at, list, complaint{wants: keywords{"type": "array", "minItems": json.Number("1"), "items": element}})
+	}
+	if len(guesses) == 0 {
+		return at
+	}
+	guesses[0].guess = nil
+	s.budget += maxItemCalls
+	filled := s.searchFrom(guesses[0])
+	if filled == nil || at.replies.Paging(at.history) != nil && filled.replies.Paging(filled.history) == nil {
+		return at
+	}
+	return filled
 }
 
 // compareSinglePage finds out whether a tool that stops at the first page lets its caller know that there are more.

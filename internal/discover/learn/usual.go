@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 var (
-	blamesHTTPStatus = regexp.MustCompile(`\b200\b`)
+	blamesHTTPStatus = regexp.MustCompile(`\b20[01]\b`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
 	refusesStatus    = regexp.MustCompile(`(?i)unexpected|unknown|invalid|failed with|ended`)
 	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero|0)\b|not exist|invalid|available|empty|unknown|could ?n.t find|could not find|out of range`)
@@ -32,6 +33,62 @@ func (s *search) describedReplies(at *step) iter.Seq[candidate] {
 				if r.status, r.text = shape.Status, shape.Body; !yield(at.answering(r, r.body())) {
 					return
 				}
+			}
+		}
+	}
+}
+
+// siblingReplies gives a route the replies that others on its host needed, since an API keeps to one envelope.
+func (s *search) siblingReplies(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		shapes := at.replies.Learned().Shapes
+		for _, r := range at.suspects() {
+			if _, own := shapes[r.route]; own || r.route.IsGraphQL() {
+				continue
+			}
+			for _, e := range at.awaited() {
+				shape, learned := shapes[e.Route]
+				sibling := suspect{text: shape.Body}
+				if learned && e.Route.Host == r.route.Host && s.once(r.route.String()+"\nas "+e.Route.String()) &&
+					!yield(at.answering(r, sibling.body(), at.recent...)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// missingIDs is for a URL with a missing value. The words before it suggest the value's name: /deploys/undefined may
+// need deploy_id or deploy.id from an earlier reply.
+func (s *search) missingIDs(at *step) iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		if at.unset == nil {
+			return
+		}
+		names := strings.Fields("id uuid uid key slug name")
+		owners := slices.Clone(envelopes)
+		if words := sample.Words(sample.Singular(unsetInURL.FindStringSubmatch(at.unset.URL)[1])); len(words) > 0 {
+			owners = append(owners, spellings(words)...)
+			names = slices.Concat(names, spellings(append(words, "id")))
+		}
+		for _, e := range at.awaited() {
+			if e.Start >= at.unset.Start || at.replies.Fixed(e) {
+				continue
+			}
+			r := at.suspect(e)
+			body := r.body()
+			if sample.KindOf(body) == "object" {
+				for _, owner := range owners {
+					body = addMissing(body, []string{owner}, map[string]any{})
+				}
+			}
+			for _, object := range objectsIn(body) {
+				for _, name := range names {
+					body = addMissing(body, under(object, name), sample.Token(s.in.Seed))
+				}
+			}
+			if !yield(at.answering(r, body)) {
+				return
 			}
 		}
 	}
@@ -66,7 +123,7 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 		}
 	}
 	if r.method != http.MethodGet {
-		for _, status := range []int{http.StatusCreated, http.StatusNoContent, http.StatusAccepted} {
+		for _, status := range []int{http.StatusOK, http.StatusCreated, http.StatusNoContent, http.StatusAccepted} {
 			other := r
 			other.status = status
 			add(blamesHTTPStatus.MatchString(at.text), http.StatusText(status), at.answering(other, r.body()))
@@ -89,7 +146,7 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	blamed := blamesStatus.MatchString(at.text) && (!mayBePoll || refusesStatus.MatchString(at.text))
 	for _, word := range slices.Concat([]string{"success", "OK", "ok"}, s.doneWords[1:4]) {
 		if _, isObject := r.body().(map[string]any); isObject && (blamed || !mayBePoll && strings.EqualFold(word, "ok") || !mayBePoll && word == "success") {
-			c := at.answering(r, reply.WithStatus(r.text, word))
+			c := at.answering(r, reply.WithStatus(r.text, word, history.JobDone))
 			c.replies = c.replies.Learn(func(l *reply.Learned) { l.Words = reply.WordsFor(word, s.enums) })
 			add(blamed && strings.HasSuffix(strings.TrimSpace(at.text), at.replies.Learned().Words.Done), "status "+word, c)
 		}

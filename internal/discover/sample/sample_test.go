@@ -72,7 +72,7 @@ func TestHints(t *testing.T) {
 		{"kind", `{"description":"Valid values include: deals, notes."}`, "", "deals"},
 		{"source", `{"description":"Local absolute path, such as /me/song.mp3"}`, "", "${scratch}/sample.mp3"},
 		{"image_path", `{}`, "", "${scratch}/sample.png"},
-		{"path", `{}`, "list_directory Lists one on the file system.", "${scratch}"},
+		{"path", `{}`, "list_directory Lists one on the file system.", Directory},
 		{"path", `{"description":"Path to the file"}`, "get_file Reads from a repository.", "sample10001"},
 	} {
 		assert.Equal(t, test.want, Parse([]byte(test.schema)).Value(test.name, Options{Tool: test.tool}), test.name)

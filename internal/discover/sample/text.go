@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"bytes"
 	"encoding/base64"
 	"fmt"
 	"regexp"
@@ -12,6 +13,9 @@ import (
 
 // Scratch stands for the scratch directory of a server instance.
 const Scratch = "${scratch}"
+
+// Directory is a directory in scratch space that holds one file.
+const Directory = Scratch + "/samples"
 
 // FilePrefix starts the path of every URL in a reply, and FileURL is such a URL. The upstream answers it with a file.
 const (
@@ -25,7 +29,8 @@ var (
 	pathName      = regexp.MustCompile(`(^|_)(path|file|filename|filepath|dir|directory|folder|source|destination|image|audio|video|attachment)$`)
 	filePathName  = regexp.MustCompile(`(^|_)(file_?path|local_\w+|(image|audio|video|pdf|input|output|save|download)_(path|file|dir|directory))$`)
 	directoryName = regexp.MustCompile(`(^|_)(dir|directory|folder|tree)(_|$)`)
-	saysLocal     = regexp.MustCompile(`(?i)\blocal(ly)?\b|absolute (file )?path|\bdisk\b|file ?system|allowed director|~/`)
+	saysLocal     = regexp.MustCompile(`(?i)\blocal(ly)?\b|(absolute|relative) (file )?path|\bdisk\b|file ?system|allowed director|~/`)
+	saysKind      = regexp.MustCompile(`(?i)\b(?:(directory|folder)|file|archive)\b`)
 	extension     = regexp.MustCompile(`(?i)\b(mp3|wav|png|jpe?g|gif|pdf|csv|json|zip|html|xml|yaml)\b`)
 	mediaWord     = regexp.MustCompile(`(?i)audio|image|photo|picture`)
 	saysFormat    = regexp.MustCompile(`(?i)\b(uuid|guid|yyyy-mm-dd\b|iso[ -]?8601|rfc ?3339|base64|json[ -](string|encoded))`)
@@ -73,6 +78,16 @@ func Token(seed uint64) string { return token(seed, 0) }
 func token(seed uint64, index int) string { return "sample" + strconv.Itoa(serial(seed, index)) }
 
 func serial(seed uint64, index int) int { return 10001 + int(seed%80_000) + index }
+
+// Another copies a value with other made-up ids and names in it.
+func Another(value any, seed uint64) any {
+	const step = 1000 // more than the index of any element
+	other, _ := Decode(bytes.ReplaceAll(Encode(value), []byte(Serial(seed)), []byte(strconv.Itoa(serial(seed, step)))))
+	return other
+}
+
+// Serial is the number in [Token], which made-up ids, names and addresses share.
+func Serial(seed uint64) string { return strconv.Itoa(serial(seed, 0)) }
 
 // Formatted makes a string in a format of JSON Schema, or in a conventional one such as "phone".
 func Formatted(format string, seed uint64) (string, bool) {
@@ -193,6 +208,9 @@ func (m *maker) likelyText(s Schema, f field) string {
 // localPath returns a path in scratch space if the field seems to name a local file or directory.
 func (m *maker) localPath(f field) string {
 	name := snake(f.name)
+	if strings.Contains(f.description, "file://") && !strings.Contains(strings.ToLower(f.description), "http") {
+		return "file://" + LocalFile(name+" "+f.description)
+	}
 	plainPath := pathName.MatchString(name) && !f.remote && saysLocal.MatchString(m.Tool) &&
 		!strings.Contains(f.description, "URL")
 	described := pathName.MatchString(name) && saysLocal.MatchString(f.description)
@@ -200,8 +218,10 @@ func (m *maker) localPath(f field) string {
 		return ""
 	}
 	toolName, _, _ := strings.Cut(m.Tool, " ")
-	if directoryName.MatchString(name) || name == "path" && directoryName.MatchString(snake(toolName)) {
-		return Scratch
+	kind := saysKind.FindStringSubmatch(f.description)
+	saysDirectory := kind != nil && kind[1] != ""
+	if saysDirectory || directoryName.MatchString(name) || name == "path" && directoryName.MatchString(snake(toolName)) {
+		return Directory
 	}
 	return LocalFile(name + " " + f.description + " " + toolName)
 }

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -36,14 +38,21 @@ func isFilePath(urlPath string) bool {
 	return ok && strings.Count(rest, "/") == 1
 }
 
-func serveFile(r *mockupstream.Request, now time.Time) mockupstream.Reply {
-	if expires, err := strconv.ParseInt(r.Query.Get(expiresField), 10, 64); err == nil && now.Unix() > expires {
+func (t *trial) serveFile(r *mockupstream.Request) mockupstream.Reply {
+	if expires, err := strconv.ParseInt(r.Query.Get(expiresField), 10, 64); err == nil && t.options.now().Unix() > expires {
 		return mockupstream.JSON(http.StatusForbidden, `{"error":"The signed URL has expired."}`)
 	}
-	if r.Method != http.MethodGet && r.Method != http.MethodHead {
-		return mockupstream.JSON(http.StatusOK, "{}") // an upload
+	if upload, isUpload := t.resumableUpload(r); isUpload {
+		return upload
 	}
-	return file(r.Path)
+	route := history.ParseRoute(r.Route)
+	if route.Reads() {
+		return file(r.Path)
+	}
+	if shape, learned := t.learned.Shapes[route]; learned {
+		return t.render(config.Reply{Status: shape.Status, Body: shape.Body})
+	}
+	return mockupstream.JSON(http.StatusCreated, "{}")
 }
 
 // fileTypes are the media types of the files that can be made, by extension.

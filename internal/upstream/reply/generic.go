@@ -11,15 +11,22 @@ import (
 
 // madeUp answers a request of which the config says nothing.
 func (t *trial) madeUp(r *mockupstream.Request, at target) config.Reply {
-	shape, found := t.learned.Shapes[history.ParseRoute(r.Route)]
-	if !found {
+	shape, learned := t.learned.Shapes[history.ParseRoute(r.Route)]
+	if !learned {
 		if reply, described := t.api.reply(r, t.learned.Seed); described {
 			return reply
 		}
-		shape.Body, found = graphQL(r, at, t.learned.Seed)
 	}
+	selected, isGraphQL := graphQL(r, at, t.learned)
+	answer := modelAnswer(r)
 	switch {
-	case found:
+	case learned && isGraphQL:
+		shape.Body = editObject(shape.Body, func(body map[string]any) { withSelection(body, selected) })
+	case learned:
+	case isGraphQL:
+		shape.Body = sample.Encode(selected)
+	case answer != "":
+		shape.Body = []byte(answer)
 	case t.learned.Default != nil:
 		shape = *t.learned.Default
 	default:

@@ -1,14 +1,15 @@
 package reply
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -17,8 +18,43 @@ const maxQueryTokens = 20_000
 
 var rootTypes = map[ast.Operation]string{ast.Query: "Query", ast.Mutation: "Mutation"}
 
+// RouteOf is [mockupstream.RouteOf], but tells apart the GraphQL operations that share a root field. It adds a name that
+// is not just the field's, as in "query:issue/IssueLabels".
+func RouteOf(r *mockupstream.Request) string {
+	route := mockupstream.RouteOf(r)
+	if !history.ParseRoute(route).IsGraphQL() {
+		return route
+	}
+	operation := convention.ParseGraphQL(r.Field("query")).ForName(r.Field("operationName"))
+	if operation == nil || operation.Name == "" || strings.HasSuffix(strings.ToLower(route), ":"+strings.ToLower(operation.Name)) {
+		return route
+	}
+	return route + "/" + operation.Name
+}
+
+// withSelection adds to a learned reply the fields that only this query selects.
+func withSelection(learned, selected any) any {
+	switch wanted := selected.(type) {
+	case map[string]any:
+		if object, isObject := learned.(map[string]any); isObject {
+			for name, value := range wanted {
+				if own, present := object[name]; present {
+					value = withSelection(own, value)
+				}
+				object[name] = value
+			}
+		}
+	case []any:
+		list, _ := learned.([]any)
+		for i := 0; i < len(list) && len(wanted) > 0; i++ {
+			list[i] = withSelection(list[i], sample.Clone(wanted[0]))
+		}
+	}
+	return learned
+}
+
 // graphQL answers with the query's own selection. There is no schema, so names decide the types.
-func graphQL(r *mockupstream.Request, at target, seed uint64) (json.RawMessage, bool) {
+func graphQL(r *mockupstream.Request, at target, learned Learned) (map[string]any, bool) {
 	if !strings.HasPrefix(at.operation, "query:") && !strings.HasPrefix(at.operation, "mutation:") {
 		return nil, false
 	}
@@ -30,15 +66,16 @@ func graphQL(r *mockupstream.Request, at target, seed uint64) (json.RawMessage, 
 	if operation == nil {
 		return nil, false
 	}
-	s := selector{fragments: document.Fragments, seed: seed}
+	s := selector{fragments: document.Fragments, seed: learned.Seed, lists: learned.Lists}
 	data := map[string]any{}
 	s.fill(data, operation.SelectionSet, rootTypes[operation.Operation], 0)
-	return sample.Encode(map[string]any{"data": data}), true
+	return map[string]any{"data": data}, true
 }
 
 type selector struct {
 	fragments ast.FragmentDefinitionList
 	seed      uint64
+	lists     []string
 	made      int
 }
 
@@ -87,6 +124,8 @@ func (s *selector) value(field *ast.Field, earlier any, typeName string, depth i
 		return []any{}
 	case reportsError && len(field.SelectionSet) > 0:
 		return nil
+	case slices.Contains(s.lists, name):
+		return []any{}
 	case name == "schema" && len(field.SelectionSet) == 0:
 		return "type Query { id: ID }"
 	case len(field.SelectionSet) == 0:

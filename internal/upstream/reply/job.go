@@ -134,13 +134,13 @@ func (t *trial) probeBody(body json.RawMessage, r *mockupstream.Request) json.Ra
 	return editObject(body, func(object map[string]any) { setStatus(object, words[offered%len(words)], history.JobDone) })
 }
 
-// WithStatus returns a body in which every status is word.
-func WithStatus(body json.RawMessage, word string) json.RawMessage {
-	return editObject(body, func(object map[string]any) { setStatus(object, word, history.JobDone) })
+// WithStatus returns a body in which every status is word, which names a phase.
+func WithStatus(body json.RawMessage, word string, phase history.JobPhase) json.RawMessage {
+	return editObject(body, func(object map[string]any) { setStatus(object, word, phase) })
 }
 
 func setStatus(body map[string]any, word string, phase history.JobPhase) {
-	for name, usual := range map[string]any{"status": word, "state": word, "done": true} {
+	for name, usual := range map[string]any{"status": word, "state": word, "done": phase != history.JobPending} {
 		if _, present := body[name]; !present && body["jsonrpc"] == nil {
 			body[name] = usual
 		}

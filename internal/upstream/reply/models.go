@@ -1,14 +1,57 @@
 package reply
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/mockupstream"
 )
 
-// These are the streams of the common model APIs. In each, only the last events say that the answer is whole.
+// These are the replies of the common model APIs. In each stream, only the last events say that the answer is whole.
+
+// modelAnswer returns the body with which a model API answers a request that does not stream, or "" for any other API.
+func modelAnswer(r *mockupstream.Request) string {
+	endsWith := func(suffix string) bool { return strings.HasSuffix(trimSlash(r.Path), suffix) }
+	text := string(sample.Encode(strings.Join(answerParts, "")))
+	switch {
+	case r.Method != http.MethodPost:
+	case endsWith(":generateContent"):
+		return geminiCandidate + text + geminiEnd
+	case r.Field("model") == "" && !endsWith("/chat/completions"): // Azure names the model in the path
+	case endsWith("/completions"):
+		return `{"id":"chatcmpl-10001","object":"chat.completion","created":1700000000,"model":"sample",` +
+			`"choices":[{"index":0,"message":{"role":"assistant","content":` + text + `},"text":` + text +
+			`,"finish_reason":"stop"}],` + completionUsage + `}`
+	case endsWith("/responses"):
+		all := responseEvents()
+		var last struct{ Response json.RawMessage }
+		_ = json.Unmarshal([]byte(all[len(all)-1]), &last) // it is our own JSON
+		return string(last.Response)
+	case endsWith("/messages"):
+		return `{"id":"msg_10001","type":"message","role":"assistant","model":"sample",` +
+			`"content":[{"type":"text","text":` + text + `}],` +
+			`"stop_reason":"end_turn","stop_sequence":null,"usage":{"input_tokens":1,"output_tokens":4}}`
+	case endsWith("/api/chat"), endsWith("/api/generate"):
+		return fmt.Sprintf(ollamaLine, text) + ollamaEnd
+	}
+	return ""
+}
+
+const (
+	completionUsage = `"usage":{"prompt_tokens":1,"completion_tokens":4,"total_tokens":5}`
+
+	geminiCandidate = `{"candidates":[{"index":0,"content":{"role":"model","parts":[{"text":`
+	geminiEnd       = `}]},"finishReason":"STOP"}],` +
+		`"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":4,"totalTokenCount":5}}`
+
+	ollamaLine = `{"model":"sample","created_at":"2024-01-01T00:00:00Z","response":%[1]s,` +
+		`"message":{"role":"assistant","content":%[1]s},`
+	ollamaEnd = `"done":true,"done_reason":"stop"}`
+)
 
 // completionEvents follow OpenAI's chat completions, which many vendors copy, and its older text completions.
 func completionEvents() []string {
@@ -16,7 +59,7 @@ func completionEvents() []string {
 	parts := eachPart(chunk + `"delta":{"content":%[1]s},"text":%[1]s,"finish_reason":null}]}`)
 	parts[0] = strings.Replace(parts[0], `"delta":{`, `"delta":{"role":"assistant",`, 1)
 	return append(parts,
-		chunk+`"delta":{},"text":"","finish_reason":"stop"}],"usage":{"prompt_tokens":1,"completion_tokens":4,"total_tokens":5}}`, "[DONE]")
+		chunk+`"delta":{},"text":"","finish_reason":"stop"}],`+completionUsage+`}`, "[DONE]")
 }
 
 // responseEvents follow OpenAI's Responses API.
@@ -61,13 +104,10 @@ func anthropicEvents() []string {
 
 // geminiEvents follow Google's streamGenerateContent.
 func geminiEvents() []string {
-	const candidate = `{"candidates":[{"index":0,"content":{"role":"model","parts":[{"text":`
-	return append(eachPart(candidate+`%s}]}}]}`),
-		candidate+`""}]},"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":1,"candidatesTokenCount":4,"totalTokenCount":5}}`)
+	return append(eachPart(geminiCandidate+`%s}]}}]}`), geminiCandidate+`""`+geminiEnd)
 }
 
 // ollamaLines follow Ollama's chat and generate, which stream unless they are told not to.
 func ollamaLines() []string {
-	const line = `{"model":"sample","created_at":"2024-01-01T00:00:00Z","response":%[1]s,"message":{"role":"assistant","content":%[1]s},`
-	return append(eachPart(line+`"done":false}`), fmt.Sprintf(line, `""`)+`"done":true,"done_reason":"stop"}`)
+	return append(eachPart(ollamaLine+`"done":false}`), fmt.Sprintf(ollamaLine, `""`)+ollamaEnd)
 }

@@ -69,17 +69,36 @@ func keyOf(r *mockupstream.Request) requestKey {
 }
 
 // page gives a list two pages, or with RepeatCursor pages that all point to the same next one.
-func (t *trial) page(reply config.Reply, r *mockupstream.Request) (_ config.Reply, more bool) {
-	switch {
-	case t.tool.NextPage != "":
-		reply.Body = editObject(reply.Body, func(body map[string]any) {
-			more = t.hasMore(r) && !t.learned.Pages.Single
-			t.declaredPage(body, more)
-		})
-	case slices.Contains(t.learned.Pages.Routes, history.ParseRoute(r.Route)) && t.hasMore(r):
-		return t.offerPage(reply, r), true
+func (t *trial) page(reply config.Reply, r *mockupstream.Request, guessed bool) (_ config.Reply, more bool) {
+	declared := t.tool.NextPage != ""
+	if !declared && !slices.Contains(t.learned.Pages.Routes, history.ParseRoute(r.Route)) {
+		return reply, false
+	}
+	more = t.hasMore(r)
+	if !more && guessed {
+		reply.Body = withOtherItems(reply.Body, t.learned.Seed)
+	}
+	if declared {
+		more = more && !t.learned.Pages.Single
+		reply.Body = editObject(reply.Body, func(body map[string]any) { t.declaredPage(body, more) })
+	} else if more {
+		reply = t.offerPage(reply, r)
 	}
 	return reply, more
+}
+
+// withOtherItems gives the items of a list other made-up ids and names, so that a second page has items of its own.
+func withOtherItems(text json.RawMessage, seed uint64) json.RawMessage {
+	body, _ := sample.Decode(text)
+	lists := listsIn(body)
+	if len(lists) == 0 {
+		return text
+	}
+	for _, at := range lists {
+		list, _ := sample.Get(body, at)
+		body = sample.Set(body, at, sample.Another(list, seed))
+	}
+	return sample.Encode(body)
 }
 
 // hasMore holds for the call's first request on a route and for its retries. Any other request gets the last page.

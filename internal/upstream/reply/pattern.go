@@ -2,6 +2,7 @@ package reply
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -22,10 +23,14 @@ func MatchRoute(pattern string, route history.Route) bool {
 }
 
 // target is what a pattern is compared with. In path ids are folded; in sent they are not.
-type target struct{ method, host, path, sent, operation string }
+// unnamed is the operation without the name that a GraphQL client gave it.
+type target struct{ method, host, path, sent, operation, unnamed string }
 
 func routeTarget(route history.Route) target {
-	t := target{method: route.Method, host: route.Host, operation: route.Operation}
+	t := target{method: route.Method, host: route.Host, operation: route.Operation, unnamed: route.Operation}
+	if route.IsGraphQL() {
+		t.unnamed, _, _ = strings.Cut(route.Operation, "/")
+	}
 	if route.Path != "" {
 		t.path = trimSlash(route.Path)
 	}
@@ -68,6 +73,9 @@ func compile(text string) *pattern {
 	host, path := splitAddress(addressing.ReplaceAllString(words[0], ""))
 	host = port.ReplaceAllString(host, "")
 	switch {
+	case history.Route{Operation: words[0]}.IsGraphQL():
+		p.bare = glob(words[0])
+		return &p
 	case path == "":
 		p.bare = glob(host)
 		return &p
@@ -134,6 +142,8 @@ func (p *pattern) matchesExactly(t target) bool {
 func (p *pattern) matchesAround(t target) bool {
 	host := strings.ToLower(t.host)
 	last := t.sent[strings.LastIndexByte(t.sent, '/')+1:]
-	return allows(p.method, t.method) && allows(p.host, host) && allows(p.operation, t.operation) &&
-		(allows(p.bare, host) || allows(p.bare, t.operation) || allows(p.bare, last) || allows(p.bare, host+t.path))
+	bare := []string{host, t.operation, t.unnamed, last, host + t.path}
+	return allows(p.method, t.method) && allows(p.host, host) &&
+		(allows(p.operation, t.operation) || allows(p.operation, t.unnamed)) &&
+		slices.ContainsFunc(bare, func(text string) bool { return allows(p.bare, text) })
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/mcpconform/conform/internal/config"
@@ -33,6 +34,8 @@ type Plan struct {
 	poll      *pattern
 
 	learned Learned
+	// guessed holds, by route, the last body that this plan made up.
+	guessed *sync.Map
 }
 
 type stub struct {
@@ -49,6 +52,8 @@ type Learned struct {
 	Shapes map[history.Route]Shape `json:"shapes,omitempty"`
 	// Default, if it is set, replaces the generic reply.
 	Default *Shape `json:"default,omitzero"`
+	// Lists name the GraphQL fields that hold a list, although their names do not say so.
+	Lists []string `json:"lists,omitzero"`
 	// Words are the statuses of a job.
 	Words Words `json:"words,omitzero"`
 	// Poll is the id of a route that is asked until it reports Words.Done.
@@ -143,19 +148,32 @@ func (p *Plan) Learn(change func(*Learned)) *Plan {
 	plan.learned.Shapes = map[history.Route]Shape{}
 	maps.Copy(plan.learned.Shapes, p.learned.Shapes)
 	change(&plan.learned)
+	plan.guessed = new(sync.Map)
 	return &plan
+}
+
+// Guessed returns the last body that a plan from Learn made up for a route, or nil. Unlike the reply in a History it is
+// never cut short, and has no offer of a next page.
+func (p *Plan) Guessed(route history.Route) json.RawMessage {
+	if p.guessed == nil {
+		return nil
+	}
+	stored, _ := p.guessed.Load(route)
+	body, _ := stored.(json.RawMessage)
+	return body
 }
 
 // Learned returns what the plan has been taught. The caller must not change it.
 func (p *Plan) Learned() Learned { return p.learned }
 
-// Fixed reports whether the search cannot change the reply to an exchange, such as a stub, a token or a file.
+// Fixed reports whether the search cannot change the reply to an exchange, such as a stub, a token or a download.
 func (p *Plan) Fixed(e history.Exchange) bool {
 	t := routeTarget(e.Route)
 	stubbed := findStub(p.toolStubs, t) != nil || findStub(p.upstreamStubs, t) != nil
 	declared := p.poll.matches(t) && p.tool.Job.Done != nil
 	overMCP := e.Route.Operation == convention.MCPToolCall || convention.ReadsOverMCP(e.Route.Operation, e.Body)
-	return stubbed || declared || overMCP || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) || IsFile(e)
+	return stubbed || declared || overMCP || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) ||
+		IsFile(e) && e.Reads()
 }
 
 // findStub prefers a match of the request as it was sent, so that stubs can tell ids apart.
@@ -200,6 +218,11 @@ func (p *Plan) Download(h *history.History) *history.Download {
 
 // IsFile reports whether an exchange is with a URL that an earlier reply gave out.
 func IsFile(e history.Exchange) bool { return isFilePath(routeTarget(e.Route).path) }
+
+// WasIssued reports whether an exchange is with a URL that an earlier reply gave out, or with one built on it.
+func WasIssued(e history.Exchange) bool {
+	return "https://"+e.Route.Host == anyHost || strings.HasPrefix(e.Route.Path, sample.FilePrefix)
+}
 
 func exchanges(h *history.History) []history.Exchange {
 	if h == nil {

@@ -27,6 +27,8 @@ type trial struct {
 	counter int
 	urls    int
 	polls   int
+	// uploadLength is the size of the last resumable upload.
+	uploadLength int
 	// variedAtURL is how many signed URLs had been given out when the options last changed.
 	variedAtURL int
 	// probes holds, for each request seen, how many statuses it has been offered.
@@ -96,7 +98,7 @@ func NoteOf(reply mockupstream.Reply) Note {
 func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
 	if r.Route == "" {
 		routed := *r
-		routed.Route = mockupstream.RouteOf(r)
+		routed.Route = RouteOf(r)
 		r = &routed
 	}
 	t.mu.Lock()
@@ -113,7 +115,7 @@ func (t *trial) respond(r *mockupstream.Request) mockupstream.Reply {
 
 func (t *trial) answer(r *mockupstream.Request, at target) mockupstream.Reply {
 	if isFilePath(r.Path) {
-		return serveFile(r, t.options.now())
+		return t.serveFile(r)
 	}
 	s := cmp.Or(findStub(t.toolStubs, at), findStub(t.upstreamStubs, at))
 	if IsTokenRequest(r) || t.tokenEndpoint.matches(at) {
@@ -147,8 +149,13 @@ func (t *trial) fresh(r *mockupstream.Request, at target, s *stub) mockupstream.
 		reply = t.next(s)
 	} else if file, asked := fileAsked(r); asked && !learned && !note.Declared {
 		return file
+	} else if upload, isUpload := t.resumableUpload(r); isUpload {
+		return upload
 	} else {
 		reply = t.madeUp(r, at)
+		if t.guessed != nil {
+			t.guessed.Store(history.ParseRoute(r.Route), reply.Body)
+		}
 	}
 
 	ownStub := s != nil && s == findStub(t.toolStubs, at)
@@ -160,7 +167,7 @@ func (t *trial) fresh(r *mockupstream.Request, at target, s *stub) mockupstream.
 	}
 	if !ownStub || len(s.Replies) == 1 {
 		reply.Body = t.withSignedURL(reply.Body, r)
-		reply, note.More = t.page(reply, r)
+		reply, note.More = t.page(reply, r, s == nil)
 	}
 
 	out := t.render(reply)
