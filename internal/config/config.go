@@ -47,6 +47,12 @@ type Server struct {
 	Secrets []string
 	// NotSecrets names those that hold none, whatever they look like.
 	NotSecrets []string
+	// Home holds the absolute paths in the private part of the user's home that the server may read.
+	Home []string
+	// Auth is nil unless the config describes the callers' tokens.
+	Auth *Auth
+	// Protocol is the revision of MCP to test, or empty for the newest that the server speaks.
+	Protocol string
 	// Users holds the headers of two callers.
 	Users []map[string]string
 	// Variables holds, by name, the values that ${VAR} took. A credential among them may have landed anywhere,

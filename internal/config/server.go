@@ -27,6 +27,9 @@ func (n node) server() Server {
 		"headers":     set(&server.Headers, pairs(CheckHeader)),
 		"secrets":     setList(&server.Secrets, node.text),
 		"not_secrets": setList(&server.NotSecrets, node.text),
+		"home":        setList(&server.Home, node.homePath),
+		"auth":        set(&server.Auth, node.auth),
+		"protocol":    func(n node) { server.Protocol = n.choice(Revisions...) },
 		"users": func(n node) {
 			setList(&server.Users, pairs(CheckHeader))(n)
 			if len(server.Users) != 2 {

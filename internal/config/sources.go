@@ -18,7 +18,7 @@ type Sources struct {
 	// ClientFile is the JSON of an MCP client, and ServerName picks one of its servers.
 	ClientFile, ServerName string
 	EnvFile                string
-	// Given holds what flags say: Command, URL, Image, Env and Headers.
+	// Given holds what flags say: Command, URL, Image, Env, Headers and Protocol.
 	Given Server
 	// ScenarioFiles add their scenarios to those of the config.
 	ScenarioFiles []string
@@ -132,5 +132,8 @@ func (s *Server) redirect(given Server) {
 	}
 	if given.URL != "" {
 		s.URL = given.URL
+	}
+	if given.Protocol != "" {
+		s.Protocol = given.Protocol
 	}
 }
