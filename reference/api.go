@@ -16,6 +16,9 @@ import (
 	"github.com/mcpconform/conform/reference/token"
 )
 
+// userHeader tells the media API on whose behalf the server acts.
+const userHeader = "X-Media-User"
+
 // api is the client of the media API.
 type api struct {
 	base   *url.URL
@@ -23,14 +26,23 @@ type api struct {
 	tokens *token.Source
 }
 
-// caller is the API key that a client sent. If it is empty, the server's own token is used.
-type caller string
+// caller is who made a call.
+type caller struct {
+	// Key is the API key that the client sent. If it is empty, the server's own token is used.
+	Key string
+	// User is the subject of the client's OAuth token, if the server asks for one.
+	User string
+}
 
 func callerOf(req *mcp.CallToolRequest) caller {
 	if req.Extra == nil {
-		return ""
+		return caller{}
 	}
-	return caller(req.Extra.Header.Get(KeyHeader))
+	who := caller{Key: req.Extra.Header.Get(KeyHeader)}
+	if req.Extra.TokenInfo != nil {
+		who.User = req.Extra.TokenInfo.UserID
+	}
+	return who
 }
 
 func newAPI(base *url.URL, client *retry.Client, accessToken, clientSecret string) *api {
@@ -77,13 +89,16 @@ func (a *api) send(req *http.Request, who caller, out any) error {
 				return err
 			}
 		}
+		if who.User != "" {
+			signed.Header.Set(userHeader, who.User)
+		}
 		if credential != "" {
 			signed.Header.Set("Authorization", "Bearer "+credential)
 		}
 		return a.client.JSON(signed, out)
 	}
-	if who != "" {
-		return use(string(who))
+	if who.Key != "" {
+		return use(who.Key)
 	}
 	return a.tokens.Do(req.Context(), use)
 }

@@ -13,7 +13,7 @@ const (
 )
 
 // Handler serves Streamable HTTP to clients of every revision, such that each can cancel a call. It authenticates
-// nobody, and process_file reads the server's disk: keep it on loopback, or behind something that does.
+// nobody, and process_file reads the server's disk: keep it on loopback, or behind package bearer.
 func Handler(server *mcp.Server) http.Handler {
 	serve := func(*http.Request) *mcp.Server { return server }
 	// A newer client cancels by closing its request. An older one sends a notification, which needs a session to

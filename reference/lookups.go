@@ -2,6 +2,7 @@ package reference
 
 import (
 	"context"
+	"fmt"
 	"net/url"
 	"strings"
 
@@ -20,7 +21,8 @@ type account struct {
 func (a account) Valid() bool { return a.ID != "" }
 
 func (t *tools) getAccount(ctx context.Context, who caller, _ struct{}) (account, error) {
-	return cache.Read(t.results, cache.Key{Tool: "get_account", Caller: string(who)}, func() (out account, err error) {
+	key := cache.Key{Tool: "get_account", Caller: fmt.Sprintf("%q %q", who.User, who.Key)}
+	return cache.Read(t.results, key, func() (out account, err error) {
 		err = t.api.get(ctx, who, "v1/account", nil, &out)
 		return out, err
 	})

@@ -59,14 +59,18 @@ func New(s settings.Settings, o Options) (*mcp.Server, error) {
 		return nil, fmt.Errorf("signed URLs: %w", err)
 	}
 	hooks := o.Hooks.Logged(cmp.Or(o.Logger, slog.Default()))
-	client := &retry.Client{Settings: s.Retry, HTTP: &http.Client{Transport: o.Transport}, OnRetry: hooks.Retry}
+	web := &http.Client{Transport: o.Transport, CheckRedirect: retry.CheckRedirect}
+	client := &retry.Client{Settings: s.Retry, HTTP: web, OnRetry: hooks.Retry}
 	t := &tools{
 		api: newAPI(base, client, o.AccessToken, o.ClientSecret), settings: s, results: results, links: links,
 		fallback: dnsfallback.Fallback{Resolver: o.Resolver, Timeout: s.FallbackTimeout},
 	}
 
 	server := mcp.NewServer(&mcp.Implementation{Name: "conform-reference", Version: "1.0.0"}, nil)
-	server.AddReceivingMiddleware(markCancelled, fault.Middleware(hooks.Fault), progress.Middleware(s.Progress, hooks.Progress))
+	server.AddReceivingMiddleware(
+		markCancelled, fault.LimitSize(cmp.Or(s.MaxResultBytes, settings.Defaults().MaxResultBytes)),
+		fault.Middleware(hooks.Fault), progress.Middleware(s.Progress, hooks.Progress),
+	)
 	t.addTo(server)
 	return server, nil
 }

@@ -14,7 +14,7 @@ import (
 )
 
 func newReferenceCommand() *cobra.Command {
-	var baseURL, dnsServer, listen, settingsFile string
+	var baseURL, dnsServer, listen, issuer, resource, settingsFile string
 	command := &cobra.Command{
 		Use:   "reference",
 		Short: "Serve the reference server, on stdio or HTTP",
@@ -29,12 +29,16 @@ has no default address. Credentials come from MEDIA_API_TOKEN and MEDIA_API_CLIE
 			if server.Options.BaseURL = cmp.Or(baseURL, server.Options.BaseURL); server.Options.BaseURL == "" {
 				return errors.New("say where the media API is, with --base-url or MEDIA_API_URL; `conform mock` can stand in for it")
 			}
+			server.Issuer, server.Resource = cmp.Or(issuer, server.Issuer), cmp.Or(resource, server.Resource)
+			if listen == "" && issuer != "" {
+				return errors.New("--issuer needs --http, since only callers over HTTP send tokens")
+			}
 			if listen != "" {
 				host, port, err := net.SplitHostPort(listen)
 				if err != nil {
 					return fmt.Errorf("--http must be HOST:PORT or :PORT: %w", err)
 				}
-				// The server authenticates nobody, so other machines reach it only if asked for by name.
+				// The server may authenticate nobody, so other machines reach it only if asked for by name.
 				server.Listen = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
 			}
 			if settingsFile != "" {
@@ -53,6 +57,8 @@ has no default address. Credentials come from MEDIA_API_TOKEN and MEDIA_API_CLIE
 	flags.StringVar(&baseURL, "base-url", "", "`URL` of the media API (default $MEDIA_API_URL)")
 	flags.StringVar(&dnsServer, "dns-server", "", "`HOST:PORT` that lookup_dns falls back on (default $MEDIA_DNS_SERVER, or no fallback)")
 	flags.StringVar(&listen, "http", "", "serve Streamable HTTP at `HOST:PORT`/mcp instead of stdio; :PORT is on loopback")
+	flags.StringVar(&issuer, "issuer", "", "take only OAuth tokens from this `URL` (default $MEDIA_ISSUER, or ask for none)")
+	flags.StringVar(&resource, "resource", "", "public `URL` that tokens must name (default $MEDIA_RESOURCE, or the address)")
 	flags.StringVar(&settingsFile, "settings", "", "YAML or JSON `FILE` of retries, timeouts and cache lifetimes")
 	return command
 }

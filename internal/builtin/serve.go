@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/testkit/flawed"
 	"github.com/mcpconform/conform/reference"
+	"github.com/mcpconform/conform/reference/bearer"
 	"github.com/mcpconform/conform/reference/dnsfallback"
 	"github.com/mcpconform/conform/reference/settings"
 )
@@ -32,12 +34,15 @@ type Server struct {
 	DNSServer string
 	// Listen is the address for Streamable HTTP, or empty for stdio.
 	Listen string
+	// Issuer, if it is set, is whose tokens a caller over HTTP needs. Resource is the audience that they must name.
+	Issuer, Resource string
 }
 
 // FromEnv returns the reference on stdio, with default settings, and with addresses and credentials from the environment.
 func FromEnv() Server {
 	return Server{
 		Variant: flawed.Reference, Settings: settings.Defaults(), DNSServer: os.Getenv("MEDIA_DNS_SERVER"),
+		Issuer: os.Getenv("MEDIA_ISSUER"), Resource: os.Getenv("MEDIA_RESOURCE"),
 		Options: reference.Options{
 			BaseURL:      os.Getenv("MEDIA_API_URL"),
 			AccessToken:  os.Getenv("MEDIA_API_TOKEN"),
@@ -63,7 +68,7 @@ func (s Server) Serve(ctx context.Context, log io.Writer) error {
 	if s.Listen == "" {
 		err = server.Run(ctx, reference.Stdio())
 	} else {
-		err = serveHTTP(ctx, server, s.Listen, logger)
+		err = s.serveHTTP(ctx, server, logger)
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -71,15 +76,24 @@ func (s Server) Serve(ctx context.Context, log io.Writer) error {
 	return err
 }
 
-func serveHTTP(ctx context.Context, server *mcp.Server, address string, logger *slog.Logger) error {
-	listener, err := net.Listen("tcp", address)
+func (s Server) serveHTTP(ctx context.Context, server *mcp.Server, logger *slog.Logger) error {
+	listener, err := net.Listen("tcp", s.Listen)
 	if err != nil {
 		return err
 	}
-	logger.Info("listening", "url", "http://"+listener.Addr().String()+endpoint)
+	defer func() { _ = listener.Close() }()
+	address := "http://" + listener.Addr().String() + endpoint
 	mux := http.NewServeMux()
 	mux.Handle(endpoint, reference.Handler(server))
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: headerTimeout}
+	var handler http.Handler = mux
+	if s.Issuer != "" {
+		options := bearer.Options{Issuer: s.Issuer, Resource: cmp.Or(s.Resource, address), Scopes: []string{"media"}}
+		if handler, err = bearer.Protect(mux, options); err != nil {
+			return err
+		}
+	}
+	logger.Info("listening", "url", address)
+	web := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
 	return web.Serve(listener)
 }

@@ -36,6 +36,8 @@ type Settings struct {
 	FallbackTimeout time.Duration `yaml:"fallbackTimeout"`
 	// MaxPages limits the pages that one call reads.
 	MaxPages int `yaml:"maxPages"`
+	// MaxResultBytes limits the text of a result. Zero means the default.
+	MaxResultBytes int `yaml:"maxResultBytes"`
 }
 
 // Defaults returns the settings for real use.
@@ -43,7 +45,7 @@ func Defaults() Settings {
 	s := Settings{
 		Retry: retry.Defaults(), Progress: progress.Defaults(), Poll: poll.Defaults(),
 		SignedURLs: signedurl.Defaults(), Cache: cache.Defaults(), ClientRetry: clientretry.Defaults(),
-		FallbackTimeout: 5 * time.Second, MaxPages: 10,
+		FallbackTimeout: 5 * time.Second, MaxPages: 10, MaxResultBytes: 100_000,
 	}
 	s.Cache.ToolTTL = map[string]time.Duration{
 		"lookup_dns": 5 * time.Minute, "lookup_tls": time.Hour, "lookup_whois": 24 * time.Hour,
@@ -133,5 +135,6 @@ func (s Settings) Validate() error {
 	require(s.ClientRetry.Jitter >= 0, "clientRetry.jitter", "zero or more")
 	positive("fallbackTimeout", s.FallbackTimeout > 0)
 	positive("maxPages", s.MaxPages > 0)
+	require(s.MaxResultBytes >= 0, "maxResultBytes", "zero or more")
 	return errors.Join(problems...)
 }

@@ -1,0 +1,175 @@
+// Package issuer plays the identity provider of a server. It mints the tokens of the server's callers, and answers
+// requests for discovery documents (RFC 8414, OpenID), keys (RFC 7517) and introspection (RFC 7662).
+package issuer
+
+import (
+	"crypto/rand"
+	"crypto/rsa"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/mcpconform/conform/internal/config"
+)
+
+// Flaw is what is wrong with a token. The zero value is a valid one.
+type Flaw string
+
+// The flaws of a token.
+const (
+	Expired       Flaw = "expired"
+	OtherAudience Flaw = "other-audience"
+	BadSignature  Flaw = "bad-signature"
+)
+
+const (
+	lifetime = time.Hour
+	// otherAudience is a resource that no server is.
+	otherAudience = "https://other-resource.test/mcp"
+	keyID         = "conform"
+)
+
+// signingKey is RSA because every verifier takes RS256. One key serves the whole process, since making it is slow.
+var signingKey = sync.OnceValue(func() *rsa.PrivateKey {
+	key, _ := rsa.GenerateKey(rand.Reader, 2048) // it fails only for a size that is too small
+	return key
+})
+
+// Issuer is the identity provider that one server instance sees. It is safe for concurrent use.
+type Issuer struct {
+	now func() time.Time
+
+	mu    sync.Mutex
+	terms config.Auth
+	// current holds the token that each caller uses for now, and minted all tokens by their text.
+	current map[holder]*token
+	minted  map[string]*token
+}
+
+type holder struct {
+	caller int
+	flaw   Flaw
+}
+
+type token struct {
+	holder
+	text    string
+	claims  map[string]any
+	expires time.Time
+}
+
+// New returns an issuer that reads the server's clock with now.
+func New(now func() time.Time) *Issuer {
+	return &Issuer{now: now, current: map[holder]*token{}, minted: map[string]*token{}}
+}
+
+// Adopt sets the terms of the tokens from now on.
+func (i *Issuer) Adopt(terms config.Auth) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.terms = terms
+	clear(i.current)
+}
+
+// Terms returns what Adopt was given last. Their Issuer is empty until then.
+func (i *Issuer) Terms() config.Auth {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.terms
+}
+
+// Subject is the name of a caller, counting from 1. Every claim that identifies the caller holds it.
+func Subject(caller int) string { return fmt.Sprint("conform-caller-", caller) }
+
+// Token returns a JWT for a caller. The same one is returned for half of its life, as a client would keep it.
+func (i *Issuer) Token(caller int, flaw Flaw) (string, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	who, now := holder{caller, flaw}, i.now()
+	if held := i.current[who]; held != nil && held.expires.Sub(now) > lifetime/2 {
+		return held.text, nil
+	}
+	t := &token{holder: who, expires: now.Add(lifetime)}
+	if flaw == Expired {
+		t.expires = now.Add(-lifetime) // far past any allowance for clocks that differ
+	}
+	var err error
+	if t.claims, err = i.claims(t); err != nil {
+		return "", err
+	}
+	if t.text, err = sign(t.claims); err != nil {
+		return "", err
+	}
+	if flaw == BadSignature {
+		// This is a true signature by the right key, of something else.
+		other, err := sign(nil)
+		if err != nil {
+			return "", err
+		}
+		t.text = t.text[:strings.LastIndex(t.text, ".")] + other[strings.LastIndex(other, "."):]
+	}
+	i.current[who], i.minted[t.text] = t, t
+	return t.text, nil
+}
+
+// claims are those of RFC 9068, with the other names under which providers give the scopes and the client.
+func (i *Issuer) claims(t *token) (map[string]any, error) {
+	subject, scope := Subject(t.caller), strings.Join(i.terms.Scopes, " ")
+	claims := map[string]any{
+		"iss": i.terms.Issuer, "aud": i.terms.Audience, "jti": rand.Text(),
+		"sub": subject, "email": subject + "@example.test", "email_verified": true, "preferred_username": subject,
+		"scope": scope, "scp": scope, "client_id": "conform", "azp": "conform",
+	}
+	if len(i.terms.Claims) > 0 {
+		if err := json.Unmarshal(i.terms.Claims, &claims); err != nil {
+			return nil, fmt.Errorf("server.auth.claims: %w", err)
+		}
+	}
+	if t.caller > 1 {
+		claims["sub"] = subject // the config's subject is the first caller
+	}
+	issued := t.expires.Add(-lifetime - time.Minute).Unix()
+	claims["exp"], claims["iat"], claims["nbf"] = t.expires.Unix(), issued, issued
+	if t.flaw == OtherAudience {
+		claims["aud"] = otherAudience
+	}
+	return claims, nil
+}
+
+func sign(claims map[string]any) (string, error) {
+	key := jose.SigningKey{Algorithm: jose.RS256, Key: jose.JSONWebKey{Key: signingKey(), KeyID: keyID}}
+	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType("JWT"))
+	if err != nil {
+		return "", err
+	}
+	payload, err := json.Marshal(claims)
+	if err != nil {
+		return "", err
+	}
+	signed, err := signer.Sign(payload)
+	if err != nil {
+		return "", err
+	}
+	return signed.CompactSerialize()
+}
+
+// tokenIn returns the minted token that a text holds, or nil.
+func (i *Issuer) tokenIn(text string) *token {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for minted, t := range i.minted {
+		if strings.Contains(text, minted) {
+			return t
+		}
+	}
+	return nil
+}
+
+// active reports whether the issuer stands by a token. One for another audience is genuine: only its resource can tell.
+func (i *Issuer) active(t *token) bool {
+	return t != nil && t.flaw != BadSignature && i.now().Before(t.expires)
+}
