@@ -13,7 +13,9 @@ func (t *Target) boxSpec() box.Spec {
 	if t.Capture == history.InContainer {
 		return box.Spec{Dir: server.Dir}
 	}
-	return box.SpecFor(server.Dir, server.Command, t.Inherited, server.Env)
+	spec := box.SpecFor(server.Dir, server.Command, t.Inherited, server.Env)
+	spec.Offered = append(spec.Offered, server.Home...)
+	return spec
 }
 
 // allowed are the caller's variables that a server inherits: what finds its toolchain, and no credentials.
