@@ -117,16 +117,27 @@ func (j *job) tool(name string, prefixes ...string) (tool, error) {
 	return found, nil
 }
 
-func (t tool) run(ctx context.Context, args ...string) error {
+func (t tool) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, t.path, args...)
 	command.Dir, command.Env, command.WaitDelay = t.dir, t.env, time.Second
-	output, err := command.CombinedOutput()
+	return command
+}
+
+func (t tool) run(ctx context.Context, args ...string) error {
+	_, err := t.output(ctx, args...)
+	return err
+}
+
+// output returns all that the tool printed. Its error quotes only the end of that.
+func (t tool) output(ctx context.Context, args ...string) (string, error) {
+	output, err := t.command(ctx, args...).CombinedOutput()
 	if err == nil || ctx.Err() != nil {
-		return ctx.Err()
+		return string(output), ctx.Err()
 	}
 	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
 	lines = lines[max(0, len(lines)-shownLines):]
-	return fmt.Errorf("%s %s failed (%w):\n  %s", filepath.Base(t.path), args[0], err, strings.Join(lines, "\n  "))
+	name := filepath.Base(t.path) + " " + args[0]
+	return string(output), fmt.Errorf("%s failed (%w):\n  %s", name, err, strings.Join(lines, "\n  "))
 }
 
 // option is a launcher's flag. Its value is empty if it takes none.

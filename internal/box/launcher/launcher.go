@@ -84,9 +84,12 @@ func cutEnv(command []string) (assignments map[string]string, rest []string) {
 
 // prependPath lets the server find the programs that were installed with it, as its launcher would.
 func (j *job) prependPath(dirs ...string) {
-	path, given := j.server.Env["PATH"]
-	if !given {
-		path = os.Getenv("PATH")
+	j.server.Env["PATH"] = strings.Join(append(dirs, pathOf(j.server)), string(filepath.ListSeparator))
+}
+
+func pathOf(server config.Server) string {
+	if path, given := server.Env["PATH"]; given {
+		return path
 	}
-	j.server.Env["PATH"] = strings.Join(append(dirs, path), string(filepath.ListSeparator))
+	return os.Getenv("PATH")
 }

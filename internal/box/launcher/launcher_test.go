@@ -72,6 +72,18 @@ func output(t *testing.T, server config.Server) string {
 	return strings.TrimSpace(string(printed))
 }
 
+// runAsTyped returns what the real launcher prints, for comparison.
+func runAsTyped(t *testing.T, dir, command string) string {
+	t.Helper()
+	words := strings.Fields(command)
+	typed := exec.Command(words[0], words[1:]...)
+	var stderr strings.Builder
+	typed.Dir, typed.Stderr = dir, &stderr
+	printed, err := typed.Output()
+	require.NoError(t, err, "%s: %s", command, &stderr)
+	return strings.TrimSpace(string(printed))
+}
+
 func entries(t *testing.T, dir string) []string {
 	t.Helper()
 	found, err := filepath.Glob(filepath.Join(dir, "*"))
@@ -104,7 +116,7 @@ func TestCommandsThatCannotBeTestedSayWhatToDo(t *testing.T) {
 		"npx -p":                                "-p needs a value",
 		"npx -c true server":                    "its flag -c is not supported",
 		"npx --no-ignore-scripts server":        "its flag --no-ignore-scripts is not supported",
-		"npx --no server":                       "server is not installed here",
+		"npx --no -p server server":             "server is not installed here",
 		"npx -y git+file:///nowhere":            "built by its own scripts",
 		"go run -exec wrapper .":                "its flag -exec is not supported",
 		"/nowhere/go run .":                     "/nowhere/go is not installed",

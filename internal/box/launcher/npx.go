@@ -68,10 +68,18 @@ func resolveNpx(ctx context.Context, job *job, args []string) ([]string, error) 
 	}
 	namesPackage := len(specs) == 0
 	if namesPackage {
-		if local, err := job.localProgram(command[0]); local != nil || err != nil {
-			return append(local, command[1:]...), err
+		present, err := job.presentProgram(ctx, command[0])
+		if present != nil || err != nil {
+			job.prependPath(job.localBinDirs()...)
+			return append(present, command[1:]...), err
 		}
 		specs = command[:1]
+	} else {
+		specs = slices.DeleteFunc(specs, func(spec string) bool { return job.localPackage(ctx, spec) != nil })
+		if len(specs) == 0 {
+			job.prependPath(job.localBinDirs()...)
+			return command, nil
+		}
 	}
 	if !mayInstall {
 		return nil, fmt.Errorf("%s is not installed here, and --no forbids fetching it", specs[0])
@@ -88,13 +96,15 @@ func resolveNpx(ctx context.Context, job *job, args []string) ([]string, error) 
 	return append(program, command[1:]...), err
 }
 
+func (j *job) npm() (tool, error) { return j.tool("npm", "npm_config_", "NPM_CONFIG_") }
+
 // npmInstall returns a project that has the packages installed.
 func (j *job) npmInstall(ctx context.Context, typed, flags []string) (string, error) {
 	specs, pinned, err := j.npmSpecs(typed)
 	if err != nil {
 		return "", err
 	}
-	npm, err := j.tool("npm", "npm_config_", "NPM_CONFIG_")
+	npm, err := j.npm()
 	if err != nil {
 		return "", err
 	}

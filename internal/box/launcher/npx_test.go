@@ -81,6 +81,7 @@ func startNpmRegistry(t *testing.T) *npmRegistry {
 	t.Cleanup(server.Close)
 	t.Setenv("npm_config_registry", server.URL)
 	t.Setenv("npm_config_cache", t.TempDir())
+	t.Setenv("npm_config_prefix", t.TempDir())
 	t.Setenv("npm_config_userconfig", filepath.Join(t.TempDir(), "none"))
 	return r
 }
@@ -136,4 +137,45 @@ func TestNpxPrefersWhatTheProjectHas(t *testing.T) {
 		assert.Equal(t, want, output(t, prepare(t, dir+"/src", command)), command)
 	}
 	assert.Zero(t, registry.requests.Load())
+}
+
+func TestNpxRunsWhatNpxRuns(t *testing.T) {
+	privateCache(t)
+	startNpmRegistry(t)
+	packageOf := func(version string) map[string]string {
+		return map[string]string{
+			"package.json": `{"name": "@example/server", "version": "` + version + `", "bin": {"server": "main.js"}}`,
+			"main.js":      nodeProgram("server " + version),
+		}
+	}
+	elsewhere, project := t.TempDir(), writeFiles(t, map[string]string{"package.json": "{}"})
+	runAsTyped(t, writeFiles(t, packageOf("1.5.0")), "npm link --no-audit")
+	runAsTyped(t, project, "npm install --no-audit "+writeFiles(t, packageOf("0.2.0")))
+
+	for _, c := range []struct{ dir, command, version string }{
+		{elsewhere, "npx -y server", "1.5.0"},
+		{elsewhere, "npx -y @example/server@1.x", "1.5.0"},
+		{elsewhere, "npx -y @example/server@latest", "1.0.0"},
+		{project, "npx -y @example/server@^0.2", "0.2.0"},
+		{project, "npx -y -p @example/server server", "0.2.0"},
+	} {
+		prepared := prepare(t, c.dir, c.command)
+		assert.Equal(t, "server "+c.version, output(t, prepared), c.command)
+		assert.Equal(t, "@example/server@"+c.version, launcher.PackageOf(prepared), c.command)
+		assert.Equal(t, "server "+c.version, runAsTyped(t, c.dir, c.command), "the real %s", c.command)
+	}
+}
+
+func TestThePackageIsThatOfTheServerAndNotOfItsRuntime(t *testing.T) {
+	dir := writeFiles(t, map[string]string{
+		"package.json": `{"name": "mine", "version": "1.2.3"}`, "dist/package.json": `{"type": "module"}`,
+		"dist/index.js": "", "runtime/node": "", "runner/cli.js": "",
+		"runner/package.json": `{"name": "runner", "version": "4.0.0", "bin": "./cli.js"}`,
+	})
+	for command, want := range map[string]string{
+		"node dist/index.js": "mine@1.2.3", "runner/cli.js dist/index.js": "mine@1.2.3", "runner/cli.js": "runner@4.0.0",
+		"runtime/node": "", "node missing.js": "", "node -r runner/cli.js dist/index.js": "", "missing": "",
+	} {
+		assert.Equal(t, want, launcher.PackageOf(config.Server{Dir: dir, Command: strings.Fields(command)}), command)
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -20,60 +19,128 @@ var (
 		"--prerelease", "--exclude-newer", "-c", "--constraints", "--refresh-package", "--cache-dir",
 	}
 	uvSwitches  = []string{"--no-index", "--offline", "--refresh", "-n", "--no-cache", "-U", "--upgrade", "--native-tls", "--no-config"}
-	uvIdleFlags = []string{"-q", "--quiet", "--isolated", "--no-progress", "--no-build"}
+	uvIdleFlags = []string{"-q", "--quiet", "--no-progress", "--no-build"}
 	uvValues    = among(append([]string{"--from", "-w", "--with", "-p", "--python", "--with-editable", "--with-requirements"}, uvSourceFlags...)...)
 
 	// pythonTool is NAME, with extras and with @VERSION or a version specifier.
 	pythonTool = regexp.MustCompile(`^(\w[\w.-]*)(\[[^\]]*\])?(?:@([\w.+!]+)|\s*([=<>~!].*))?$`)
 )
 
-// resolveUvx installs wheels only, since building a source distribution runs its code.
-func resolveUvx(ctx context.Context, job *job, args []string) ([]string, error) {
+// uvRequest is what a uvx command asks for.
+type uvRequest struct {
+	program string
+	args    []string
+	// name is that of the server's package, and requirement installs it.
+	name, requirement string
+	with              []string
+	python            string
+	// flags say where packages come from.
+	flags            []string
+	latest, isolated bool
+}
+
+func parseUvx(args []string) (uvRequest, error) {
+	var request uvRequest
 	options, command, err := cutOptions(args, uvValues)
 	if err != nil {
-		return nil, err
+		return request, err
 	}
 	var from string
-	var with, venvFlags, installFlags []string
 	for _, option := range options {
 		switch {
 		case option.name == "--from":
 			from = option.value
 		case option.name == "-w" || option.name == "--with":
-			with = append(with, splitRequirements(option.value)...)
+			request.with = append(request.with, splitRequirements(option.value)...)
 		case option.name == "-p" || option.name == "--python":
-			venvFlags = append(venvFlags, "--python="+option.value)
+			request.python = option.value
+		case option.name == "--isolated":
+			request.isolated = true
 		case slices.Contains(uvSourceFlags, option.name) || slices.Contains(uvSwitches, option.name):
-			installFlags = append(installFlags, option.String())
+			request.flags = append(request.flags, option.String())
 		case !slices.Contains(uvIdleFlags, option.name):
-			return nil, unsupported(option)
+			return request, unsupported(option)
 		}
 	}
-	if slices.Contains(installFlags, "--offline") {
-		venvFlags = append(venvFlags, "--offline")
-	}
-	program, requirement := pythonRequirement(cmp.Or(from, command[0]))
+	target := cmp.Or(from, command[0])
+	request.name, request.requirement = pythonRequirement(target)
+	request.program, request.args, request.latest = request.name, command[1:], strings.HasSuffix(target, "@latest")
 	if from != "" {
-		program = command[0]
+		request.program = command[0]
 	}
-	requirements := append([]string{requirement}, with...)
-	if program == "" || slices.ContainsFunc(requirements, isSourceTree) {
-		return nil, errors.New("a package from git or a directory is built by its own code, which conform does not run " +
-			"outside the sandbox; run `uv build --wheel` first, and give the wheel with --from")
+	if request.program == "" || isSourceTree(request.requirement) || slices.ContainsFunc(request.with, isSourceTree) {
+		return request, errors.New("a package from git or a directory is built by its own code, which conform does " +
+			"not run outside the sandbox; run `uv build --wheel` first, and give the wheel with --from")
 	}
+	return request, nil
+}
 
-	venv, err := job.uvInstall(ctx, venvFlags, slices.Concat(installFlags, []string{"--"}, requirements))
+func resolveUvx(ctx context.Context, job *job, args []string) ([]string, error) {
+	request, err := parseUvx(args)
+	if err != nil {
+		return nil, err
+	}
+	uv, err := job.tool("uv", "UV_")
+	if err != nil {
+		return nil, err
+	}
+	venv, err := installedTool(ctx, uv, request)
+	if venv == "" && err == nil {
+		venv, err = job.uvInstall(ctx, uv, request)
+	}
 	if err != nil {
 		return nil, err
 	}
 	bin := filepath.Join(venv, "bin")
 	job.prependPath(bin)
-	for _, name := range []string{program, strings.ReplaceAll(program, "_", "-")} {
+	for _, name := range []string{request.program, strings.ReplaceAll(request.program, "_", "-")} {
 		if path := filepath.Join(bin, name); exists(path) {
-			return append([]string{path}, command[1:]...), nil
+			return append([]string{path}, request.args...), nil
 		}
 	}
-	return nil, fmt.Errorf("no program is named %s; choose one of %q with `uvx --from PACKAGE PROGRAM`", program, pythonPrograms(bin))
+	return nil, fmt.Errorf("no program is named %s; choose one of %q with `uvx --from PACKAGE PROGRAM`",
+		request.program, pythonPrograms(bin))
+}
+
+// installedTool returns the environment from `uv tool install` that uvx would prefer to the index, or "".
+// uv cannot be asked: it would start that environment's Python, and so run its .pth files outside the sandbox.
+func installedTool(ctx context.Context, uv tool, request uvRequest) (string, error) {
+	if request.latest || request.isolated {
+		return "", nil
+	}
+	tools, err := uv.command(ctx, "tool", "dir", "--color=never").Output()
+	if err != nil {
+		return "", fmt.Errorf("uv tool dir: %w", err)
+	}
+	venv := filepath.Join(strings.TrimSpace(string(tools)), canonicalName(request.name))
+	receipt, _ := os.ReadFile(filepath.Join(venv, "uv-receipt.toml")) // most tools are not installed
+	contents := distributions(venv)
+	installed := slices.IndexFunc(contents, func(d distribution) bool { return d.name == canonicalName(request.name) })
+	if len(receipt) == 0 || installed < 0 {
+		return "", nil
+	}
+	version := contents[installed].version
+	_, pin, pinned := strings.Cut(request.requirement, "==")
+	// uvx also compares the options of the two commands.
+	plain := len(request.with)+len(request.flags) == 0 && request.python == "" &&
+		!strings.Contains(string(receipt), "[tool.options]")
+	switch {
+	case plain && (request.requirement == request.name || request.requirement == request.name+"=="+version):
+		return venv, nil
+	case pinned && areDifferentReleases(pin, version):
+		return "", nil
+	}
+	return "", fmt.Errorf("%s %s is installed as a uv tool, and uvx may or may not run that copy; "+
+		"give its program in %s to test it, or add --isolated to test a new one",
+		request.name, version, filepath.Join(venv, "bin"))
+}
+
+// plainRelease captures a version of digits, less the zeros at its end, since 1.2.0 equals 1.2.
+var plainRelease = regexp.MustCompile(`^(\d+(?:\.\d+)*?)(?:\.0)*$`)
+
+func areDifferentReleases(a, b string) bool {
+	first, second := plainRelease.FindStringSubmatch(a), plainRelease.FindStringSubmatch(b)
+	return first != nil && second != nil && first[1] != second[1]
 }
 
 // pythonRequirement returns the program that a tool's name implies, if any, and the requirement that installs it.
@@ -106,42 +173,6 @@ func splitRequirements(list string) []string {
 
 func isSourceTree(requirement string) bool {
 	return !strings.HasSuffix(requirement, ".whl") && (strings.Contains(requirement, "/") || strings.HasPrefix(requirement, "."))
-}
-
-// uvInstall returns a virtual environment with the packages installed. It is cached for its compiled bytecode, since a
-// sandbox discards what each instance compiles.
-func (j *job) uvInstall(ctx context.Context, venvFlags, installArgs []string) (string, error) {
-	uv, err := j.tool("uv", "UV_")
-	if err != nil {
-		return "", err
-	}
-	if err := j.stage(); err != nil {
-		return "", err
-	}
-	if err := uv.run(ctx, slices.Concat([]string{"venv", "--no-project", "--relocatable"}, venvFlags, []string{j.staging})...); err != nil {
-		return "", err
-	}
-	// uv must not compile: it starts Python without -S, which would run the wheels' .pth files outside the sandbox.
-	python := tool{path: filepath.Join(j.staging, "bin", "python"), dir: j.staging}
-	uv.env = slices.DeleteFunc(uv.env, func(variable string) bool { return strings.HasPrefix(variable, "UV_COMPILE_BYTECODE=") })
-	install := []string{"pip", "install", "--python", python.path, "--no-build", "--no-compile-bytecode"}
-	if err := uv.run(ctx, append(install, installArgs...)...); err != nil {
-		return "", fmt.Errorf("%w\nOnly wheels are installed. If a package has none, install the server yourself and give its program", err)
-	}
-
-	records, _ := fs.Glob(os.DirFS(j.staging), "lib/*/site-packages/*.dist-info/RECORD") // the pattern is valid
-	var key []string
-	for _, name := range append(records, "pyvenv.cfg") {
-		content, err := os.ReadFile(filepath.Join(j.staging, name))
-		if err != nil {
-			return "", err
-		}
-		key = append(key, string(content))
-	}
-	return j.cached("uv", key, func() error {
-		_ = python.run(ctx, "-I", "-S", "-m", "compileall", "-qq", "lib") // packages hold files that do not compile
-		return ctx.Err()
-	})
 }
 
 func pythonPrograms(bin string) []string {
