@@ -16,10 +16,9 @@ inputs:
   env:
     description: The server's environment, one NAME=value to a line. Give it dummy credentials.
   baseline:
-    description: The file of known findings, which do not fail the gate.
+    description: The file that records how the server behaved. Only what is worse fails the gate.
   fail-on:
-    description: The mildest verdict that fails the gate (fail, warn or inconclusive).
-    default: fail
+    description: The mildest verdict that fails the gate (fail, warn or inconclusive). By default a fail does, and with a baseline a new warning too.
   shard:
     description: The part of the tools to test, as I/N.
   args:
@@ -108,6 +107,15 @@ runs:
         key: ${{ steps.locate.outputs.key }}
         path: ${{ steps.locate.outputs.binary }}
 
+    - name: Install uv if the server needs it
+      if: inputs.merge == ''
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_CONFIG: ${{ inputs.config }}
+      run: '"$GITHUB_ACTION_PATH/scripts/action-uv.sh"'
+
     - id: namespaces
       name: Allow user namespaces
       if: inputs.allow-namespaces == 'true' && inputs.merge == '' && runner.os == 'Linux'
@@ -130,7 +138,8 @@ runs:
         INPUT_SHARD: ${{ inputs.shard }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_MERGE: ${{ inputs.merge }}
-      run: '"$GITHUB_ACTION_PATH/scripts/action-run.sh"'
+      # exec, since a cancelled job signals only the step's own process.
+      run: exec "$GITHUB_ACTION_PATH/scripts/action-run.sh"
 
     - name: Restrict user namespaces again
       if: always() && steps.namespaces.outputs.lifted == 'true'

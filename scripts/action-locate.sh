@@ -4,10 +4,12 @@
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+sha256=(sha256sum)
+command -v sha256sum >/dev/null || sha256=(shasum -a 256) # macOS
 digest=$(
   find go.mod go.sum scripts/build.sh scripts/action-build.sh cmd internal mockupstream reference toxics \
     -type f ! -name '*_test.go' ! -path '*/testdata/*' -print0 |
-    LC_ALL=C sort -z | xargs -0 shasum -a 256 | shasum -a 256 | cut -c 1-16
+    LC_ALL=C sort -z | xargs -0 "${sha256[@]}" | "${sha256[@]}" | cut -c 1-16
 )
 {
   echo "key=conform-$RUNNER_OS-$RUNNER_ARCH-$digest"

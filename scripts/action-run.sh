@@ -55,14 +55,29 @@ if [[ -z ${INPUT_MERGE:-} && ${INPUT_COMMAND:-} =~ [^[:space:]] ]]; then
   add_words command "$INPUT_COMMAND"
 fi
 
-status=0
-"$CONFORM" "${arguments[@]}" 2>"$scratch/stderr" || status=$?
+# stderr may quote the server. The runner takes :: at the start of a line, and ##[ anywhere, for a command.
+show_as_text() {
+  trap '' INT TERM
+  while IFS= read -r line || [[ -n $line ]]; do
+    line=${line//$'\r'/ }
+    printf '| %s\n' "${line//'##['/## [}"
+  done
+}
 
-# stderr may quote the server as it wrote, so the runner is told to find no commands in it.
-if [[ -s $scratch/stderr ]]; then
-  token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-  printf '::stop-commands::%s\n%s\n::%s::\n' "$token" "$(tr -d '\0' <"$scratch/stderr")" "$token"
+mkfifo "$scratch/stderr"
+show_as_text <"$scratch/stderr" >&2 &
+"$CONFORM" "${arguments[@]}" 2>"$scratch/stderr" &
+pid=$!
+# GitHub cancels a step with SIGINT and then SIGTERM, to this process alone. Only the first is passed on: conform writes
+# a partial report at one signal, and ends at once at a second.
+trap 'trap "" INT TERM; kill -TERM "$pid" 2>/dev/null || true' INT TERM
+status=0
+wait "$pid" || status=$?
+if ((status > 128)); then # a signal may have ended the wait early
+  status=0
+  wait "$pid" || status=$?
 fi
+wait
 [[ -f $report/report.json ]] || give_up "It ended before there was a report. The log of this step says why."
 
 shard=${INPUT_SHARD:-}

@@ -74,10 +74,29 @@ func TestAStepWithNoReportIsAnError(t *testing.T) {
 
 func TestStderrCannotCommandTheRunner(t *testing.T) {
 	r := newRunner(t)
-	done := r.run([]string{"CONFORM=" + r.standIn("conform", `printf '::add-mask::x' >&2; exit 2`)}, "action-run.sh")
-	guard := regexp.MustCompile(`^::stop-commands::(\w{32})\n::add-mask::x\n::(\w+)::\n::error `).FindStringSubmatch(done.log)
-	require.NotNil(t, guard, done.log)
-	assert.Equal(t, guard[1], guard[2])
+	hostile := r.standIn("conform", `printf ' ::add-mask::x\r::error::y\na ##[error]z' >&2; exit 2`)
+	log, _, _ := strings.Cut(r.run([]string{"CONFORM=" + hostile}, "action-run.sh").log, "::error title=conform")
+	assert.Equal(t, "|  ::add-mask::x ::error::y\n| a ## [error]z\n", log)
+}
+
+func TestUvIsInstalledOnlyForAServerThatNeedsIt(t *testing.T) {
+	for input, needed := range map[string]bool{
+		"INPUT_COMMAND=uvx server": true, "INPUT_CONFIG=python.yaml": true, "INPUT_COMMAND=node uvula.js": false, "A=": false,
+	} {
+		r := newRunner(t)
+		for _, program := range []string{"bash", "grep"} {
+			require.NoError(t, os.Symlink(needs.Program(t, program), r.path("bin/"+program)))
+		}
+		require.NoError(t, os.WriteFile(r.path("python.yaml"), []byte("server: {command: [uv, run]}"), 0o600))
+		r.standIn("pipx", `echo "pipx $*"`)
+		env := []string{"PATH=" + r.path("bin"), "GITHUB_PATH=" + r.path("path"), input}
+		done := r.run(env, "action-uv.sh")
+		require.Zero(t, done.code, done.log)
+		assert.Equal(t, needed, strings.HasPrefix(done.log, "pipx install uv=="), input)
+
+		r.standIn("uv", "")
+		assert.Empty(t, r.run(env, "action-uv.sh").log, "the job's own uv stays")
+	}
 }
 
 func TestNamespacesAreLiftedOnlyWhereRestricted(t *testing.T) {
@@ -100,7 +119,6 @@ func TestNamespacesAreLiftedOnlyWhereRestricted(t *testing.T) {
 }
 
 func TestTheCacheKeyFollowsTheSources(t *testing.T) {
-	needs.Program(t, "shasum")
 	r := newRunner(t)
 	for _, dir := range []string{"cmd", "internal", "mockupstream", "reference", "toxics"} {
 		require.NoError(t, os.Mkdir(r.path(dir), 0o755))
@@ -150,9 +168,11 @@ func TestWorkflowsInstallTheNewestPatchOfOurGo(t *testing.T) {
 	}
 }
 
+type actionStep struct{ ID, Run string }
+
 type actionFile struct {
 	Inputs, Outputs map[string]struct{ Value string }
-	Runs            struct{ Steps []struct{ Run string } }
+	Runs            struct{ Steps []actionStep }
 }
 
 func readAction(t *testing.T) (actionFile, string) {

@@ -51,21 +51,32 @@ type step struct {
 
 func (r runner) run(env []string, script string, args ...string) step {
 	r.Helper()
+	script, err := filepath.Abs(script)
+	require.NoError(r, err)
+	cmd := r.command(env, script, args...)
+	log, err := cmd.CombinedOutput()
+	return r.result(cmd, string(log), err)
+}
+
+func (r runner) command(env []string, program string, args ...string) *exec.Cmd {
+	r.Helper()
 	for _, file := range []string{"output", "summary"} {
 		require.NoError(r, os.WriteFile(r.path(file), nil, 0o600))
 	}
-	script, err := filepath.Abs(script)
-	require.NoError(r, err)
-	cmd := exec.CommandContext(r.Context(), script, args...)
+	cmd := exec.CommandContext(r.Context(), program, args...)
 	cmd.Dir = r.dir
 	cmd.Env = append(os.Environ(), "PATH="+r.path("bin")+":"+os.Getenv("PATH"), "RUNNER_TEMP="+r.dir, "RUNNER_OS=Linux", "RUNNER_ARCH=X64",
 		"GITHUB_OUTPUT="+r.path("output"), "GITHUB_STEP_SUMMARY="+r.path("summary"))
 	cmd.Env = append(cmd.Env, env...)
-	log, err := cmd.CombinedOutput()
+	return cmd
+}
+
+func (r runner) result(cmd *exec.Cmd, log string, err error) step {
+	r.Helper()
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 		require.NoError(r, err)
 	}
-	done := step{code: cmd.ProcessState.ExitCode(), log: string(log), summary: r.read("summary"), outputs: map[string]string{}}
+	done := step{code: cmd.ProcessState.ExitCode(), log: log, summary: r.read("summary"), outputs: map[string]string{}}
 	for line := range strings.Lines(r.read("output")) {
 		name, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
 		done.outputs[name] = value

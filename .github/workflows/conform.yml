@@ -38,9 +38,8 @@ on:
         description: The file of known findings.
         type: string
       fail-on:
-        description: The mildest verdict that fails the gate.
+        description: The mildest verdict that fails the gate. By default a fail does, and with a baseline a new warning too.
         type: string
-        default: fail
       args:
         description: Further flags of conform run.
         type: string
@@ -89,9 +88,8 @@ jobs:
           ref: ${{ inputs.conform-ref }}
           path: .conform
           persist-credentials: false
-      # Only the merged run decides. A shard that leaves no report fails the gate by its absence.
+      # A shard that fails must fail its job, or "Re-run failed jobs" would only merge the same reports again.
       - uses: ./.conform
-        continue-on-error: true
         with:
           command: ${{ inputs.command }}
           url: ${{ inputs.url }}
