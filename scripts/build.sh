@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds a static conform that names its version, for $GOOS and $GOARCH if they are set.
+# $CONFORM_IMAGE names the image in which this version is published, if it is.
 set -euo pipefail
 
 usage="usage: build.sh VERSION FILE"
@@ -11,5 +12,7 @@ fi
 [[ $file == /* ]] || file=$PWD/$file
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
+internal=github.com/mcpconform/conform/internal
 CGO_ENABLED=0 GOWORK=off go build -trimpath -buildvcs=false -o "$file" \
-  -ldflags "-s -w -X github.com/mcpconform/conform/internal/engine.version=$version" ./cmd/conform
+  -ldflags "-s -w -X $internal/engine.version=$version -X $internal/box/invocation.published=${CONFORM_IMAGE:-}" \
+  ./cmd/conform

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -71,14 +72,20 @@ func socketPair() (near, far *os.File, err error) {
 	return os.NewFile(uintptr(pair[0]), "control"), os.NewFile(uintptr(pair[1]), "control"), nil
 }
 
+// ErrNoSandbox is in the error of a sandbox that this machine does not allow.
+var ErrNoSandbox = errors.New("the sandbox cannot start")
+
 func sandboxError(cause error) error {
 	if shortage := machine.ShortageIn(cause); shortage != nil {
 		return shortage // no other mode would do better
 	}
-	return fmt.Errorf(`the sandbox cannot start: %w
+	var image string
+	if runtime.GOOS == "linux" { // elsewhere the engine runs in a virtual machine, out of the agent's reach
+		image = "\n  --image REF      run the server in a container with no network"
+	}
+	return fmt.Errorf(`%w: %w
 %s
-Without it, choose one of these yourself:
-  --image REF      run the server in a container with no network
+Without it, choose one of these yourself:%s
   --capture proxy  route it through HTTPS_PROXY; a server that ignores the proxy reaches its real API
-  --capture env    pass it ${upstream.url} as its base URL; the same risk`, cause, sandboxAdvice())
+  --capture env    pass it ${upstream.url} as its base URL; the same risk`, ErrNoSandbox, cause, sandboxAdvice(), image)
 }

@@ -16,7 +16,7 @@ func Sandbox(context.Context) (Agent, error) { return Agent{}, sandboxError(errN
 // SandboxWithoutRoot fails on this system.
 func SandboxWithoutRoot(ctx context.Context) (Agent, error) { return Sandbox(ctx) }
 
-func sandboxAdvice() string              { return "Run conform on Linux, or in a Linux virtual machine." }
+func sandboxAdvice() string              { return "Run conform on Linux, or in a Linux container." }
 func enterSandbox(Spec) (string, error)  { return "", errNeedsLinux }
 func refusalSocket() ([]*os.File, error) { return nil, errNeedsLinux }
 func dropPrivileges() error              { return errNeedsLinux }
