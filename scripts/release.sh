@@ -1,25 +1,20 @@
 #!/usr/bin/env bash
-# Writes an archive for each platform, and checksums.txt, to DIR. $TARGETS narrows the platforms.
+# Writes the archives, npm packages, wheels and the image's build context to DIR. $TARGETS narrows the platforms.
 set -euo pipefail
 
-usage="usage: release.sh VERSION DIR"
+usage="usage: [TARGETS='OS/ARCH ...'] release.sh VERSION DIR"
 version=${1:?$usage} dir=${2:?$usage}
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-stage=$(mktemp -d)
-trap 'rm -rf "$stage"' EXIT
-
-cp "$root/LICENSE" "$root/README.md" "$stage"
-archives=()
-for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
-  GOOS=${target%/*} GOARCH=${target#*/} "$root/scripts/build.sh" "$version" "$stage/conform"
-  archive=conform_${version}_${target%/*}_${target#*/}.tar.gz
-  tar -C "$stage" -czf "$stage/$archive" conform LICENSE README.md
-  archives+=("$archive")
-done
+[[ $dir == /* ]] || dir=$PWD/$dir
+if [[ ! $version =~ ^v[0-9]+\.[0-9]+\.[0-9]+(-(alpha|beta|rc)\.[0-9]+)?$ ]]; then
+  echo "release.sh: npm and PyPI need a version such as v1.2.3 or v1.2.3-rc.1" >&2
+  exit 2
+fi
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+binaries=$(mktemp -d)
+trap 'rm -rf "$binaries"' EXIT
 
 # Nothing reaches DIR unless every platform was built.
-(cd "$stage" && shasum -a 256 "${archives[@]}" >checksums.txt)
-mkdir -p "$dir"
-for file in "${archives[@]}" checksums.txt; do
-  mv "$stage/$file" "$dir/"
+for target in ${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64}; do
+  GOOS=${target%/*} GOARCH=${target#*/} scripts/build.sh "$version" "$binaries/${target/\//-}/conform"
 done
+go run ./scripts/pack "$version" "$binaries" "$dir"

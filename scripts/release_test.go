@@ -24,16 +24,14 @@ func (r runner) shell(script string) string {
 }
 
 func TestAReleasedBinaryDrivesTheAction(t *testing.T) {
-	needs.Program(t, "shasum")
 	r := newRunner(t)
 	// The real compiler, without the two settings that would keep it from using the packages it has just built.
-	r.standIn("go", `[[ $CGO_ENABLED == 0 && $2 == -trimpath ]] || exit 9
+	r.standIn("go", `[[ $1 == build ]] || exec "$REAL_GO" "$@"
+[[ $CGO_ENABLED == 0 && $2 == -trimpath ]] || exit 9
 unset CGO_ENABLED; exec "$REAL_GO" "$1" "${@:3}"`)
 	built := r.run([]string{"REAL_GO=" + needs.Program(t, "go"), "TARGETS=" + runtime.GOOS + "/" + runtime.GOARCH}, "release.sh", "v1.2.3", "dist")
 	require.Zero(t, built.code, built.log)
 
-	archive := "conform_v1.2.3_" + runtime.GOOS + "_" + runtime.GOARCH + ".tar.gz"
-	assert.Equal(t, archive+": OK\n", r.shell("cd dist && shasum -a 256 -c checksums.txt"))
 	assert.Contains(t, r.shell("tar -xzf dist/*.tar.gz && test -s LICENSE && ./conform --version"), "v1.2.3")
 
 	saved, err := filepath.Abs("../internal/report/testdata/format-1")
@@ -51,9 +49,10 @@ unset CGO_ENABLED; exec "$REAL_GO" "$1" "${@:3}"`)
 
 func TestAFailedBuildReleasesNothing(t *testing.T) {
 	r := newRunner(t)
-	r.standIn("go", `[[ $GOOS == linux ]] && touch "$5"`)
+	r.standIn("go", `[[ $GOOS == linux ]]`)
 	assert.NotZero(t, r.run(nil, "release.sh", "v1.2.3", "dist").code)
-	assert.Contains(t, r.run(nil, "release.sh", "v1 -X a=b", "dist").log, "a version holds only")
+	assert.Contains(t, r.run(nil, "release.sh", "v1.2", "dist").log, "need a version such as")
+	assert.Contains(t, r.run(nil, "build.sh", "v1 -X a=b", "dist").log, "a version holds only")
 	assert.NoDirExists(t, r.path("dist"))
 }
 
