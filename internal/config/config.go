@@ -72,6 +72,8 @@ type Upstream struct {
 	Ports []int
 	// OpenAPI is the path of a file from which healthy replies are made.
 	OpenAPI string
+	// HAR is the path of a recording from which healthy replies are taken.
+	HAR string
 	// ErrorBody is the vendor's JSON for an error status.
 	ErrorBody json.RawMessage
 	// Throttle is how the API signals a rate limit, if not by 429 with Retry-After. Its Status is never zero.

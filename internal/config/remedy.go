@@ -17,6 +17,9 @@ const (
 	maxShownText   = 300
 )
 
+// recordFirst stands before replies that the user would have to write by hand.
+const recordFirst = "# Record the API's real replies and name the file in upstream.har, or write them yourself:\n"
+
 // Remedy is something to add to conform.yaml. The zero value adds nothing.
 type Remedy struct {
 	// Tool names the tool that Entry is for. Of an entry, the arguments, effect, job and stubs are shown.
@@ -49,6 +52,9 @@ func (r Remedy) String() string {
 	root := withKey(nil, "server", withKey(nil, "env", env))
 	root = withKey(root, "upstream", withKey(withKey(nil, "ports", ports), "stubs", w.stubs(r.Stubs)))
 	root = withKey(root, "tools", withKey(nil, r.Tool, w.entry(r.Entry)))
+	if len(r.Stubs)+len(r.Entry.Stubs) > 0 || r.Entry.Job != nil {
+		return recordFirst + w.text(root, r.Note)
+	}
 	return w.text(root, r.Note)
 }
 

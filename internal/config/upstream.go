@@ -19,6 +19,7 @@ func (n node) upstream() Upstream {
 		"listen":         func(n node) { upstream.Listen = n.listen() },
 		"ports":          setList(&upstream.Ports, between(1, highestPort)),
 		"openapi":        func(n node) { upstream.OpenAPI = n.existingPath(false) },
+		"har":            func(n node) { upstream.HAR = n.existingPath(false) },
 		"error_body":     set(&upstream.ErrorBody, node.fixedBody),
 		"throttle":       set(&upstream.Throttle, node.throttle),
 		"ignore":         setList(&upstream.Ignore, node.route),

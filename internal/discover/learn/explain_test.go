@@ -21,7 +21,8 @@ func TestTheRouteThatWasReadIsBlamed(t *testing.T) {
 		return "never content"
 	})
 	assert.Equal(t, "it failed after the reply to GET x.test/thing: never content", out.Reason)
-	assert.Equal(t, `tools:
+	assert.Equal(t, `# Record the API's real replies and name the file in upstream.har, or write them yourself:
+tools:
   get:
     stubs:
       - route: GET x.test/thing

@@ -115,12 +115,39 @@ func (s *search) findJob(at *step) *step {
 	}
 	for _, route := range possiblePolls(at) {
 		polling := at.replies.Learn(func(l *reply.Learned) { l.Poll, l.Submitted = route, true })
+		if at.replies.Recorded(route) {
+			polling = polling.Learn(func(l *reply.Learned) { l.Words = s.recordedWords(at.history.On(route), l.Words) })
+			if len(at.history.On(route)) > 1 {
+				return s.ifGood(at, polling)
+			}
+		}
 		slow := s.try(candidate{arguments: at.arguments, replies: polling.Learn(func(l *reply.Learned) { l.Unhurried = true })})
 		if slow != nil && slow.good && len(slow.history.On(route)) > len(at.history.On(route)) {
 			return s.ifGood(at, polling)
 		}
 	}
 	return at
+}
+
+// recordedWords takes the words for "pending" and "done" from the first and the last of the polls, where they have them.
+func (s *search) recordedWords(polls []history.Exchange, words reply.Words) reply.Words {
+	status := func(e history.Exchange) (word string) {
+		body := decodeObject([]byte(e.Reply))
+		for _, path := range slices.Concat(fieldsNamed(body, "status"), fieldsNamed(body, "state")) {
+			value, _ := sample.Get(body, path)
+			if text, _ := value.(string); word == "" {
+				word = text
+			}
+		}
+		return word
+	}
+	if done := status(polls[len(polls)-1]); done != "" {
+		words = reply.WordsFor(done, s.enums)
+	}
+	if pending := status(polls[0]); pending != "" && pending != words.Done {
+		words.Pending = pending
+	}
+	return words
 }
 
 // submitPending answers the last write with "pending", for a server that does not poll a job which is done already.
@@ -148,7 +175,8 @@ func possiblePolls(at *step) []history.Route {
 	for _, e := range at.exchanges {
 		reads := e.Method == http.MethodGet || e.Route.IsQuery()
 		switch {
-		case submitted != nil && e.Route != submitted.Route && !at.replies.Fixed(e) && (reads || asksStatus.MatchString(e.Route.String())):
+		case submitted != nil && e.Route != submitted.Route && (!at.replies.Fixed(e) || at.replies.Recorded(e.Route)) &&
+			(reads || asksStatus.MatchString(e.Route.String())):
 			routes = append(routes, e.Route)
 		case !reads && !e.TokenRequest:
 			submitted = &e

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // maxNamed is how many of the arguments that an error names are varied.
@@ -90,6 +91,19 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 			_ = offer(a.generate(sample.Options{Branch: 1})) && offer(a.generate(sample.Options{Branch: 2}))
 		}
 	}
+}
+
+// isQuotedButUnsent reports whether an error quotes a URL argument that no request used, which was then refused.
+func (a *arguments) isQuotedButUnsent(at *step) bool {
+	for _, value := range decodeObject(at.arguments) {
+		text, _ := value.(string)
+		address, isURL := strings.CutPrefix(text, "https://")
+		used := func(e history.Exchange) bool { return strings.Contains(e.URL+e.Body, address) }
+		if isURL && strings.Contains(at.text, text) && !slices.ContainsFunc(at.exchanges, used) {
+			return true
+		}
+	}
+	return false
 }
 
 // withOneID adds each optional id by itself, for a tool that needs exactly one of them and does not say so.

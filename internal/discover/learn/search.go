@@ -156,6 +156,9 @@ func (s *search) explore(at *step) bool {
 func (s *search) changes(at *step) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		var sources []iter.Seq[candidate]
+		if s.arguments != nil && !at.endless && s.arguments.isQuotedButUnsent(at) {
+			sources = append(sources, s.otherArguments(at))
+		}
 		switch {
 		case at.endless:
 			sources = append(sources, s.deletionShown(at), s.siblingReplies(at), s.otherDoneWords(at))

@@ -51,6 +51,7 @@ type Source struct {
 	mu        sync.Mutex
 	byDomain  map[string][][]byte
 	fields    map[string]string
+	reads     map[string]int
 	functions map[string]string
 	zod       *zodSchemas
 	described *reply.Described
@@ -167,6 +168,31 @@ func (s *Source) owners(host, property string) []string {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+}
+
+// fieldsAbout lists the fields that the code reads whose names hold one of the words, the most frequent first.
+func (s *Source) fieldsAbout(words []string) []string {
+	s.open()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.reads == nil {
+		s.reads = map[string]int{}
+		for _, text := range s.code {
+			for rest, found := text, true; found; {
+				_, rest, found = bytes.Cut(rest, []byte("."))
+				end := bytes.IndexFunc(rest, func(char rune) bool { return !isNamePart(char) })
+				if end > 0 && rest[end] != '(' && 'a' <= rest[0] && rest[0] <= 'z' {
+					s.reads[string(rest[:end])]++
+				}
+			}
+		}
+	}
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(s.reads)), func(name string) bool {
+		lower := strings.ToLower(name)
+		return !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
+	})
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(s.reads[b]-s.reads[a], cmp.Compare(a, b)) })
+	return names
 }
 
 // readNear lists the fields that the code reads just after it reads one, which are often those of that field's elements.

@@ -207,6 +207,16 @@ func (s *search) records(at *step, r suspect) []namedCandidate {
 			})})
 		}
 	}
+	var topics []string
+	for _, word := range sample.Words(r.route.Path) {
+		if len(word) > len("api") {
+			topics = append(topics, sample.Singular(word))
+		}
+	}
+	related := s.in.Source.fieldsAbout(topics)
+	if g := s.guessAmong(related[:min(len(related), maxOwnNames)], at, r, complaint{}); len(g.fields) > 0 {
+		all = append(all, namedCandidate{"related\n" + at.signature(), g.candidate()})
+	}
 	if len(at.recent) > 0 {
 		if g := s.guessAmong(s.in.Source.readNear(r.route.Host, at.recent[0]), at, r, complaint{}); len(g.fields) > 0 {
 			all = append(all, namedCandidate{"nearby\n" + at.signature(), g.candidate()})

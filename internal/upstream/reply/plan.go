@@ -1,4 +1,4 @@
-// Package reply makes the healthy replies of the mock upstream: from the config, from an OpenAPI file,
+// Package reply makes the healthy replies of the mock upstream: from the config, a recording or an OpenAPI file,
 // from conventions such as OAuth and GraphQL, and from what discovery has learned.
 package reply
 
@@ -22,6 +22,7 @@ type Plan struct {
 	tools         map[string]config.Tool
 	tokenEndpoint *pattern
 	api           *openAPI
+	recording     *recording
 	errorBody     json.RawMessage
 	upstreamStubs []stub
 	stubsByTool   map[string][]stub
@@ -96,6 +97,13 @@ func New(cfg *config.Config) (*Plan, error) {
 			return nil, err
 		}
 		plan.api = api
+	}
+	if cfg.Upstream.HAR != "" {
+		recorded, err := loadRecording(cfg.Upstream.HAR)
+		if err != nil {
+			return nil, err
+		}
+		plan.recording = recorded
 	}
 	return plan, nil
 }
@@ -173,7 +181,7 @@ func (p *Plan) Fixed(e history.Exchange) bool {
 	declared := p.poll.matches(t) && p.tool.Job.Done != nil
 	overMCP := e.Route.Operation == convention.MCPToolCall || convention.ReadsOverMCP(e.Route.Operation, e.Body)
 	return stubbed || declared || overMCP || e.Service != "" || e.TokenRequest || p.tokenEndpoint.matches(t) ||
-		IsFile(e) && e.Reads()
+		IsFile(e) && e.Reads() || p.Recorded(e.Route)
 }
 
 // findStub prefers a match of the request as it was sent, so that stubs can tell ids apart.
@@ -193,7 +201,7 @@ func (p *Plan) Job(h *history.History) *history.Job {
 		case p.poll.matches(routeTarget(e.Route)):
 			return &history.Job{Poll: e.Route, Declared: true}
 		case p.poll == nil && p.learned.Submitted && e.Route == p.learned.Poll:
-			return &history.Job{Poll: e.Route}
+			return &history.Job{Poll: e.Route, Declared: p.Recorded(e.Route)}
 		}
 	}
 	return nil

@@ -22,11 +22,12 @@ type trial struct {
 	*Plan
 	options Options
 
-	mu      sync.Mutex
-	served  map[*stub]int
-	counter int
-	urls    int
-	polls   int
+	mu       sync.Mutex
+	served   map[*stub]int
+	replayed map[*recorded]int
+	counter  int
+	urls     int
+	polls    int
 	// uploadLength is the size of the last resumable upload.
 	uploadLength int
 	// variedAtURL is how many signed URLs had been given out when the options last changed.
@@ -52,7 +53,8 @@ func (p *Plan) Session(options Options) Session {
 	return Session{&trial{
 		Plan: p, options: options,
 		served: map[*stub]int{}, probes: map[requestKey]int{}, firstPages: map[string]requestKey{},
-		calls: map[string]int{}, replays: map[replayKey]mockupstream.Reply{}, tokenEnds: map[string]tokenEnd{},
+		replayed: map[*recorded]int{},
+		calls:    map[string]int{}, replays: map[replayKey]mockupstream.Reply{}, tokenEnds: map[string]tokenEnd{},
 	}}
 }
 
@@ -69,6 +71,7 @@ func (s Session) Use(plan *Plan) {
 	s.trial.Plan = plan
 	s.trial.calls[plan.toolName]++
 	clear(s.trial.firstPages)
+	clear(s.trial.replayed)
 }
 
 // Vary changes what later replies say. The zero value makes them ordinary again.
@@ -81,7 +84,7 @@ func (s Session) Vary(replies history.Replies) {
 
 // Note is what the maker of a healthy reply knows of it. It is the reply's [mockupstream.Reply.Note].
 type Note struct {
-	// Declared says that a stub or the OpenAPI file gave the reply.
+	// Declared says that a stub, the recording or the OpenAPI file gave the reply.
 	Declared bool
 	// Demanded says that discovery shaped it, since the server refused a plainer one.
 	Demanded bool
@@ -142,6 +145,11 @@ func (t *trial) isPoll(r *mockupstream.Request, at target) bool {
 
 // fresh makes the reply of an API to which nothing has been written. s is the request's stub, or nil.
 func (t *trial) fresh(r *mockupstream.Request, at target, s *stub) mockupstream.Reply {
+	if s == nil {
+		if recorded, found := t.replay(r, at); found {
+			return recorded
+		}
+	}
 	var reply config.Reply
 	_, learned := t.learned.Shapes[history.ParseRoute(r.Route)]
 	note := Note{Declared: s != nil || !learned && t.describes(r), Demanded: s == nil && (learned || t.learned.Default != nil)}

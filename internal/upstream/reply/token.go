@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -61,9 +62,12 @@ func (t *trial) issueToken(r *mockupstream.Request, s *stub) mockupstream.Reply 
 	return reply
 }
 
-// token answers as RFC 6749, section 5.1, says, or in the shape that the OpenAPI file gives.
+// token answers as RFC 6749, section 5.1, says, or in the shape that the recording or the OpenAPI file gives.
 func (t *trial) token(r *mockupstream.Request) config.Reply {
 	reply, described := t.api.reply(r, t.learned.Seed)
+	if recorded, found := t.replay(r, target{}); found && recorded.Status == http.StatusOK && json.Valid(recorded.Body) {
+		reply, described = config.Reply{Body: recorded.Body}, true
+	}
 	if !described || len(reply.Body) == 0 {
 		reply = config.Reply{Status: http.StatusOK, Body: []byte("{}")}
 	}
