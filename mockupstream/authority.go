@@ -27,7 +27,10 @@ type Authority struct {
 	hostCert *lru.Cache[string, *tls.Certificate]
 }
 
-// NewAuthority makes an authority that is valid for a week.
+// validity outlasts the jumps of a server's clock, and stays under the 825 days that macOS allows a certificate.
+const validity = 800 * 24 * time.Hour
+
+// NewAuthority makes an authority that is valid for two years.
 func NewAuthority() (*Authority, error) {
 	a := &Authority{}
 	var err error
@@ -38,7 +41,7 @@ func NewAuthority() (*Authority, error) {
 	}
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "conform throwaway CA"},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(7 * 24 * time.Hour),
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(validity),
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, a.rootKey.Public(), a.rootKey)

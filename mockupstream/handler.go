@@ -3,12 +3,14 @@ package mockupstream
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/convention"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 // visit is the state of one request while it is being served.
@@ -19,11 +21,16 @@ type visit struct {
 	r        *http.Request
 	request  *Request
 	exchange *Exchange
+	task     *servertime.Task
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	connection := connOf(r.Context())
-	exchange := &Exchange{Start: time.Now(), Connected: connection.opened, Reused: connection.used.Swap(true)}
+	task, debts := s.listener.clock.Begin(), connection.debts
+	debts.update(func() { debts.handlers++ })
+	defer task.End()
+	defer debts.update(func() { debts.handlers-- })
+	exchange := &Exchange{Start: s.now(), Connected: connection.opened, Reused: connection.used.Swap(true)}
 	s.mu.Lock()
 	period, behaviour := s.period, s.period.Behaviour
 	s.mu.Unlock()
@@ -46,7 +53,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if behaviour.CloseConnections && r.ProtoMajor == 1 {
 		w.Header().Set("Connection", "close")
 	}
-	v := &visit{server: s, period: period, w: w, r: r, request: request, exchange: exchange}
+	v := &visit{server: s, period: period, w: w, r: r, request: request, exchange: exchange, task: task}
 	var reply Reply
 	switch {
 	case !fault.commits():
@@ -105,12 +112,12 @@ func (v *visit) edit(healthy Reply, fault Fault, script *runningScript) (Reply, 
 // deliver sends the healthy reply or the fault's own, after any delay and with any break.
 func (v *visit) deliver(reply Reply, fault Fault) {
 	if fault.Delay > 0 {
-		v.hold(time.After(fault.Delay))
+		v.hold(fault.Delay)
 	}
 	if fault.Break == Silence {
-		v.hold(nil)
+		v.hold(servertime.Forever)
 	}
-	now, connection := time.Now(), connOf(v.r.Context())
+	now, connection := v.server.now(), connOf(v.r.Context())
 	if fault.Break == Reset {
 		v.server.update(func() { v.exchange.Replied = now })
 		connection.reset()
@@ -126,18 +133,20 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 		v.exchange.Reply.Body = head(reply.Body)
 	})
 
+	setDate(v.w, now)
 	switch fault.Break {
 	case Cut:
 		writeHalf(v.w, reply)
 		_ = connection.Close() // closing early is the fault
 		panic(http.ErrAbortHandler)
 	case Stall:
+		connection.debts.expectData()
 		writeHalf(v.w, reply)
-		v.hold(nil)
+		v.hold(servertime.Forever)
 	case Split:
 		writeHeader(v.w, reply)
 		for _, piece := range pieces(reply.Body) {
-			v.hold(time.After(splitPause))
+			v.hold(splitPause)
 			flush(v.w, piece)
 		}
 	default:
@@ -146,20 +155,20 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 	}
 }
 
-// hold waits for until, or for ever if that is nil. It aborts the request if the client leaves or the server is reset.
-func (v *visit) hold(until <-chan time.Time) {
-	var released chan struct{}
-	if until != nil {
-		v.server.mu.Lock()
-		released = v.period.released
-		v.server.mu.Unlock()
+// hold waits for a time, or until the delays are released. It aborts the request if the client leaves or the server is reset.
+func (v *visit) hold(length time.Duration) {
+	v.server.mu.Lock()
+	ends := v.period.delays
+	v.server.mu.Unlock()
+	if length == servertime.Forever {
+		ends = v.period.alive
 	}
-	select {
-	case <-until:
-	case <-released:
-	case <-v.r.Context().Done():
-		panic(http.ErrAbortHandler)
-	case <-v.period.over:
+	// A client that leaves closes its connection or its stream, which the clock sees before this has run.
+	ctx, cancel := context.WithCancel(ends)
+	defer cancel()
+	defer context.AfterFunc(v.r.Context(), cancel)()
+	v.task.Sleep(ctx, length)
+	if v.r.Context().Err() != nil || v.period.alive.Err() != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

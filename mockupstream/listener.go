@@ -8,10 +8,14 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http2"
+
 	"github.com/mcpconform/conform/internal/box/machine"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 const tlsHandshakeRecord = 0x16
@@ -22,24 +26,35 @@ type conn struct {
 	reader *bufio.Reader
 	opened time.Time
 	used   atomic.Bool
+	debts  *debts
 }
 
 func (c *conn) Read(into []byte) (int, error) { return c.reader.Read(into) }
 
+func (c *conn) Close() error {
+	defer c.debts.task.End()
+	return c.Conn.Close()
+}
+
 func (c *conn) reset() {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // fails only if the socket is closed already
-	}
-	_ = c.Close()
+	defer c.debts.task.End()
+	_ = servertime.Reset(c.Conn) // it may be closed already
 }
 
 type connKey struct{}
 
 func withConn(ctx context.Context, c net.Conn) context.Context {
-	if secure, ok := c.(*tls.Conn); ok {
-		c = secure.NetConn()
+	return context.WithValue(ctx, connKey{}, baseOf(c))
+}
+
+func baseOf(c net.Conn) *conn {
+	switch outer := c.(type) {
+	case *tls.Conn:
+		return outer.NetConn().(*conn)
+	case *http2Conn:
+		return outer.base
 	}
-	return context.WithValue(ctx, connKey{}, c)
+	return c.(*conn)
 }
 
 func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }
@@ -48,6 +63,7 @@ func connOf(ctx context.Context) *conn { return ctx.Value(connKey{}).(*conn) }
 // one.
 type sniffer struct {
 	net.Listener
+	clock           *servertime.Clock
 	tls             *tls.Config
 	handshakeFailed func(host string)
 	ready           chan net.Conn
@@ -74,6 +90,7 @@ func tlsConfig(authority *Authority) *tls.Config {
 func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(string)) *sniffer {
 	s := &sniffer{
 		Listener:        tcp,
+		clock:           servertime.Of(tcp),
 		tls:             tlsConfig(authority),
 		handshakeFailed: handshakeFailed,
 		ready:           make(chan net.Conn),
@@ -85,7 +102,7 @@ func newSniffer(tcp net.Listener, authority *Authority, handshakeFailed func(str
 			if err != nil {
 				return
 			}
-			go s.admit(&conn{Conn: accepted, reader: bufio.NewReader(accepted), opened: time.Now()})
+			go s.admit(&conn{Conn: accepted, reader: bufio.NewReader(accepted), opened: s.clock.Now(), debts: newDebts(s.clock)})
 		}
 	}()
 	return s
@@ -125,7 +142,12 @@ func (s *sniffer) sniff(c *conn) (net.Conn, error) {
 			s.handshakeFailed(secure.ConnectionState().ServerName)
 			return nil, err
 		}
+		if s.clock != nil && secure.ConnectionState().NegotiatedProtocol == http2.NextProtoTLS {
+			return followHTTP2(secure, c), nil
+		}
 		return secure, nil
+	case s.clock != nil && strings.HasPrefix(http2.ClientPreface, string(start)):
+		return followHTTP2(c, c), nil
 	}
 	return c, nil
 }

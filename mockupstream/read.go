@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 const (
@@ -56,7 +58,7 @@ type patientReader struct {
 }
 
 func (p patientReader) Read(into []byte) (int, error) {
-	_ = p.control.SetReadDeadline(time.Now().Add(bodyPatience)) // the read reports a dead connection
+	_ = p.control.SetReadDeadline(wait.Deadline(bodyPatience)) // the read reports a dead connection
 	return p.body.Read(into)
 }
 

@@ -6,6 +6,7 @@ package mockupstream
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -13,12 +14,15 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Options configure a [Server]. The zero value works.
 type Options struct {
 	// Addr is where to listen. The default is a free port on loopback.
 	Addr string
+	// Listener, if set, is served in place of Addr. The Server closes it.
+	Listener net.Listener
 	// Authority signs the TLS certificates. The default is a new one.
 	Authority *Authority
 	// Route replaces [RouteOf].
@@ -60,12 +64,13 @@ type Server struct {
 // period is the state between two resets. A request belongs to the period in which it began.
 type period struct {
 	Behaviour
-	over       chan struct{}
-	released   chan struct{}
-	scripts    []*runningScript
-	ledger     ledger
-	exchanges  []*Exchange
-	handshakes []string
+	// alive ends with the period, and delays when they are released.
+	alive, delays context.Context
+	end, release  context.CancelFunc
+	scripts       []*runningScript
+	ledger        ledger
+	exchanges     []*Exchange
+	handshakes    []string
 }
 
 // Start listens and serves until [Server.Close].
@@ -82,9 +87,12 @@ func Start(options Options) (*Server, error) {
 	}
 	s.Reset(options.Behaviour)
 
-	tcp, err := net.Listen("tcp", cmp.Or(options.Addr, "127.0.0.1:0"))
-	if err != nil {
-		return nil, fmt.Errorf("mock upstream: %w", err)
+	tcp := options.Listener
+	if tcp == nil {
+		var err error
+		if tcp, err = net.Listen("tcp", cmp.Or(options.Addr, "127.0.0.1:0")); err != nil {
+			return nil, fmt.Errorf("mock upstream: %w", err)
+		}
 	}
 	s.listener = newSniffer(tcp, s.authority, s.handshakeFailed)
 
@@ -97,10 +105,13 @@ func Start(options Options) (*Server, error) {
 		Protocols:   &protocols,
 		ErrorLog:    log.New(io.Discard, "", 0),
 		ConnContext: withConn,
+		ConnState:   followHTTP1,
 	}
 	go func() { _ = s.http.Serve(s.listener) }() // ends with Close
 	return s, nil
 }
+
+func (s *Server) now() time.Time { return s.listener.clock.Now() }
 
 // Addr is the host and port.
 func (s *Server) Addr() string { return s.listener.Addr().String() }
@@ -119,9 +130,12 @@ func (s *Server) Reset(behaviour Behaviour) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.period != nil {
-		close(s.period.over)
+		s.period.end()
 	}
-	s.period = &period{Behaviour: behaviour, over: make(chan struct{}), released: make(chan struct{})}
+	p := &period{Behaviour: behaviour}
+	p.alive, p.end = context.WithCancel(context.Background())
+	p.delays, p.release = context.WithCancel(p.alive)
+	s.period = p
 }
 
 // Inject replaces the fault scripts. With none, the upstream is healthy again.
@@ -139,8 +153,8 @@ func (s *Server) Inject(scripts ...Script) {
 func (s *Server) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	close(s.period.released)
-	s.period.released = make(chan struct{})
+	s.period.release()
+	s.period.delays, s.period.release = context.WithCancel(s.period.alive)
 }
 
 // Add adds a script that takes precedence over the running ones. Those keep their positions.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"time"
 )
 
 // maxUpload is the largest body that is kept for a [Behaviour.Handler].
@@ -72,10 +71,11 @@ func (w *liveWriter) WriteHeader(status int) {
 		return
 	}
 	if w.began = status >= http.StatusOK; w.began {
-		exchange := w.visit.exchange
+		exchange, now := w.visit.exchange, w.visit.server.now()
+		setDate(w, now)
 		w.visit.commit(status)
 		w.visit.server.update(func() {
-			exchange.Replied, exchange.Reply = time.Now(), Reply{Status: status, Header: w.Header().Clone()}
+			exchange.Replied, exchange.Reply = now, Reply{Status: status, Header: w.Header().Clone()}
 		})
 	}
 	w.ResponseWriter.WriteHeader(status)

@@ -14,6 +14,13 @@ const (
 	maxPieces  = 24
 )
 
+// setDate keeps net/http from reading the machine's clock. A reply's own Date stays.
+func setDate(w http.ResponseWriter, now time.Time) {
+	if w.Header().Get("Date") == "" {
+		w.Header().Set("Date", now.UTC().Format(http.TimeFormat))
+	}
+}
+
 func writeHeader(w http.ResponseWriter, reply Reply) {
 	maps.Copy(w.Header(), reply.Header)
 	if reply.Chunked {

@@ -14,6 +14,8 @@ import (
 	"github.com/Shopify/toxiproxy/v2/stream"
 	toxi "github.com/Shopify/toxiproxy/v2/toxics"
 	"github.com/rs/zerolog"
+
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 // chain is a toxiproxy proxy with a fixed set of toxics.
@@ -45,22 +47,38 @@ func (c *chain) carry(l *link, done func()) {
 	c.serial++
 	name := strconv.Itoa(c.serial)
 	toUpstream := &end{Conn: l.upstream, link: l, closed: done}
-	c.proxy.Toxics.StartLink(c.server, name+"up", l.client, toUpstream, stream.Upstream)
+	toClient := &end{Conn: l.client, link: l}
+	c.proxy.Toxics.StartLink(c.server, name+"up", toClient, toUpstream, stream.Upstream)
 	if c.resets {
 		// toxiproxy sets the linger option itself here, and needs the bare sockets for it.
 		c.proxy.Toxics.StartLink(c.server, name+"down", l.upstream, l.client, stream.Downstream)
 		return
 	}
-	c.proxy.Toxics.StartLink(c.server, name+"down", toUpstream, &end{Conn: l.client, link: l}, stream.Downstream)
+	c.proxy.Toxics.StartLink(c.server, name+"down", toUpstream, toClient, stream.Downstream)
 }
 
 // link is a client's connection together with the matching connection to the upstream.
 type link struct {
 	client, upstream net.Conn
 	wasReset         atomic.Bool
+	// inside counts the bytes that toxiproxy has read and not yet written. A rig's clock must not jump meanwhile.
+	inside atomic.Int64
+	task   *servertime.Task
 }
 
-func (l *link) close() { _, _ = l.client.Close(), l.upstream.Close() }
+func newLink(client, upstream net.Conn) *link {
+	clock := servertime.Of(client)
+	l := &link{client: client, upstream: clock.Conn(upstream), task: clock.Begin()}
+	l.task.WaitFor(l.carries)
+	return l
+}
+
+func (l *link) carries() bool { return l.inside.Load() > 0 }
+
+func (l *link) close() {
+	_, _ = l.client.Close(), l.upstream.Close()
+	l.task.End()
+}
 
 // end is one socket of a link, as toxiproxy sees it.
 type end struct {
@@ -71,6 +89,7 @@ type end struct {
 
 func (e *end) Read(into []byte) (int, error) {
 	n, err := e.Conn.Read(into)
+	e.link.inside.Add(int64(n))
 	e.notice(err)
 	return n, err
 }
@@ -79,6 +98,8 @@ func (e *end) Read(into []byte) (int, error) {
 func (e *end) Write(data []byte) (int, error) {
 	_, err := e.Conn.Write(data)
 	e.notice(err)
+	e.link.task.WaitFor(e.link.carries) // counts as a change for the clock
+	e.link.inside.Add(-int64(len(data)))
 	return len(data), nil
 }
 
@@ -89,11 +110,12 @@ func (e *end) notice(err error) {
 }
 
 func (e *end) Close() error {
-	if tcp, ok := e.Conn.(*net.TCPConn); ok && e.link.wasReset.Load() {
-		_ = tcp.SetLinger(0) // fails only if the socket is closed already
-	}
 	if e.closed != nil {
 		e.closed()
+		defer e.link.task.End() // the client's connection stays a task until it is closed too
+	}
+	if e.link.wasReset.Load() {
+		return servertime.Reset(e.Conn)
 	}
 	return e.Conn.Close()
 }

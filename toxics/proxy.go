@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/mcpconform/conform/internal/box/machine"
 )
@@ -42,7 +40,7 @@ func Start(upstream string) (*Proxy, error) { return StartAt(upstream, "127.0.0.
 
 // StartAt forwards addr to upstream.
 func StartAt(upstream, addr string) (*Proxy, error) {
-	reserved, release, err := reserve(addr)
+	reserved, release, err := machine.Reserve(addr)
 	if err != nil {
 		return nil, fmt.Errorf("toxiproxy: %w", err)
 	}
@@ -53,39 +51,6 @@ func StartAt(upstream, addr string) (*Proxy, error) {
 	}
 	p.release = release
 	return p, nil
-}
-
-// reservePatience limits the connection to our own listener, in case a firewall drops its packets.
-const reservePatience = 10 * time.Second
-
-// reserve keeps a connection open on addr. Otherwise the system could give the port to another program while the proxy
-// refuses connections.
-func reserve(addr string) (reserved string, release func(), err error) {
-	listener, err := net.Listen("tcp", addr)
-	if err != nil {
-		return "", nil, err
-	}
-	defer stopListening(listener)
-	near, err := net.DialTimeout("tcp", listener.Addr().String(), reservePatience)
-	if err != nil {
-		return "", nil, err
-	}
-	far, err := listener.Accept()
-	if err != nil {
-		return "", nil, errors.Join(err, near.Close())
-	}
-	return listener.Addr().String(), func() { _, _ = near.Close(), far.Close() }, nil
-}
-
-// stopListening frees the port at once. Close alone does not, while a child process between fork and exec holds a copy
-// of the socket.
-func stopListening(listener net.Listener) {
-	if socket, ok := listener.(syscall.Conn); ok {
-		if raw, err := socket.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) }) // works only on Linux
-		}
-	}
-	_ = listener.Close() // nothing is buffered in a listener
 }
 
 // StartOn forwards the given listeners to upstream.
@@ -133,7 +98,7 @@ func (p *Proxy) Refuse() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, listener := range p.listeners {
-		stopListening(listener)
+		machine.StopListening(listener)
 	}
 	p.listeners = nil
 	p.dropLinks()
@@ -182,7 +147,7 @@ func (p *Proxy) accept(listener net.Listener) {
 			_ = client.Close()
 			continue
 		}
-		p.join(&link{client: client, upstream: upstream})
+		p.join(newLink(client, upstream))
 	}
 }
 

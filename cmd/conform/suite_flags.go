@@ -22,6 +22,7 @@ type suiteFlags struct {
 	thorough bool
 	quick    bool
 	seed     uint64
+	clock    string
 
 	discoveryFile    string
 	discoveryTimeout time.Duration
@@ -38,6 +39,7 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
 	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and give the lesser ones to a sample of the tools")
 	cmd.MarkFlagsMutuallyExclusive("quick", "thorough")
+	flags.StringVar(&f.clock, "clock", string(history.VirtualClock), "the server's `CLOCK`: virtual, which skips waiting wherever it can, or real")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
 	flags.StringVar(&f.discoveryFile, "discovery", "", "keep the arguments and replies that each tool accepts in this `FILE`, and start from them next time")
 	flags.DurationVar(&f.discoveryTimeout, "discovery-timeout", engine.DefaultDiscoveryTimeout, "stop searching for a call that one tool accepts after this `DURATION`")
@@ -51,6 +53,10 @@ func (f *suiteFlags) test(cmd *cobra.Command, options engine.Options, words []st
 	}
 	if f.discoveryTimeout <= 0 {
 		return fmt.Errorf("--discovery-timeout %s: use a duration above zero, such as 2m", f.discoveryTimeout)
+	}
+	options.RealClock = f.clock == string(history.RealClock)
+	if !options.RealClock && f.clock != string(history.VirtualClock) {
+		return fmt.Errorf("--clock %q: use virtual or real", f.clock)
 	}
 	if options.Shard, err = parseShard(f.shard); err != nil {
 		return err

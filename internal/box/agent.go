@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/box/machine"
 )
 
@@ -35,11 +36,12 @@ func init() {
 }
 
 type agent struct {
-	mode    string
-	dir     string
-	scratch string
-	server  *child
-	trust   *Trust
+	mode       string
+	dir        string
+	scratch    string
+	server     *child
+	trust      *Trust
+	neighbours clock.Neighbours
 }
 
 func (a *agent) serve(control *net.UnixConn) {
@@ -83,9 +85,24 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	case opTrust:
 		a.trust = r.Trust
 	case opStart:
-		a.server, files, err = startChild(r.Command, r.Env, a.dir, func() error { return a.restrictThread(reply) })
+		files, err = a.start(r, reply)
+	case opSettle:
+		a.settle(reply)
+	case opJump:
+		reply.By, reply.Done = a.server.tracer.Jump(r.Step)
 	default:
 		err = fmt.Errorf("unknown operation %q", r.Op)
+	}
+	return files, err
+}
+
+func (a *agent) start(r request, reply *answer) (files []*os.File, err error) {
+	launch := launch{command: r.Command, env: r.Env, dir: a.dir, restrictThread: func() error { return a.restrictThread(reply) }}
+	if r.Neighbours != nil {
+		a.neighbours, launch.onClock = *r.Neighbours, true
+	}
+	if a.server, files, err = launch.start(); err == nil && a.server.realTime != nil {
+		reply.RealTime = a.server.realTime.Error()
 	}
 	return files, err
 }

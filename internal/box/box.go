@@ -163,16 +163,23 @@ type Process struct {
 	Exit string
 	// BundlesUnseen says why [Box.Trust] does not work for this process. It is empty if it does.
 	BundlesUnseen string
+	// RealTime says why [Box.StartOnClock] could not give it a clock that jumps.
+	RealTime string
 }
 
 // Start runs a command with exactly the given environment, whose PATH is the one searched.
 func (b *Box) Start(command, env []string) (*Process, error) {
-	answer, files, err := b.ask(request{Op: opStart, Command: command, Env: env})
+	return b.start(request{Op: opStart, Command: command, Env: env})
+}
+
+func (b *Box) start(r request) (*Process, error) {
+	answer, files, err := b.ask(r)
 	if err != nil {
 		return nil, err
 	}
 	done := make(chan struct{})
-	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed", BundlesUnseen: answer.Text}
+	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed"}
+	process.BundlesUnseen, process.RealTime = answer.Text, answer.RealTime
 	go func() {
 		defer close(done)
 		defer closeAll(files[3:])

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/mcpconform/conform/internal/box/clock"
+	"github.com/mcpconform/conform/internal/box/machine"
 )
 
 // child is the server's process, as the agent sees it.
@@ -17,6 +20,9 @@ type child struct {
 	pid int
 	// allReaped is closed once the agent has no children left.
 	allReaped chan struct{}
+	// tracer keeps its clock. If one was asked for and there is none, realTime says why.
+	tracer   *clock.Tracer
+	realTime error
 }
 
 // statusPipes maps each child's process id to the pipe that reports its exit. It is shared because reap waits for any
@@ -26,10 +32,18 @@ var statusPipes = struct {
 	of map[int]*os.File
 }{of: map[int]*os.File{}}
 
-// startChild starts a process. It returns the parent's ends of its stdin, stdout and stderr, and of a pipe that reports
-// its exit.
-func startChild(command, env []string, dir string, restrictThread func() error) (*child, []*os.File, error) {
-	path, err := findProgram(command[0], env, dir)
+// launch says how to start a process.
+type launch struct {
+	command, env []string
+	dir          string
+	onClock      bool
+	// restrictThread is called on the thread that starts the process. The thread then ends, so the agent stays unrestricted.
+	restrictThread func() error
+}
+
+// start returns the parent's ends of the process's stdin, stdout and stderr, and of a pipe that reports its exit.
+func (l launch) start() (*child, []*os.File, error) {
+	path, err := findProgram(l.command[0], l.env, l.dir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -45,32 +59,50 @@ func startChild(command, env []string, dir string, restrictThread func() error) 
 		ours, theirs = append(ours, write), append(theirs, read)
 	}
 	defer closeAll(ours[:3])
+	start := func(attributes *syscall.SysProcAttr) (int, error) {
+		if err := l.restrictThread(); err != nil {
+			return 0, err
+		}
+		attributes.Setpgid = true
+		files := []uintptr{ours[0].Fd(), ours[1].Fd(), ours[2].Fd()}
+		pid, err := syscall.ForkExec(path, l.command, &syscall.ProcAttr{Dir: l.dir, Env: l.env, Files: files, Sys: attributes})
+		if err != nil {
+			return 0, fmt.Errorf("cannot run %q: %w", l.command[0], err)
+		}
+		return pid, nil
+	}
 
 	statusPipes.Lock()
 	defer statusPipes.Unlock()
-	var process *os.Process
+	c := &child{allReaped: make(chan struct{})}
+	if l.onClock {
+		c.tracer, c.pid, c.realTime = clock.Start(start, tellExit, func() { close(c.allReaped) })
+	}
+	if machine.ShortageIn(c.realTime) != nil {
+		return nil, nil, c.realTime
+	}
+	if c.tracer == nil {
+		if err := c.startUntraced(start); err != nil {
+			return nil, nil, err
+		}
+	}
+	statusPipes.of[c.pid] = ours[3]
+	return c, theirs, nil
+}
+
+func (c *child) startUntraced(start clock.Starter) error {
 	started := make(chan error)
 	go func() {
-		runtime.LockOSThread() // the thread ends with this goroutine, so the agent itself stays unrestricted
-		err := restrictThread()
-		if err == nil {
-			process, err = os.StartProcess(path, command, &os.ProcAttr{
-				Dir: dir, Env: env, Files: ours[:3], Sys: &syscall.SysProcAttr{Setpgid: true},
-			})
-			if err != nil {
-				err = fmt.Errorf("cannot run %q: %w", command[0], errors.Unwrap(err))
-			}
-		}
+		runtime.LockOSThread() // the thread ends with this goroutine
+		var err error
+		c.pid, err = start(&syscall.SysProcAttr{})
 		started <- err
 	}()
-	if err := <-started; err != nil {
-		return nil, nil, err
+	err := <-started
+	if err == nil {
+		go c.reap()
 	}
-	c := &child{pid: process.Pid, allReaped: make(chan struct{})}
-	statusPipes.of[c.pid] = ours[3]
-	_ = process.Release() // the reaper waits for it
-	go c.reap()
-	return c, theirs, nil
+	return err
 }
 
 func findProgram(name string, env []string, dir string) (string, error) {

@@ -9,6 +9,9 @@ import (
 	"net"
 	"os"
 	"syscall"
+	"time"
+
+	"github.com/mcpconform/conform/internal/box/clock"
 )
 
 type operation string
@@ -24,22 +27,31 @@ const (
 	opUsage     operation = "usage"
 	opTrust     operation = "trust"
 	opStart     operation = "start"
+	opSettle    operation = "settle"
+	opJump      operation = "jump"
 )
 
 type request struct {
 	Op           operation
-	Spec         Spec
-	Text         string
-	Data         []byte
-	Command, Env []string
-	Trust        *Trust
+	Spec         Spec     `json:",omitzero"`
+	Text         string   `json:",omitzero"`
+	Data         []byte   `json:",omitzero"`
+	Command, Env []string `json:",omitzero"`
+	Trust        *Trust   `json:",omitzero"`
+	// Neighbours asks for a clock that can jump.
+	Neighbours *clock.Neighbours `json:",omitzero"`
+	Step       clock.Step        `json:",omitzero"`
 }
 
 type answer struct {
-	Text      string
-	Error     *agentError
-	Sandboxed bool
-	Usage     Usage
+	Text      string      `json:",omitzero"`
+	Error     *agentError `json:",omitzero"`
+	Sandboxed bool        `json:",omitzero"`
+	Usage     Usage       `json:",omitzero"`
+	// Done says that the server has settled, or that its clock has jumped, and By how far. RealTime says why it cannot.
+	Done     bool          `json:",omitzero"`
+	By       time.Duration `json:",omitzero"`
+	RealTime string        `json:",omitzero"`
 }
 
 // agentError carries an error from the agent to the parent, with its errno if it has one.

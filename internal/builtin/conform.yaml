@@ -2,6 +2,7 @@
 format: 1
 capture: env
 call_timeout: 20s
+thresholds: {progress_after: 5s} # its settings are short too
 
 server:
   command: ["${EXECUTABLE}"]

@@ -120,6 +120,8 @@ func judgeOnce(s subject, h trial) outcome {
 		return outcome{}
 	case !s.Succeeded && s.twins(s.aimedAt(h).ID) > 1:
 		return inconclusive("It repeats the write even with no fault, since it rejects the mock's reply. %s", s.untested().message)
+	case h.Result() == nil && h.EndedBy == history.EndedByTimeout && !h.FollowedToTheEnd(h.Subject()):
+		return inconclusive("The write was still open when the watch ended after %s, so it may yet be sent again.", seconds(h.Ended))
 	case h.Result() == nil:
 		return pass("No second commit while it was watched, which ended without a result.")
 	}

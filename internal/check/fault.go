@@ -222,6 +222,9 @@ func judgeReported(s subject, h trial) outcome {
 		return outcome{} // after an earlier call, the result may be a stale copy
 	case s.servedByService(h):
 		return outcome{}
+	case outage(h.Steps) && s.neverAnswers(h):
+		return broken("Every request failed, and after %s the call still had no result. Stop retrying in time, and answer the call on every error path.",
+			seconds(history.LongestCall))
 	case outage(h.Steps) && s.hangsOnError(h):
 		return doubtful("The API answered with an error, and the call then hung: it neither retried nor gave a result within --call-timeout. " +
 			"Catch the failed request, and answer the call.").unlessBusy()
@@ -241,6 +244,13 @@ func judgeReported(s subject, h trial) outcome {
 		return doubtful("The failure is in the text, without isError. That is fine if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
+}
+
+// neverAnswers reports whether a call that was followed to the end had no result, although no request of it was left open.
+func (s subject) neverAnswers(h trial) bool {
+	own := s.during(h, 0)
+	return h.Result() == nil && h.FollowedToTheEnd(h.Subject()) && s.Healthy.Result() != nil && len(own) > 0 &&
+		!slices.ContainsFunc(own, func(e exchange) bool { return e.Replied == 0 })
 }
 
 // hangsOnError reports whether a tool that never retries did nothing more, until the timeout, after an error status.

@@ -55,8 +55,8 @@ func progressChecks() []Check {
 		sampled: true, idle: noProgress, judge: judgeStops,
 	}, {
 		ID: "progress.emitted", Level: Should, reads: slowCall, Offline: true,
-		Expects: "A call that takes over 5 s sends progress while it runs, for token 0 too.",
-		Injects: "An upstream that holds its reply for 6 s.",
+		Expects: "A call that takes over 20 s sends progress while it runs, for token 0 too.",
+		Injects: "An upstream that holds its reply for 24 s.",
 		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
 		Ground:  drawingOn(progressGround),
 		Fix: Fix{

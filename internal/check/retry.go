@@ -122,7 +122,7 @@ func judgeBounded(s subject, h trial) outcome {
 		return pass("It was not sent again.")
 	case result != nil && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
 		return minor("It went on retrying after the call had its result.")
-	case h.EndedBy == history.EndedByTimeout:
+	case h.TimedOut(h.Subject()):
 		return minor("It was still retrying when --call-timeout passed.").unlessBusy()
 	}
 	return pass("It stopped after %d attempts.", len(retries)+1)

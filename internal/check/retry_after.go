@@ -147,11 +147,11 @@ func judgeLongWait(s subject, h trial) outcome {
 	switch {
 	case faulted.NotBefore-faulted.Replied <= s.run.Settings.CallTimeout:
 		return skip("The wait is within --call-timeout.")
-	case h.Result() != nil:
+	case h.Result() != nil && !h.TimedOut(h.Subject()):
 		return pass("It answered without sleeping through the wait.")
-	case slices.ContainsFunc(s.where(outage), s.hangsOnError):
+	case slices.ContainsFunc(s.where(outage), func(other trial) bool { return s.hangsOnError(other) || s.neverAnswers(other) }):
 		return skip("It hangs after any error, which fault.reported judges.")
-	case h.EndedBy == history.EndedByTimeout:
+	case h.TimedOut(h.Subject()):
 		return broken("The API asked for a wait of %s. The tool began to wait instead of returning an error, and gave no answer within --call-timeout.",
 			seconds(faulted.NotBefore-faulted.Replied)).unlessBusy()
 	}

@@ -65,8 +65,8 @@ func (s subject) unmet(expect history.Expectation, call history.Call, sent []exc
 	result := call.Result
 	switch {
 	case expect.Result == "" && expect.Text == "":
-	case result == nil:
-		problems = append(problems, "expected a result, but there was none")
+	case result == nil || call.Overdue:
+		problems = append(problems, "expected a result, but there was none within --call-timeout")
 	case expect.Result == history.ExpectSuccess && !result.Succeeded():
 		problems = append(problems, "expected success, but got the error "+quote(result.Text))
 	case expect.Result == history.ExpectError && !result.Failed():

@@ -66,24 +66,7 @@ func serverChecks() []Check {
 			Python:     "Put the request in `async with asyncio.timeout(10)`. The timeout of httpx and of requests is for each read, not for the whole reply.",
 		},
 		sampled: true,
-		judge: func(_ subject, h trial) outcome {
-			held := h.Faulted()[0].Start
-			switch isCut := !h.Faulted()[0].Fault.Stalls(); {
-			case isCut && h.Result() == nil && h.EndedBy == history.EndedByTimeout && len(h.On(h.Faulted()[0].Route)) == 1:
-				return broken("The connection closed in the middle of a reply, and the call went on waiting for the rest until --call-timeout.").unlessBusy()
-			case isCut:
-				return outcome{} // answering a closed connection shows no deadline
-			case h.Result() != nil:
-				return pass("It answered within --call-timeout.")
-			case slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > held+history.SignOfLife }):
-				return pass("It sent progress while it waited.")
-			case len(h.Exchanges) > 0 && h.EndedBy == history.EndedSettled:
-				return pass("It gave up on the request, and carried on.")
-			case h.EndedBy == history.EndedByTimeout:
-				return broken("With a silent upstream, it sent neither an error nor progress within --call-timeout.").unlessBusy()
-			}
-			return noResult(h)
-		},
+		judge:   judgeDeadline,
 	}, {
 		ID: "server.slow-upstream", Level: Should, reads: anyOf(underNetwork(history.Network.Slows), splitReplies, serviceLags),
 		Expects: "A slow network gives the same result as the healthy run.",
@@ -152,6 +135,28 @@ func serverChecks() []Check {
 	}}
 }
 
+func judgeDeadline(s subject, h trial) outcome {
+	held, call := h.Faulted()[0], h.Subject()
+	showsLife := slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool {
+		return f.At > held.Start+history.SignOfLife && f.At < call.Sent+s.run.Settings.CallTimeout
+	})
+	switch isCut := !held.Fault.Stalls(); {
+	case isCut && h.TimedOut(call) && len(h.On(held.Route)) == 1:
+		return broken("The connection closed in the middle of a reply, and the call went on waiting for the rest until --call-timeout.").unlessBusy()
+	case isCut:
+		return outcome{} // answering a closed connection shows no deadline
+	case call.Result != nil && !h.TimedOut(call):
+		return pass("It answered within --call-timeout.")
+	case showsLife:
+		return pass("It sent progress while it waited.")
+	case h.TimedOut(call):
+		return broken("With a silent upstream, it sent neither an error nor progress within --call-timeout.").unlessBusy()
+	case h.EndedBy == history.EndedSettled:
+		return pass("It gave up on the request, and carried on.")
+	}
+	return noResult(h)
+}
+
 // goesOnAfterCancel leaves out a write that follows another, which may finish or undo that, and any DELETE, which may tidy up.
 func (s subject) goesOnAfterCancel(h trial) bool {
 	wrote := false
@@ -198,7 +203,7 @@ func judgeResponsive(_ subject, h trial) outcome {
 	}
 	other, held := h.Calls[i].Result, h.Result()
 	switch {
-	case other != nil && (held == nil || other.At < held.At):
+	case other != nil && !h.TimedOut(h.Calls[i]) && (held == nil || other.At < held.At):
 		return pass("It answered another request meanwhile.")
 	case h.EndedBy == history.EndedByExit:
 		return noResult(h)

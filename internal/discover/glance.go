@@ -26,7 +26,7 @@ func (d *Discoverer) Glance(ctx context.Context, lease *pool.Lease, listed clien
 	input := learn.Input{Tool: forLearning(listed), Replies: d.Target.Startup.ForTool(listed.Name), Seed: d.Seed}
 	_, err = learn.Call(ctx, input, func(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (_ *history.History, err error) {
 		task := rig.Recipe{Tool: tool, Name: listed.Name, Arguments: arguments, Replies: replies}.For(scenario.Healthy(tool))
-		task.Patience, task.Brief = min(glancePatience, d.Target.Config.CallTimeout), true
+		task.Patience, task.Impatient, task.Brief = min(glancePatience, d.Target.Config.CallTimeout), true, true
 		if seen, err = lease.Call(ctx, task); err != nil {
 			return nil, err
 		}

@@ -50,6 +50,8 @@ type Options struct {
 	Seed     uint64
 	Thorough bool
 	Quick    bool
+	// RealClock leaves the server's clock alone.
+	RealClock bool
 	// Parallel is the number of server instances at once. Zero sizes it from the cores and the memory.
 	Parallel int
 	// AllowWrites names the writing tools that may be called where the server is not isolated.
@@ -93,6 +95,9 @@ func (o Options) rerun() []string {
 	var flags []string
 	if o.Thorough {
 		flags = append(flags, "--thorough")
+	}
+	if o.RealClock {
+		flags = append(flags, "--clock", string(history.RealClock))
 	}
 	if o.Seed != DefaultSeed {
 		flags = append(flags, "--seed", strconv.FormatUint(o.Seed, 10))
@@ -181,6 +186,8 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 	}
 	defer releaseServices()
 	r.target = target
+	r.chooseClock()
+	defer r.nameClock()
 	if r.memory, err = r.openMemory(); err != nil {
 		return err
 	}

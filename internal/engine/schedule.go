@@ -132,8 +132,6 @@ func (s *schedule) firstAttempt(p *planned) job {
 		j.task.Fresh, s.firstFresh[p.ID] = true, p
 	case !s.frugal:
 		j.task.Fresh = true
-	case p.Hangs():
-		j.run = s.pool.RunWaiting
 	}
 	return j
 }

@@ -1,5 +1,5 @@
 // Package history holds the plain data that a run records and that checks judge. Credentials are already masked in
-// every string, and all times count from the start of their trial.
+// every string, and all times are the server's, counted from the start of their trial.
 package history
 
 import (
@@ -27,6 +27,8 @@ type History struct {
 	EarlierCalls int `json:"earlierCalls,omitempty"`
 	// CallsBefore is set in a part from [History.ByCall]: it counts the trial's calls before that part.
 	CallsBefore int `json:"-"`
+	// Clock is the one that the attempt ran on.
+	Clock ClockName `json:"clock,omitempty"`
 	// Fired says that every inject and network step affected at least one request.
 	Fired bool `json:"fired"`
 
@@ -54,6 +56,8 @@ type History struct {
 	Began   time.Time     `json:"began,omitzero"`
 	Ended   time.Duration `json:"ended"`
 	EndedBy Ending        `json:"endedBy"`
+	// Took is the real time that the attempt lasted.
+	Took time.Duration `json:"took,omitempty"`
 	// Lag is the longest time for which a busy machine kept the harness from running.
 	Lag time.Duration `json:"lag,omitempty"`
 	// Problem says which limit was passed, or why the trial could not be run.
@@ -104,6 +108,8 @@ type Call struct {
 	Token     string          `json:"token,omitempty"`
 	Arguments json.RawMessage `json:"arguments,omitempty"`
 	Sent      time.Duration   `json:"sent"`
+	// Overdue says that the call had no result within the call timeout.
+	Overdue bool `json:"overdue,omitempty"`
 	// Cancelled is when the client cancelled the call, or zero.
 	Cancelled time.Duration `json:"cancelled,omitempty"`
 	Result    *Result       `json:"result,omitempty"`

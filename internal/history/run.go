@@ -16,6 +16,7 @@ type Run struct {
 	Duration time.Duration `json:"duration"`
 	Server   Server        `json:"server"`
 	Settings Settings      `json:"settings"`
+	Clock    Clock         `json:"clock,omitzero"`
 	// Tools are the selected tools of this shard, sorted by name.
 	Tools []Tool `json:"tools"`
 	// Histories holds every attempt of every trial, in the order of the plan. Healthy runs are in Tools.
@@ -122,7 +123,7 @@ func DefaultThresholds() Thresholds {
 		AttemptWindow: 10 * time.Second,
 		Tolerance:     50 * time.Millisecond,
 		MinGap:        50 * time.Millisecond,
-		ProgressAfter: 5 * time.Second,
+		ProgressAfter: 20 * time.Second,
 		MaxErrorBytes: 8 << 10,
 	}
 }

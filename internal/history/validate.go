@@ -10,10 +10,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // MaxTimes bounds how often one step repeats its call.
 const MaxTimes = 200
+
+// MaxSleep keeps a server's clock within the life of the mock's certificates.
+const MaxSleep = 366 * 24 * time.Hour
 
 // maxBodyBytes bounds a fault's body once it is repeated.
 const maxBodyBytes = 16 << 20
@@ -53,8 +57,8 @@ func (s Step) validate() error {
 		return errors.New("arguments, background, times, progress_token, user, file and expect go with call")
 	case s.Await != "" && !slices.Contains(Moments, s.Await):
 		return fmt.Errorf("await %q: use one of %q", s.Await, Moments)
-	case s.Sleep < 0:
-		return errors.New("sleep cannot be negative")
+	case s.Sleep < 0 || time.Duration(s.Sleep) > MaxSleep:
+		return fmt.Errorf("sleep must be from 0 to %.0fh", MaxSleep.Hours())
 	case s.Times < 0 || s.Times > MaxTimes:
 		return fmt.Errorf("times must be from 1 to %d", MaxTimes)
 	case s.User < 0:

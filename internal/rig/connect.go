@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 func (r *Rig) overHTTP() bool { return r.target.Config.Server.URL != "" }
@@ -47,7 +49,7 @@ func (r *Rig) choosePort() error {
 		return nil
 	}
 	// Each process starts somewhere else, so that two runs at once keep apart.
-	nextPort.CompareAndSwap(0, time.Now().UnixMicro())
+	nextPort.CompareAndSwap(0, rand.Int64N(portCount))
 	for range portCount {
 		if r.port = firstPort + int(nextPort.Add(1)%portCount); portIsFree(r.port) {
 			return nil
@@ -66,9 +68,12 @@ func portIsFree(port int) bool {
 
 func (r *Rig) connect(ctx context.Context, user int, revision string) (*client.Session, error) {
 	if !r.overHTTP() {
-		return client.Connect(ctx, r.tap, client.Stdio(r.process.Stdin, r.process.Stdout), revision)
+		return client.Connect(ctx, r.tap, client.Stdio(r.process.Stdin, r.clock.Stream(r.process.Stdout)), revision)
 	}
-	transport := &http.Transport{DialContext: r.dial, DisableKeepAlives: true}
+	var transport http.RoundTripper = &http.Transport{DisableKeepAlives: true}
+	if r.box != nil {
+		transport = boxTransport{r.clock, r.dial}
+	}
 	return client.Connect(ctx, r.tap, client.HTTP(r.expand(r.target.Config.Server.URL), r.headersOf(user), transport), revision)
 }
 
@@ -87,14 +92,7 @@ func (r *Rig) headersOf(user int) map[string]string {
 }
 
 // dial reaches a server of ours on its box's loopback, whatever host the URL names.
-func (r *Rig) dial(ctx context.Context, network, addr string) (net.Conn, error) {
-	if r.box == nil {
-		return new(net.Dialer).DialContext(ctx, network, addr)
-	}
-	_, port, err := net.SplitHostPort(addr)
-	if err != nil {
-		return nil, err
-	}
+func (r *Rig) dial(port string) (net.Conn, error) {
 	connection, err := r.box.Dial("127.0.0.1:" + port)
 	if err != nil {
 		return r.box.Dial("[::1]:" + port) // where Node binds "localhost"
@@ -105,13 +103,11 @@ func (r *Rig) dial(ctx context.Context, network, addr string) (net.Conn, error) 
 // awaitListener waits until a server that we started over HTTP accepts connections.
 func (r *Rig) awaitListener(ctx context.Context) error {
 	for {
-		connection, err := r.dial(ctx, "tcp", ":"+strconv.Itoa(r.port))
+		connection, err := r.dial(strconv.Itoa(r.port))
 		if err == nil {
 			return connection.Close()
 		}
-		select {
-		case <-time.After(20 * time.Millisecond):
-		case <-ctx.Done():
+		if !servertime.TaskIn(ctx).Sleep(ctx, 20*time.Millisecond) {
 			return fmt.Errorf("nothing listens on port %d", r.port)
 		}
 	}

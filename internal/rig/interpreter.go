@@ -10,7 +10,6 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
-	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -32,17 +31,18 @@ func (t *trialRun) interpret() error {
 			return err
 		}
 	}
-	switch t.await(t.calls...); {
-	case !t.goesOn():
-	case slices.ContainsFunc(t.calls, func(c *call) bool { return c.Cancelled > 0 }):
-		t.watchAfterCancel()
-	case !t.Brief:
-		t.linger()
+	if t.await(t.calls...); t.goesOn() && !t.Brief {
+		t.watchAftermath()
+	}
+	if t.goesOn() && slices.ContainsFunc(t.calls, func(c *call) bool { return c.Cancelled > 0 }) {
+		t.endedBy = history.EndedSettled
 	}
 	return nil
 }
 
-func (t *trialRun) goesOn() bool { return t.endedBy == history.EndedByResult && t.ctx.Err() == nil }
+func (t *trialRun) goesOn() bool {
+	return t.endedBy == history.EndedByResult && t.ctx.Err() == nil && !t.clockLost
+}
 
 func (t *trialRun) take(number int, step history.Step) error {
 	switch {
@@ -59,11 +59,11 @@ func (t *trialRun) take(number int, step history.Step) error {
 	case step.Cancel:
 		t.cancel()
 	case step.Sleep > 0:
-		t.watchFor(time.Duration(step.Sleep), func(*history.History) bool { return false })
+		t.sleep(time.Duration(step.Sleep))
 	case step.List:
 		listing := &call{Call: history.Call{Role: history.Bystander, Step: number, Sent: t.now()}, request: t.session.List(t.ctx, "")}
 		t.calls = append(t.calls, listing)
-		t.watch(t.Patience, func(*history.History) bool { return listing.request.Over() })
+		t.await(listing)
 	case step.Start:
 		return t.startServer()
 	case step.Stop:
@@ -72,7 +72,7 @@ func (t *trialRun) take(number int, step history.Step) error {
 	return nil
 }
 
-func (t *trialRun) now() time.Duration { return time.Since(t.origin) }
+func (t *trialRun) now() time.Duration { return t.clock.Since(t.origin) }
 
 func (t *trialRun) covers(injection history.Injection, route history.Route) bool {
 	var tools []*history.Tool
@@ -96,7 +96,7 @@ func (t *trialRun) inject(number int, injection history.Injection) {
 func (t *trialRun) setNetwork(network history.Network) error {
 	err := errors.Join(t.upstream.SetNetwork(network), t.setServiceNetwork(network))
 	if network.Refuse || network.Slows() {
-		wait.For(t.ctx, 5*glance) // for the server to notice that its idle connections are gone
+		t.sleep(50 * time.Millisecond) // for the server to notice that its idle connections are gone
 	}
 	return err
 }
@@ -152,7 +152,7 @@ func (t *trialRun) sessionOf(user int) (*client.Session, error) {
 	case t.sessions[user] != nil:
 		return t.sessions[user], nil
 	}
-	err := t.starting(t.ctx, t.target.startPatience(), func(ctx context.Context) error {
+	err := t.starting(t.ctx, t.target.usualStart(), func(ctx context.Context) error {
 		session, err := t.connect(ctx, user-1, t.target.Revision)
 		if err == nil {
 			t.sessions[user] = session
@@ -175,7 +175,7 @@ func (t *trialRun) awaitMoment(number int, moment history.Moment) {
 			latest, latestStep = *step.Inject, i+1
 		}
 	}
-	t.watch(t.Patience, func(h *history.History) bool {
+	t.follow(t.calls, func(h *history.History) bool {
 		came := slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool {
 			if moment == history.AwaitFault {
 				return e.Step == latestStep && e.Faulted()
@@ -195,31 +195,14 @@ func (t *trialRun) cancel() {
 	}
 }
 
-// watchAfterCancel records for twice the time in which the server would have tried again, once any delayed reply is out.
-func (t *trialRun) watchAfterCancel() {
-	route, _ := t.Tool.Route(t.Route)
-	gap := max(route.Backoff, time.Second)
-	if sent := t.outline().On(t.Route); len(sent) > 1 {
-		gap = max(gap, sent[1].Start-sent[0].Start)
-	}
-	var held time.Duration
-	for _, e := range t.outline().Faulted() {
-		held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
-	}
-	t.watchFor(min(held+2*gap+time.Second, t.Patience), func(h *history.History) bool { return len(h.AfterCancel()) > 0 })
-	if t.goesOn() {
-		t.endedBy = history.EndedSettled
-	}
-}
-
 // startServer ends the trial if the server does not come up, which under faults is no error of the harness.
 func (t *trialRun) startServer() error {
 	if t.box == nil {
 		return errors.New("a start step needs a server that conform starts itself")
 	}
 	t.born = t.origin
-	err := t.launch(t.ctx, t.target.Revision, t.Patience)
-	if failed := new(StartError); errors.As(err, &failed) {
+	err := t.launch(t.ctx, t.target.Revision, startPatience{idle: t.Patience, real: t.Patience + t.target.laterStart().real})
+	if failed := new(StartError); errors.As(err, &failed) && !failed.stillWorking {
 		t.failedStart, t.endedBy, err = failed.History, history.EndedByTimeout, nil
 		if failed.History.Exit != "" {
 			t.endedBy = history.EndedByExit
@@ -238,9 +221,9 @@ func (t *trialRun) stopServer() error {
 	}
 	// On a busy machine, a server that is still computing may only be slow to finish.
 	for busy := true; busy && t.goesOn(); {
-		before := t.box.Usage().CPU
-		t.watchFor(exitPatience, func(*history.History) bool { return false })
-		busy = t.box.Usage().CPU > before+exitPatience/100 && t.now() < t.stop.At+t.Patience
+		before, skipped := t.box.Usage().CPU, t.clock.Skipped()
+		t.sleep(exitPatience)
+		busy = t.clock.Skipped() == skipped && t.box.Usage().CPU > before+exitPatience/100 && t.now() < t.stop.At+t.Patience
 	}
 	t.endedBy = history.EndedSettled
 	return nil

@@ -16,9 +16,9 @@ func watchLag(ctx context.Context) (stop func() time.Duration) {
 	go func() {
 		var lag time.Duration
 		for ctx.Err() == nil {
-			began := time.Now()
+			began := wait.Start()
 			wait.For(ctx, beat)
-			lag = max(lag, time.Since(began)-beat)
+			lag = max(lag, began.Elapsed()-beat)
 		}
 		worst <- lag
 	}()

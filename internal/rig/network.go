@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream"
 	"github.com/mcpconform/conform/mockupstream"
@@ -21,8 +23,12 @@ const capturedHost = "api.upstream.test"
 // openUpstream puts the mock, toxiproxy and a resolver where the capture mode has the server look for them.
 func (r *Rig) openUpstream() (err error) {
 	t := r.target
+	listener, err := r.clock.Listener(net.Listen("tcp", "127.0.0.1:0"))
+	if err != nil {
+		return err
+	}
 	r.mock, err = mockupstream.Start(mockupstream.Options{
-		Authority: t.Authority,
+		Listener: listener, Authority: t.Authority,
 		Route: func(request *mockupstream.Request) string {
 			t.Secrets.Observe(request.Header)
 			return t.Secrets.Keep(mockupstream.RouteOf(request), keptOfURL)
@@ -38,17 +44,16 @@ func (r *Rig) openUpstream() (err error) {
 		if err = r.listenInBox(); err == nil {
 			resolver, err = r.box.ListenUDP("127.0.0.1:53")
 		}
-	} else if r.proxy, err = toxics.StartAt(r.mock.Addr(), t.listenAddr()); err == nil {
-		r.onClose(r.proxy.Close)
+	} else if err = r.listenOnHost(); err == nil {
 		resolver, err = net.ListenPacket("udp", "127.0.0.1:0")
 	}
 	if err != nil {
 		return err
 	}
 	r.onClose(resolver.Close)
-	go answerNames(resolver)
+	go answerNames(r.clock.PacketConn(resolver))
 
-	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler, Secrets: t.Secrets}
+	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler, Secrets: t.Secrets, Clock: r.clock}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()
@@ -57,10 +62,23 @@ func (r *Rig) openUpstream() (err error) {
 	return nil
 }
 
+func (r *Rig) listenOnHost() error {
+	addr, release, err := machine.Reserve(r.target.listenAddr())
+	if err != nil {
+		return fmt.Errorf("toxiproxy: %w", err)
+	}
+	r.onClose(func() error { release(); return nil })
+	r.proxy, err = toxics.StartOn(r.mock.Addr(), func() (net.Listener, error) { return r.clock.Listener(net.Listen("tcp", addr)) })
+	if err == nil {
+		r.onClose(r.proxy.Close)
+	}
+	return err
+}
+
 func (r *Rig) listenInBox() error {
 	var listeners []toxics.ListenFunc
 	for _, port := range slices.Compact(r.target.httpPorts()) {
-		listeners = append(listeners, func() (net.Listener, error) { return r.box.Listen(":" + strconv.Itoa(port)) })
+		listeners = append(listeners, func() (net.Listener, error) { return r.clock.Listener(r.box.Listen(":" + strconv.Itoa(port))) })
 	}
 	var err error
 	if r.proxy, err = toxics.StartOn(r.mock.Addr(), listeners[0], listeners[1:]...); err != nil {
@@ -68,7 +86,7 @@ func (r *Rig) listenInBox() error {
 	}
 	r.onClose(r.proxy.Close)
 	// An image whose user is not root gets no raw socket. Its refusals then go unseen, as outside the sandbox.
-	if watch, err := r.box.WatchRefusals(r.refusals.add); err == nil {
+	if watch, err := r.box.WatchRefusals(r.clock, func(port int) { r.refusals.add(r.clock.Now(), port) }); err == nil {
 		r.refusals.watched = true
 		r.onClose(watch.Close)
 	}
@@ -106,16 +124,24 @@ type refusalLog struct {
 	mu    sync.Mutex
 	times []time.Time
 	ports []int
+	last  time.Time
 }
 
 const keptRefusals = 100
 
-func (l *refusalLog) add(port int) {
+func (l *refusalLog) add(at time.Time, port int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.last = at
 	if len(l.ports) < keptRefusals {
-		l.times, l.ports = append(l.times, time.Now()), append(l.ports, port)
+		l.times, l.ports = append(l.times, at), append(l.ports, port)
 	}
+}
+
+func (l *refusalLog) latest() time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last
 }
 
 // take empties the log. It leaves out the port on which the client looked for the server while that started.

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"maps"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -27,21 +30,43 @@ func (r *Rig) startProcess() error {
 		command = append(command, r.expand(word))
 	}
 	r.strainAtStart = readStrain()
-	if r.process, err = r.box.Start(command, env); err != nil {
+	if r.process, err = r.startOnClock(command, env); err != nil {
 		return err
 	}
 	r.onClose(func() error {
 		return errors.Join(r.process.Stdin.Close(), r.process.Stdout.Close(), r.process.Stderr.Close())
 	})
 	r.logged = make(chan struct{})
+	stderr := r.clock.Stream(r.process.Stderr)
 	go func() {
 		defer close(r.logged)
-		r.tap.ReadLog(r.process.Stderr)
+		r.tap.ReadLog(stderr)
 	}()
 	if r.overHTTP() {
-		go r.tap.ReadLog(r.process.Stdout)
+		go r.tap.ReadLog(r.clock.Stream(r.process.Stdout))
 	}
 	return nil
+}
+
+func (r *Rig) startOnClock(command, env []string) (*box.Process, error) {
+	if r.target.Clock().Name == history.RealClock {
+		return r.box.Start(command, env)
+	}
+	process, err := r.box.StartOnClock(command, env, clock.Neighbours{Isolated: r.target.Capture.Isolated(), Ports: r.ownPorts()})
+	if r.virtual = err == nil; r.virtual && process.RealTime != "" {
+		r.loseClock(process.RealTime)
+	}
+	return process, err
+}
+
+// ownPorts are those of the connections between the server and the rig.
+func (r *Rig) ownPorts() []int {
+	ports := []int{r.port}
+	for _, addr := range []string{r.proxy.Addr(), r.resolverAddr} {
+		parsed, _ := netip.ParseAddrPort(addr) // a socket's address always parses
+		ports = append(ports, int(parsed.Port()))
+	}
+	return ports
 }
 
 // closeInput closes the server's stdin. This process holds the only write end, so the server reads EOF.

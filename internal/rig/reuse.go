@@ -17,14 +17,17 @@ import (
 func (r *Rig) Used() bool { return r.calls > 0 }
 
 // Spent reports whether the rig is in no state for another trial.
-func (r *Rig) Spent() bool { return r.spent || r.exit() != "" }
+func (r *Rig) Spent() bool {
+	onOtherClock := r.virtual != (r.target.Clock().Name == history.VirtualClock)
+	return r.spent || r.exit() != "" || onOtherClock || r.clock.Skipped() > history.MaxSleep
+}
 
 // Retire keeps the rig from running another trial.
 func (r *Rig) Retire() { r.spent = true }
 
 // Crash returns how the server ended and what it wrote last, unless it is running or left in good order.
 func (r *Rig) Crash() (exit, stderr string) {
-	if exit = r.exit(); exit == "" || exit == "exit status 0" || r.shortage() != nil {
+	if exit = r.exit(); exit == "" || exit == cleanExit || r.shortage() != nil {
 		return "", ""
 	}
 	return exit, r.tap.Take().Stderr
@@ -39,7 +42,7 @@ func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
 	select {
 	case <-request.Returned:
 	case <-r.exited():
-	case <-time.After(max(r.target.startPatience(), r.target.Config.CallTimeout)):
+	case <-wait.After(max(r.target.startPatience(), r.target.Config.CallTimeout)):
 	}
 	if h.Answered = request.Answered(); h.Answered {
 		return ctx.Err()
@@ -52,7 +55,7 @@ func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
 // AwaitBackground gives the requests that a call does not wait for a moment to arrive, or they would land in the next trial.
 // It reports whether all of the healthy run's came.
 func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) bool {
-	timeout := time.After(linger)
+	timeout := wait.After(linger)
 	for _, sent := range tool.Healthy.Exchanges {
 		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Call == 0 {
 			continue
@@ -83,12 +86,12 @@ func (r *Rig) Drain(ctx context.Context, recipe Recipe) {
 
 // awaitQuiet waits until the last upstream request, if there was one, is quiet old. It gives up after patience.
 func (r *Rig) awaitQuiet(ctx context.Context, quiet, patience time.Duration) {
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; {
+	for waiting := wait.Start(); waiting.Elapsed() < patience && ctx.Err() == nil; {
 		var remaining time.Duration
 		if exchanges := r.mock.Exchanges(); len(exchanges) > 0 {
-			remaining = quiet - time.Since(exchanges[len(exchanges)-1].Start)
+			remaining = quiet - r.clock.Since(exchanges[len(exchanges)-1].Start)
 		}
-		if exchanges := r.services.Exchanges(time.Now()); len(exchanges) > 0 {
+		if exchanges := r.services.Exchanges(r.clock.Now()); len(exchanges) > 0 {
 			remaining = max(remaining, quiet+exchanges[len(exchanges)-1].Start)
 		}
 		if remaining <= 0 {

@@ -11,22 +11,27 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/rig/service"
+	"github.com/mcpconform/conform/internal/servertime"
 	"github.com/mcpconform/conform/internal/upstream"
+	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
 
-// Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time, unless it is a [WaitingRoom].
+// Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time.
 type Rig struct {
-	target   *Target
-	box      *box.Box
-	mock     *mockupstream.Server
-	proxy    *toxics.Proxy
-	upstream *upstream.Upstream
-	services service.Set
-	tap      *client.Tap
-	process  *box.Process
-	session  *client.Session
+	target *Target
+	// clock is the server's. virtual says that it can jump, and clockLost that it did so before it turned out that it must not.
+	clock              *servertime.Clock
+	virtual, clockLost bool
+	box                *box.Box
+	mock               *mockupstream.Server
+	proxy              *toxics.Proxy
+	upstream           *upstream.Upstream
+	services           service.Set
+	tap                *client.Tap
+	process            *box.Process
+	session            *client.Session
 	// logged is closed when stderr has ended.
 	logged        chan struct{}
 	refusals      refusalLog
@@ -51,7 +56,7 @@ func (r *Rig) awaitExit() {
 	case <-r.logged:
 		select {
 		case <-r.exited():
-		case <-time.After(time.Second):
+		case <-wait.After(time.Second):
 		}
 	default:
 	}
@@ -62,7 +67,7 @@ func (r *Rig) Session() *client.Session { return r.session }
 
 // Tools lists the server's tools.
 func (r *Rig) Tools(ctx context.Context) (tools []client.Tool, err error) {
-	err = r.starting(ctx, r.target.startPatience(), func(ctx context.Context) (err error) {
+	err = r.starting(ctx, r.target.usualStart(), func(ctx context.Context) (err error) {
 		tools, err = r.session.Tools(ctx)
 		return err
 	})
@@ -73,7 +78,7 @@ func (r *Rig) Tools(ctx context.Context) (tools []client.Tool, err error) {
 func (r *Rig) Subjects(ctx context.Context) (subjects []client.Tool, err error) {
 	requests := func() int { return len(r.exchanges()) + len(r.services.Exchanges(r.born)) }
 	before := requests()
-	ended := r.starting(ctx, r.target.startPatience(), func(ctx context.Context) error {
+	ended := r.starting(ctx, r.target.usualStart(), func(ctx context.Context) error {
 		subjects, err = r.session.Subjects(ctx)
 		return nil
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/servertime"
 	"github.com/mcpconform/conform/internal/wait"
 )
 
@@ -23,6 +24,8 @@ type StartError struct {
 	// History holds what the server did meanwhile.
 	History  *history.History
 	rejected bool
+	// stillWorking says that real time ran out while the server was computing, which says nothing of the server.
+	stillWorking bool
 }
 
 func (e *StartError) Error() string {
@@ -30,7 +33,7 @@ func (e *StartError) Error() string {
 	var text strings.Builder
 	text.WriteString(h.Problem)
 	if strays := h.FramesOf(history.Stray); len(strays) > 0 {
-		fmt.Fprintf(&text, "\nIts stdout, which is for JSON-RPC alone, began: %.300q", strays[0].Raw)
+		fmt.Fprintf(&text, "\nIn place of JSON-RPC, it sent: %.300q", strays[0].Raw)
 	}
 	if stderr := strings.TrimSpace(h.Stderr); stderr != "" {
 		text.WriteString("\nIts stderr:\n  " + strings.ReplaceAll(stderr, "\n", "\n  "))
@@ -58,12 +61,14 @@ func (t *Target) Open(ctx context.Context) (*Rig, error) {
 	return t.open(ctx, func(*Rig) error { return nil })
 }
 
-func (t *Target) start(ctx context.Context, revision string, patience time.Duration) (*Rig, error) {
+func (t *Target) start(ctx context.Context, revision string, patience startPatience) (*Rig, error) {
 	return t.open(ctx, func(r *Rig) error { return r.launch(ctx, revision, patience) })
 }
 
 func (t *Target) open(ctx context.Context, then func(*Rig) error) (_ *Rig, err error) {
-	r := &Rig{target: t, tap: client.NewTap(t.Secrets), born: time.Now(), oldTokens: map[string]bool{}}
+	clock := new(servertime.Clock)
+	r := &Rig{target: t, clock: clock, tap: client.NewTap(t.Secrets, clock), born: clock.Now(), oldTokens: map[string]bool{}}
+	r.services.Clock = clock
 	defer func() {
 		if err != nil {
 			err = cmp.Or(ctx.Err(), machine.ShortageIn(err), r.shortage(), err)
@@ -89,13 +94,13 @@ func (t *Target) open(ctx context.Context, then func(*Rig) error) (_ *Rig, err e
 }
 
 // launch starts the server, unless it is already running, and opens a session with it.
-func (r *Rig) launch(ctx context.Context, revision string, patience time.Duration) error {
+func (r *Rig) launch(ctx context.Context, revision string, patience startPatience) error {
 	if r.box != nil {
 		if err := r.startProcess(); err != nil {
 			return err
 		}
 		if r.overHTTP() {
-			if err := r.starting(ctx, r.target.startPatience(), r.awaitListener); err != nil {
+			if err := r.starting(ctx, startPatience{max(patience.idle, r.target.startPatience()), patience.real}, r.awaitListener); err != nil {
 				return err
 			}
 		}
@@ -107,35 +112,38 @@ func (r *Rig) launch(ctx context.Context, revision string, patience time.Duratio
 }
 
 // starting runs a step of the start-up, which ends early if the server does.
-func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(context.Context) error) error {
+func (r *Rig) starting(ctx context.Context, patience startPatience, step func(context.Context) error) error {
 	// The SDK ties an HTTP session to the context of its first request, so a step that ends well cancels nothing.
 	stepContext, abort := context.WithCancel(context.WithoutCancel(ctx))
 	r.onClose(func() error { abort(); return nil })
-	outcome := make(chan error, 1)
-	go func() { outcome <- step(stepContext) }()
-	watching, stopWatching := context.WithCancel(ctx)
-	defer stopWatching()
+	task := r.clock.Begin()
+	defer task.End()
+	var err error
+	over := make(chan struct{})
+	go func() {
+		defer close(over)
+		err = step(servertime.WithTask(stepContext, task))
+	}()
 
 	failed := &StartError{}
+	idled := r.awaitStep(ctx, over, patience)
 	var problem string
 	select {
-	case err := <-outcome:
+	case <-over:
 		if err == nil {
 			return nil
 		}
 		problem, failed.rejected = "the server did not start: "+err.Error(), true
-	case <-r.exited():
+	default:
 		abort()
-		<-outcome
-	case <-r.outOfPatience(watching, patience):
-		problem = fmt.Sprintf("the server did not answer within %s of starting (%s)", patience, startLimit)
-		abort()
-		if err := <-outcome; r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
+		<-over
+		problem = fmt.Sprintf("the server did not answer within %s of starting (%s)", min(patience.idle, patience.real), startLimit)
+		if r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
 			problem += ": " + err.Error()
 		}
-	case <-ctx.Done():
-		abort()
-		<-outcome
+		failed.stillWorking = !idled && r.exit() == ""
+	}
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	failed.History = r.StartupHistory()
@@ -150,34 +158,46 @@ func (r *Rig) starting(ctx context.Context, patience time.Duration, step func(co
 	return failed
 }
 
-// outOfPatience is closed when a step of the start-up has taken too long. While the server is still computing, it has
-// not gone silent, so a patience shorter than the limit on starting counts from when it stops.
-func (r *Rig) outOfPatience(ctx context.Context, patience time.Duration) <-chan struct{} {
+// awaitStep returns when a step of the start-up is over, the server has ended, or patience has run out. Time in which
+// the server computes is not idle, so a busy machine cannot make it look silent.
+func (r *Rig) awaitStep(ctx context.Context, over <-chan struct{}, patience startPatience) (idledTooLong bool) {
 	const beat = 250 * time.Millisecond
-	over := make(chan struct{})
-	deadline, limit := time.Now().Add(patience), time.Now().Add(r.target.startPatience())
-	go func() {
-		var used time.Duration
-		for wait.For(ctx, beat) {
-			if r.box != nil && time.Now().Add(patience).Before(limit) {
-				if now := r.box.Usage().CPU; now > used {
-					used, deadline = now, time.Now().Add(patience)
-				}
+	began, sinceBeat, quietSince := wait.Start(), wait.Start(), r.clock.Now()
+	var idle, used time.Duration
+	var pause backoff
+	for idle < patience.idle && began.Elapsed() < patience.real {
+		skipped := r.clock.Skipped()
+		if pause > 0 && r.jump(r.clock.Changes(), quietSince, r.clock.Now().Add(patience.idle-idle)) {
+			idle, pause = idle+r.clock.Skipped()-skipped, 1
+			continue
+		}
+		select {
+		case <-over:
+			return false
+		case <-r.exited():
+			return false
+		case <-ctx.Done():
+			return false
+		case <-wait.After(pause.next()):
+		}
+		if passed := sinceBeat.Elapsed(); passed > beat {
+			before := used
+			if r.box != nil {
+				used = r.box.Usage().CPU
 			}
-			if time.Now().After(deadline) {
-				close(over)
-				return
+			if sinceBeat = wait.Start(); used <= before {
+				idle += passed
 			}
 		}
-	}()
-	return over
+	}
+	return idle >= patience.idle
 }
 
 // StartupHistory returns what was seen since the start, for a rig that is being given up.
 func (r *Rig) StartupHistory() *history.History {
 	select {
 	case <-r.logged: // the last words of a dying server are the useful ones
-	case <-time.After(linger):
+	case <-wait.After(linger):
 	}
 	r.awaitExit()
 	h := &history.History{}

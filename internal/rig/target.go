@@ -43,6 +43,8 @@ type Target struct {
 	// bundlesUnseen says why the first instance read its bundles of certificates as they are, if it had to.
 	bundlesUnseen string
 	closed        atomic.Int64
+	// realTime is set once trials run on the machine's clock, to the reason.
+	realTime atomic.Pointer[string]
 }
 
 // NewTarget returns a target whose Launch and Inherited are still to be set.
@@ -69,15 +71,27 @@ var startLimit = fmt.Sprintf("the limit is half of --call-timeout, and at least 
 
 func (t *Target) startPatience() time.Duration { return max(minStartPatience, t.Config.CallTimeout/2) }
 
+// startPatience bounds a step of the start-up: how long the server may idle, on its own clock, and the real time in all.
+type startPatience struct{ idle, real time.Duration }
+
+func (t *Target) usualStart() startPatience {
+	return startPatience{t.startPatience(), t.startPatience()}
+}
+
+// laterStart is for a server that is known to start, so that a delay is the machine's doing.
+func (t *Target) laterStart() startPatience {
+	return startPatience{4 * t.startPatience(), 4 * t.startPatience()}
+}
+
 // First starts the first rig, and settles Revision for the others. An older server may answer server/discover
 // with silence or by exiting, and a newer one that is slow to start looks the same, so both get their turn.
 func (t *Target) First(ctx context.Context) (*Rig, error) {
-	r, err := t.start(ctx, "", probePatience)
+	r, err := t.start(ctx, "", startPatience{idle: probePatience, real: t.startPatience()})
 	var failed *StartError
 	if errors.As(err, &failed) {
-		r, err = t.start(ctx, client.LastWithInitialize, t.startPatience())
+		r, err = t.start(ctx, client.LastWithInitialize, t.usualStart())
 		if errors.As(err, &failed) && failed.rejected {
-			r, err = t.start(ctx, "", t.startPatience())
+			r, err = t.start(ctx, "", t.usualStart())
 		}
 	}
 	if err != nil {
@@ -92,9 +106,9 @@ func (t *Target) First(ctx context.Context) (*Rig, error) {
 	return r, nil
 }
 
-// Start starts a further rig. The server is known to start, so a delay is the machine's doing, and gets more patience.
+// Start starts a further rig.
 func (t *Target) Start(ctx context.Context) (*Rig, error) {
-	return t.start(ctx, t.Revision, 4*t.startPatience())
+	return t.start(ctx, t.Revision, t.laterStart())
 }
 
 // StartCost is the processor time that the first instance took to start, or zero where that is not known.

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
 	"github.com/mcpconform/conform/internal/upstream/reply"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // Recipe is how to call a tool so that it works.
@@ -29,8 +30,9 @@ type Recipe struct {
 type Task struct {
 	scenario.Trial
 	Recipes []Recipe
-	// Patience is how long a call may take. The default is the call timeout.
-	Patience time.Duration
+	// Patience is how long a call may take. The default is the call timeout. Impatient does not follow a call beyond it.
+	Patience  time.Duration
+	Impatient bool
 	// Brief stops recording at the last result.
 	Brief bool
 	// Urgency says which task gets an instance first: the one with more.
@@ -54,6 +56,9 @@ type trialRun struct {
 	// sessions are those opened for this trial alone, by user.
 	sessions map[int]*client.Session
 	stop     *history.Stop
+	// problem names a limit that a step met, and leftIdle says that the server shut down for lack of calls.
+	problem  string
+	leftIdle bool
 	// dropped says that a network step closed a connection to a service.
 	dropped bool
 	// effects is the services' last count, which was made after countedCalls of the calls.
@@ -70,6 +75,9 @@ type call struct {
 // Run runs one trial. An error means that it could not be run. The History's Answered is left to the caller.
 func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error) {
 	defer func() {
+		if r.clockLost {
+			err = ErrClockLost
+		}
 		if err = cmp.Or(ctx.Err(), r.shortage(), err); err != nil {
 			h, r.spent = nil, true
 		}
@@ -78,9 +86,9 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	h.Fresh, h.EarlierCalls = r.calls == 0 && r.box != nil, r.calls
 	r.finishStarting(ctx)
 	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
-	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: time.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
+	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
 	defer t.release()
-	stopWatching := watchLag(ctx)
+	running, stopWatching := wait.Start(), watchLag(ctx)
 	err = t.interpret()
 	if h.Lag = stopWatching(); err != nil {
 		return nil, err
@@ -89,6 +97,7 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 		return nil, err
 	}
 	t.complete(h)
+	h.Took = running.Elapsed()
 	if task.ID == history.HealthyID && !task.Brief {
 		t.addStartupOutput(h)
 	}
@@ -131,6 +140,13 @@ func (t *trialRun) complete(h *history.History) {
 	h.Began, h.Calls, h.EndedBy = t.origin, t.recordedCalls(), t.endedBy
 	t.record(h, t.origin)
 	h.AssignCalls()
+	h.Problem, h.Clock = cmp.Or(h.Problem, t.problem), history.RealClock
+	if t.virtual {
+		h.Clock = history.VirtualClock
+	}
+	if t.leftIdle {
+		h.Exit = ""
+	}
 	if early := t.failedStart; early != nil {
 		h.Frames, h.Stderr, h.StderrSecrets = early.Frames, early.Stderr+h.Stderr, early.StderrSecrets
 	}

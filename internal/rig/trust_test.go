@@ -43,7 +43,7 @@ sys.exit("fetched")`},
 			target.Launch, target.Inherited = box.Sandbox, CallerEnvironment()
 
 			// These speak no MCP, so what they did is in the error of their start.
-			_, err = target.start(t.Context(), "", 2*time.Minute)
+			_, err = target.start(t.Context(), "", startPatience{2 * time.Minute, 2 * time.Minute})
 			require.ErrorContains(t, err, "While starting it called GET api.vendor.test")
 			assert.ErrorContains(t, err, "  fetched")
 		})

@@ -8,13 +8,29 @@ import (
 	"github.com/mcpconform/conform/internal/wait"
 )
 
+// These are on the server's clock.
 const (
-	// linger is how long recording goes on after a result.
-	linger = 250 * time.Millisecond
-	// maxLinger bounds that for a server that is still busy.
+	// linger is how long recording goes on after a result in real time, and maxLinger bounds that for a busy server.
+	linger    = 250 * time.Millisecond
 	maxLinger = 3 * time.Second
-	// glance spaces the looks at a trial under way, so that a flood cannot keep the harness busy.
-	glance = 10 * time.Millisecond
+	// idleExit is how long after its last result a server may exit cleanly, as one with an idle timeout does.
+	idleExit = 30 * time.Second
+)
+
+// These are real time. They end a watch that is affordable only if the clock jumps.
+const (
+	// restlessPatience outlasts a full garbage collection on a machine that is ten times overloaded.
+	restlessPatience = 10 * time.Second
+	// jumpingPatience covers the 18,000 steps of a server that wakes every 50 ms for a quarter of an hour.
+	jumpingPatience = 2 * time.Minute
+)
+
+// Each request costs the server about 10 ms of processor time, so a long watch also ends after this many.
+const (
+	overdueRequests   = 500
+	aftermathRequests = 100
+	// longWatchFrames stays well under the tap's limit.
+	longWatchFrames = 2000
 )
 
 // outline is the History so far, without bodies.
@@ -44,9 +60,14 @@ func allOver(calls []*call) bool {
 	return !slices.ContainsFunc(calls, func(c *call) bool { return !c.over() })
 }
 
+// condition is what a watch waits for.
+type condition func(*history.History) bool
+
+func never(*history.History) bool { return false }
+
 // await waits until the calls are over, or until waiting on would change no verdict.
 func (t *trialRun) await(calls ...*call) {
-	t.watch(t.Patience, func(h *history.History) bool {
+	t.follow(calls, func(h *history.History) bool {
 		if allOver(calls) {
 			return true
 		}
@@ -57,65 +78,155 @@ func (t *trialRun) await(calls ...*call) {
 	})
 }
 
-// watchFor is a watch for which running out of time is the expected end.
-func (t *trialRun) watchFor(length time.Duration, done func(*history.History) bool) {
-	if t.watch(length, done); t.endedBy == history.EndedByTimeout {
+// follow waits for something that calls are to bring about: for the call timeout, and on the virtual clock far beyond.
+// If it never comes, endedBy says why the trial is over.
+func (t *trialRun) follow(calls []*call, done condition) {
+	if t.watch(t.Patience, done, nil) || !t.goesOn() {
+		return
+	}
+	for _, c := range calls {
+		c.Overdue = c.Overdue || !c.over()
+	}
+	came := !t.Impatient && t.watchLong(history.LongestCall-t.Patience, overdueRequests, done)
+	if !came && t.goesOn() {
+		t.endedBy = history.EndedByTimeout
+	}
+}
+
+// watchLong is a watch that takes place only on the virtual clock, and ends early on a server that never rests.
+func (t *trialRun) watchLong(length time.Duration, requests int, done condition) (came bool) {
+	if !t.virtual {
+		return false
+	}
+	before, watching := t.outline(), wait.Start()
+	t.watch(length, func(h *history.History) bool {
+		came = done(h)
+		return came || len(h.Exchanges) > len(before.Exchanges)+requests || len(h.Frames) > longWatchFrames
+	}, func(sinceJump time.Duration) bool {
+		if sinceJump > restlessPatience && t.clock.Skipped() == 0 {
+			t.loseClock("it never comes to rest")
+		}
+		return !t.virtual || sinceJump > restlessPatience || watching.Elapsed() > jumpingPatience
+	})
+	return came
+}
+
+// sleep lets the server's time pass. Unless the user asked for real time, it does not sit through hours of it.
+func (t *trialRun) sleep(length time.Duration) {
+	until, sleeping := t.clock.Now().Add(length), wait.Start()
+	asked := t.target.Clock() == history.Clock{Name: history.RealClock}
+	t.watch(length, never, func(time.Duration) bool {
+		cannotJump := !t.virtual || sleeping.Elapsed() > jumpingPatience
+		if !asked && cannotJump && until.Sub(t.clock.Now()) > history.LongestCall {
+			t.problem = "a sleep of " + length.String() + " would have to pass in real time, which --clock real allows"
+			t.endedBy = history.EndedByLimit
+		}
+		return !t.goesOn()
+	})
+}
+
+// watch lets up to length of the server's time pass, and reports whether done came to hold. It also ends when the
+// server exits or passes a limit, which endedBy then says, and when givesUp says so. That may be nil, and is told the
+// real time since the clock last jumped.
+func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinceJump time.Duration) bool) bool {
+	quietSince, sinceJump := t.clock.Now(), wait.Start()
+	until := quietSince.Add(length)
+	var pause backoff
+	var judged uint64
+	for t.ctx.Err() == nil && !t.clockLost {
+		// Nothing is recorded without a change, so the thousands of steps of a quiet watch need no outline.
+		seen := t.clock.Changes()
+		if seen != judged || t.clock.Working() {
+			h := t.outline()
+			if done(h) {
+				return true
+			}
+			if t.limitPassed() != "" {
+				t.endedBy = history.EndedByLimit
+				return false
+			}
+			judged, quietSince = seen, t.lastRequest(h, quietSince)
+		}
+		left := until.Sub(t.clock.Now())
+		switch {
+		case t.exit() != "":
+			wait.For(t.ctx, lastWords)
+			t.endedBy = history.EndedByExit
+			return false
+		case left <= 0 || givesUp != nil && givesUp(sinceJump.Elapsed()):
+			return false
+		case (pause > 0 || sinceJump.Elapsed() < time.Millisecond) && t.jump(seen, quietSince, until):
+			pause, sinceJump = 0, wait.Start()
+		default:
+			t.awaitNews(min(left, pause.next()))
+		}
+	}
+	return false
+}
+
+// lastWords is how long the output of a server that has ended may take to be read.
+const lastWords = 50 * time.Millisecond
+
+// lastRequest returns when the server last tried to reach its upstream or was answered, if that is after since.
+func (t *trialRun) lastRequest(h *history.History, since time.Time) time.Time {
+	latest := max(since.Sub(t.origin), t.refusals.latest().Sub(t.origin))
+	for _, e := range h.Exchanges {
+		latest = max(latest, e.Start, e.Replied)
+	}
+	return t.origin.Add(latest)
+}
+
+func (t *trialRun) awaitNews(patience time.Duration) {
+	select {
+	case <-t.tap.Changed():
+	case <-t.mock.Changed():
+	case <-t.exited():
+	case <-t.ctx.Done():
+	case <-wait.After(patience):
+	}
+}
+
+// watchAftermath records what the server still does after the last step.
+func (t *trialRun) watchAftermath() {
+	began := t.now()
+	if t.virtual {
+		t.watchLong(history.Aftermath, aftermathRequests, never)
+	} else {
+		t.watch(t.lingerFor(t.outline()), never, nil)
+	}
+	// Faults that are still being met mean work that would go on into the next trial.
+	late := func(e history.Exchange) bool { return e.Start > began && e.Start > t.now()-(t.now()-began)/2 }
+	t.spent = t.spent || slices.ContainsFunc(t.outline().Faulted(), late)
+	switch {
+	case t.endedBy != history.EndedByExit:
+	case t.exit() == cleanExit && t.now()-began > idleExit:
+		t.endedBy, t.leftIdle = history.EndedSettled, true
+	default:
+		t.awaitExit()
 		t.endedBy = history.EndedByResult
 	}
 }
 
-// watch waits until done holds. If it never does, endedBy says why the trial is over.
-func (t *trialRun) watch(patience time.Duration, done func(*history.History) bool) {
-	timeout := time.After(patience)
-	for looks := 0; ; looks++ {
-		if done(t.outline()) {
-			return
-		}
-		if t.limitPassed() != "" {
-			t.endedBy = history.EndedByLimit
-			return
-		}
-		if looks > 8 {
-			wait.For(t.ctx, glance)
-		}
-		select {
-		case <-t.tap.Changed():
-		case <-t.mock.Changed():
-		case <-time.After(10 * glance): // a request that fails changes neither
-		case <-t.exited():
-			wait.For(t.ctx, 5*glance) // for what it wrote last
-			t.endedBy = history.EndedByExit
-			return
-		case <-timeout:
-			t.endedBy = history.EndedByTimeout
-			return
-		case <-t.ctx.Done():
-			return
-		}
-	}
-}
+const cleanExit = "exit status 0"
 
-// lingerAfter is how long to record after a result: at least one more beat of the call's progress.
-func lingerAfter(h *history.History) time.Duration {
-	length, previous := linger, h.Subject().Sent
-	for _, frame := range h.FramesOf(history.Progress) {
-		length, previous = max(length, (frame.At-previous)*5/4), frame.At
-	}
-	return min(length, maxLinger)
-}
-
-// linger records what follows the result, and goes on while faulted requests keep coming.
-func (t *trialRun) linger() {
-	h := t.outline()
-	for length, deadline := lingerAfter(h), time.Now().Add(maxLinger); ; length = linger {
-		faulted := len(h.Faulted())
-		wait.For(t.ctx, min(length, time.Until(deadline)))
-		if h = t.outline(); len(h.Faulted()) == faulted {
-			return
+// lingerFor is how long the aftermath lasts in real time: one more beat of the call's progress, or after a
+// cancellation, until any held reply is out and the server could have tried twice more.
+func (t *trialRun) lingerFor(h *history.History) time.Duration {
+	if !slices.ContainsFunc(h.Calls, func(c history.Call) bool { return c.Cancelled > 0 }) {
+		length, previous := linger, h.Subject().Sent
+		for _, frame := range h.FramesOf(history.Progress) {
+			length, previous = max(length, (frame.At-previous)*5/4), frame.At
 		}
-		t.spent = true
-		if time.Now().After(deadline) {
-			return
-		}
+		return min(length, maxLinger)
 	}
+	route, _ := t.Tool.Route(t.Route)
+	gap := max(route.Backoff, time.Second)
+	if sent := h.On(t.Route); len(sent) > 1 {
+		gap = max(gap, sent[1].Start-sent[0].Start)
+	}
+	var held time.Duration
+	for _, e := range h.Faulted() {
+		held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
+	}
+	return min(held+2*gap+time.Second, t.Patience)
 }

@@ -18,7 +18,7 @@ const (
 func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 	faulted := h.Faulted()
 	switch {
-	case len(faulted) > hotLoopFactor*thresholds.MaxAttempts*len(h.Calls):
+	case len(faulted) > hotLoopFactor*thresholds.MaxAttempts*len(h.Calls) && !h.Subject().Overdue:
 		return true
 	case t.Steps.Any(func(s step) bool { return s.Expect != nil }):
 		return false
@@ -26,8 +26,6 @@ func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 		return true
 	case t.ID == history.HealthyID:
 		return keepsPolling(h)
-	case t.onlyStalls() && len(faulted) > 0:
-		return slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool { return f.At > faulted[0].Start+history.SignOfLife })
 	case !t.Tool.Endless || slices.ContainsFunc(t.Steps.Injections(), func(i history.Injection) bool { return len(i.Replies.Job) > 0 }):
 		return false
 	}
@@ -42,12 +40,6 @@ func (t Trial) Settled(h *history.History, thresholds history.Thresholds) bool {
 		_, foreground := t.Tool.Route(e.Route)
 		return foreground && e.Start > lastFault
 	})) >= len(t.Tool.Routes)+1
-}
-
-// onlyStalls reports whether the trial asks nothing but whether the server shows life while one reply never comes.
-func (t Trial) onlyStalls() bool {
-	injection, lone := t.Steps.Lone()
-	return lone && len(t.Steps.Faults()) == 1 && injection.Faults[len(injection.Faults)-1].Stalls()
 }
 
 func keepsPolling(h *history.History) bool {

@@ -6,7 +6,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-const slowReply = 6 * time.Second
+const slowReply = 24 * time.Second
 
 func slowness() []Scenario {
 	var all []Scenario
@@ -46,7 +46,7 @@ func isFirstRoute(tool *history.Tool, route history.RouteUse) bool {
 }
 
 func outlastProgressThreshold(trial *Trial, _ history.RouteUse, settings history.Settings) {
-	trial.firstFault().Delay = history.Duration(settings.Thresholds.ProgressAfter + time.Second)
+	trial.firstFault().Delay = history.Duration(max(settings.Thresholds.ProgressAfter+time.Second, settings.Thresholds.ProgressAfter*6/5))
 }
 
 // worksLongAlone picks tools that have no upstream to slow down, and need none to show their progress.

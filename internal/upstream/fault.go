@@ -52,7 +52,7 @@ func (u *Upstream) mockFault(f history.Fault, id int) mockupstream.Fault {
 		case f.Status == http.StatusNoContent:
 			reply.Header, reply.Body = fault.Header, nil
 		}
-		return fillWait(reply, fault.RetryAfter), true
+		return fillWait(reply, u.Clock.Now(), fault.RetryAfter), true
 	}
 	return fault
 }

@@ -39,10 +39,10 @@ func throttled(f history.Fault, throttle *history.Throttle) (_ history.Fault, ap
 
 // fillWait replaces ${wait.seconds} and ${wait.epoch} in a reply. A JSON string that holds only a placeholder becomes a
 // number.
-func fillWait(reply mockupstream.Reply, wait time.Duration) mockupstream.Reply {
+func fillWait(reply mockupstream.Reply, now time.Time, wait time.Duration) mockupstream.Reply {
 	whole := (wait + time.Second - 1) / time.Second
 	seconds := strconv.FormatInt(int64(whole), 10)
-	epoch := strconv.FormatInt(time.Now().Add((whole+1)*time.Second-1).Unix(), 10) // rounded up
+	epoch := strconv.FormatInt(now.Add((whole+1)*time.Second-1).Unix(), 10) // rounded up
 	fill := strings.NewReplacer(`"${wait.seconds}"`, seconds, `"${wait.epoch}"`, epoch, "${wait.seconds}", seconds, "${wait.epoch}", epoch)
 	header := http.Header{}
 	for name := range reply.Header {

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/servertime"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
@@ -26,6 +27,8 @@ type Upstream struct {
 	Services func(*http.Request) http.Handler
 	// Secrets keeps credentials that the server wrote from appearing in later replies. It may be nil.
 	Secrets *secret.Set
+	// Clock is the server's, or nil for the machine's.
+	Clock *servertime.Clock
 
 	replies reply.Session
 	// impaired says that the proxy refuses connections or has toxics.
@@ -43,7 +46,7 @@ type injectedFault struct {
 
 // Begin starts a trial with a healthy upstream that has seen no request.
 func (u *Upstream) Begin(plan *reply.Plan) error {
-	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets})
+	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets, Now: u.Clock.Now})
 	u.Mock.Reset(mockupstream.Behaviour{Healthy: u.replies.Respond, HandlerFor: u.Services, CloseConnections: true})
 	u.mu.Lock()
 	u.injected = nil
@@ -53,7 +56,7 @@ func (u *Upstream) Begin(plan *reply.Plan) error {
 
 // Forget makes the replies from now on owe nothing to earlier requests. Those that are being held stay so.
 func (u *Upstream) Forget(plan *reply.Plan) {
-	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets})
+	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets, Now: u.Clock.Now})
 	u.Mock.Adjust(func(b *mockupstream.Behaviour) { b.Healthy = u.replies.Respond })
 }
 

@@ -1,4 +1,4 @@
-// Package wait sleeps without outlasting a context.
+// Package wait is conform's own patience with the machine, in real time. The server's time is in package servertime.
 package wait
 
 import (
@@ -15,3 +15,18 @@ func For(ctx context.Context, d time.Duration) bool {
 		return false
 	}
 }
+
+// Deadline returns the machine's time after d.
+func Deadline(d time.Duration) time.Time { return time.Now().Add(d) }
+
+// After is [time.After].
+func After(d time.Duration) <-chan time.Time { return time.After(d) }
+
+// Stopwatch measures real time.
+type Stopwatch struct{ began time.Time }
+
+// Start returns a running stopwatch.
+func Start() Stopwatch { return Stopwatch{time.Now()} }
+
+// Elapsed is the real time since [Start].
+func (s Stopwatch) Elapsed() time.Duration { return time.Since(s.began) }

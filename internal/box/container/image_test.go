@@ -98,7 +98,7 @@ func TestServerRunsAsItsImageSaysAndReachesOnlyTheBox(t *testing.T) {
 			require.NoError(t, err)
 			require.NoError(t, dns.Close())
 			refused := make(chan int, 10)
-			watch, err := opened.WatchRefusals(func(port int) { refused <- port })
+			watch, err := opened.WatchRefusals(nil, func(port int) { refused <- port })
 			require.NoError(t, err)
 			defer func() { require.NoError(t, watch.Close()) }()
 

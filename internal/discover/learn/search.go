@@ -92,7 +92,7 @@ func (s *search) try(c candidate) *step {
 		return nil
 	}
 	if s.attempts == 1 {
-		s.elapsed = at.history.Ended // the wait for an instance is not this tool's doing
+		s.elapsed = at.history.Took // the wait for an instance is not this tool's doing
 	} else {
 		s.elapsed += time.Since(began)
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -22,7 +23,7 @@ func (p *Pool) Lease(ctx context.Context, urgency time.Duration) (*Lease, error)
 }
 
 func (p *Pool) leaseFor(ctx context.Context, task rig.Task) (*Lease, error) {
-	return p.lease(ctx, task.Urgency, task.MayTimeOut())
+	return p.lease(ctx, task.Urgency, task.MayTimeOut() && p.target.Clock().Name == history.RealClock)
 }
 
 func (p *Pool) lease(ctx context.Context, urgency time.Duration, rests bool) (*Lease, error) {
@@ -54,6 +55,9 @@ func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, erro
 		return nil, err
 	}
 	h, err := l.instance.Run(ctx, task)
+	if errors.Is(err, rig.ErrClockLost) {
+		return l.Call(ctx, task) // on a new instance, which runs in real time
+	}
 	l.remember(h)
 	return h, err
 }

@@ -27,7 +27,6 @@ type Pool struct {
 	room int
 	// firstCallDiffers says that the server was seen to do something on its first call alone.
 	firstCallDiffers atomic.Bool
-	rooms            waitingRooms
 	stop             context.CancelFunc
 
 	mu sync.Mutex
@@ -54,8 +53,6 @@ func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Po
 	}
 	ctx, p.stop = context.WithCancel(ctx)
 	go p.slots.followLoad(ctx, target.StartCost())
-	p.rooms.arrivals = make(chan *guest)
-	p.rooms.running.Go(func() { p.openRooms(ctx) })
 	return p
 }
 
@@ -63,7 +60,6 @@ func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Po
 // crashed while idle: that of its last trial, with the crash added.
 func (p *Pool) Close() []*history.History {
 	p.stop()
-	p.rooms.running.Wait()
 	var closing sync.WaitGroup
 	for _, in := range p.idle {
 		closing.Go(func() { p.discard(in) })

@@ -70,7 +70,7 @@ func (l *Lease) probe(ctx context.Context, recipe rig.Recipe, after *history.His
 	if route, gaveUp := abandonedRoute(tool, after); gaveUp && !after.Fresh && target.Launch != nil {
 		task.Trial, patience = scenario.StatusOnce(tool, route.ID, route.RetriedStatus), patience+2*route.Backoff
 	}
-	task.Patience, task.Brief = min(patience, target.Config.CallTimeout), true
+	task.Patience, task.Impatient, task.Brief = min(patience, target.Config.CallTimeout), true, true
 	return l.instance.Run(ctx, task)
 }
 

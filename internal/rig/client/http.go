@@ -70,12 +70,15 @@ func (c *httpConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 	}
 	sent := loosely[message](data)
 	x := c.wire.sent(ctx, data)
+	defer c.wire.wrote(ctx, x, data)
+	ctx, endTask := c.wire.withTask(ctx)
+	defer endTask()
 	switch {
 	case x != nil:
 		if x.method == methodInitialize {
 			c.initialize = sent
 		}
-		go c.exchange(ctx, x, data)
+		c.startExchange(ctx, x, data)
 	case sent.Method == methodInitialized:
 		return c.confirm(ctx)
 	case !c.wire.terms().stateless(): // a stateless revision cancels by closing the stream, and sends nothing
@@ -84,6 +87,14 @@ func (c *httpConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 		_, _ = c.statusOf(ctx, http.MethodPost, *c.session.Load(), data) // an error would end the SDK's session
 	}
 	return nil
+}
+
+func (c *httpConnection) startExchange(ctx context.Context, x *exchange, data []byte) {
+	ctx, endTask := c.wire.withTask(ctx)
+	go func() {
+		defer endTask()
+		c.exchange(ctx, x, data)
+	}()
 }
 
 // exchange sends a request, and keeps reading until ctx ends, because messages after the response are judged too.

@@ -41,7 +41,7 @@ func (c *httpConnection) renew(ctx context.Context, lost string) error {
 		return err
 	}
 	c.wire.expect(string(initialize.ID), x)
-	go c.exchange(ctx, x, data)
+	c.startExchange(ctx, x, data)
 	select {
 	case <-x.over:
 	case <-ctx.Done():

@@ -28,7 +28,9 @@ func (s *Session) start(ctx context.Context, run func(context.Context, *Request)
 	returned := make(chan struct{})
 	r := &Request{Returned: returned}
 	ctx, r.Cancel = context.WithCancel(ctx)
+	ctx, endTask := s.wire.withTask(ctx)
 	go func() {
+		defer endTask()
 		defer close(returned)
 		if err := run(ctx, r); err != nil && ctx.Err() == nil {
 			r.mu.Lock()

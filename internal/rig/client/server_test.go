@@ -107,7 +107,7 @@ func connectTo(t *testing.T, handler http.Handler) *Session {
 }
 
 func connect(t *testing.T, transport Transport) *Session {
-	session, err := Connect(t.Context(), NewTap(secret.Find(config.Server{})), transport, "")
+	session, err := Connect(t.Context(), NewTap(secret.Find(config.Server{}), nil), transport, "")
 	require.NoError(t, err)
 	t.Cleanup(session.Close)
 	return session

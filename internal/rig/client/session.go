@@ -29,6 +29,8 @@ type Session struct {
 //
 // The client declares no capabilities. Many servers ask a client that can elicit to confirm each write,
 // and to decline would leave those writes untested.
+//
+// The clock can jump during the handshake if ctx carries a task.
 func Connect(ctx context.Context, tap *Tap, transport Transport, revision string) (*Session, error) {
 	client := mcp.NewClient(&mcp.Implementation{Name: "conform", Version: "1"}, &mcp.ClientOptions{
 		Capabilities:   &mcp.ClientCapabilities{},
@@ -120,6 +122,7 @@ func (s *Session) send(ctx context.Context, x *exchange, params map[string]any, 
 	case x.isOver():
 		return nil, errors.New(x.failure)
 	case ctx.Err() != nil:
+		s.wire.expectWrite(unsent{cancels: true, id: x.id})
 		return nil, ctx.Err()
 	}
 	return nil, fmt.Errorf("the connection ended: %w", err)

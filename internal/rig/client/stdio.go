@@ -7,10 +7,11 @@ import (
 	"io"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // Stdio talks to a process through its standard streams. Closing the session leaves stdin open,
@@ -50,7 +51,7 @@ func (c *stdioConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 	if err != nil {
 		return err
 	}
-	c.wire.sent(ctx, data)
+	x := c.wire.sent(ctx, data)
 	written := make(chan error, 1)
 	go func() { // a server that has stopped reading blocks the write
 		_, err := c.stdin.Write(append(data, '\n'))
@@ -58,6 +59,7 @@ func (c *stdioConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 	}()
 	select {
 	case err := <-written:
+		c.wire.wrote(ctx, x, data)
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
@@ -67,7 +69,7 @@ func (c *stdioConnection) Write(ctx context.Context, m jsonrpc.Message) error {
 func (c *stdioConnection) Close() error {
 	c.close.Do(func() {
 		c.end()
-		_ = c.stdin.SetWriteDeadline(time.Now()) // fails only if it is closed, which ends writes too
+		_ = c.stdin.SetWriteDeadline(wait.Deadline(0)) // fails only if it is closed, which ends writes too
 	})
 	return nil
 }

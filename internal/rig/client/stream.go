@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpconform/conform/internal/servertime"
 	"github.com/mcpconform/conform/internal/wait"
 )
 
@@ -40,14 +41,15 @@ func isStream(response *http.Response) bool {
 }
 
 // readResponseStream reads the stream of an exchange, and resumes it for as long as it closes before the response.
-func (c *httpConnection) readResponseStream(ctx context.Context, x *exchange, session string, body io.Reader) error {
+func (c *httpConnection) readResponseStream(ctx context.Context, x *exchange, session string, body io.ReadCloser) error {
 	s := &stream{retry: defaultRetry}
 	err := c.read(s, body)
+	_ = body.Close() // an open connection that nobody reads would keep the clock still
 	for err == nil && !x.isOver() {
 		if s.lastID == "" || c.wire.terms().stateless() {
 			return errors.New("the response stream ended before the response")
 		}
-		if !wait.For(ctx, s.retry) {
+		if !servertime.TaskIn(ctx).Sleep(ctx, s.retry) {
 			return ctx.Err()
 		}
 		if err = c.resume(ctx, s, session, func() {}); err != nil {
@@ -62,11 +64,13 @@ func (c *httpConnection) listen(ctx context.Context, session string) {
 	waiting, stopWaiting := context.WithTimeout(ctx, listenPatience)
 	defer stopWaiting()
 	c.listeners.Add(1)
+	life, endTask := c.wire.withTask(c.life)
 	go func() {
+		defer endTask()
 		defer stopWaiting()
 		defer c.listeners.Add(-1)
 		s := &stream{retry: defaultRetry}
-		for c.resume(c.life, s, session, stopWaiting) == nil && wait.For(c.life, s.retry) && *c.session.Load() == session {
+		for c.resume(life, s, session, stopWaiting) == nil && servertime.TaskIn(life).Sleep(life, s.retry) && *c.session.Load() == session {
 		}
 	}()
 	<-waiting.Done()

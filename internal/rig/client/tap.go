@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 // Limits on what a server may send. Frames and stderr count per trial.
@@ -31,6 +32,7 @@ const (
 // Tap records what one server instance sends, on any number of sessions.
 type Tap struct {
 	secrets *secret.Set
+	clock   *servertime.Clock
 	changed chan struct{}
 
 	mu          sync.Mutex
@@ -53,9 +55,9 @@ type Frame struct {
 	Time time.Time
 }
 
-// NewTap returns a tap that masks the given credentials.
-func NewTap(secrets *secret.Set) *Tap {
-	return &Tap{secrets: secrets, changed: make(chan struct{}, 1)}
+// NewTap returns a tap that masks the given credentials, and times frames by the clock.
+func NewTap(secrets *secret.Set, clock *servertime.Clock) *Tap {
+	return &Tap{secrets: secrets, clock: clock, changed: make(chan struct{}, 1)}
 }
 
 // Changed delivers a value after a frame arrived, a request ended or a limit was passed. It is meant for one reader.

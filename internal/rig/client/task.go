@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpconform/conform/internal/wait"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 const (
@@ -57,7 +57,7 @@ func (s *Session) follow(ctx context.Context, r *Request, t task, meta mcp.Meta)
 		return err
 	}
 	answered := map[string]bool{}
-	for state := t; wait.For(ctx, state.pause()); {
+	for state := t; servertime.TaskIn(ctx).Sleep(ctx, state.pause()); {
 		response, err := send(ctx, r.exchange(methodTaskGet, outcomeOfPoll), map[string]any{})
 		if err != nil || r.Answered() {
 			return err

@@ -72,6 +72,8 @@ type exchangeKey struct{}
 // wire pairs the requests of one session with what comes back.
 type wire struct {
 	tap *Tap
+	// unsent holds a task for each message that the SDK is about to write.
+	unsent sync.Map
 
 	mu sync.Mutex
 	// exchanges holds every id that was sent, with nil once it is answered.
@@ -132,7 +134,7 @@ func (w *wire) claim(id string) (x *exchange, asked bool) {
 
 // received records a line or an event, passes on what the SDK needs of it, and reports whether to read on.
 func (w *wire) received(data []byte, toSDK func([]byte)) bool {
-	now := time.Now()
+	now := w.tap.clock.Now()
 	data = bytes.TrimSpace(data)
 	if len(data) == 0 {
 		return true
@@ -172,6 +174,7 @@ func (w *wire) receivedOne(data []byte, batched bool, now time.Time, toSDK func(
 		frame.Type, frame.Progress, frame.Token = history.Progress, params.Progress, secrets.Keep(string(params.Token), keptOfFrame)
 	case m.Method != "" && m.ID != nil:
 		if frame.Type = history.Request; !agreed.stateless() { // in stateless revisions the client sends no responses
+			w.expectWrite(unsent{id: string(m.ID)})
 			defer toSDK(data)
 		}
 	case m.Method == "":

@@ -16,7 +16,7 @@ import (
 // called returns a wire on which the call with id 1 is open.
 func called() (*wire, *Request) {
 	secrets := secret.Find(config.Server{Env: map[string]string{"KEY": "s3cr3t-value"}})
-	w, request := newWire(NewTap(secrets)), &Request{}
+	w, request := newWire(NewTap(secrets, nil)), &Request{}
 	w.expect("1", request.exchange("tools/call", nil))
 	return w, request
 }

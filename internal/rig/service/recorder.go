@@ -11,6 +11,8 @@ import (
 
 	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/servertime"
+	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -56,6 +58,9 @@ func (s *script) next() history.Fault {
 
 // Recorder holds the faults and the record of one instance's TCP services. The zero value is ready for use.
 type Recorder struct {
+	// Clock is the server's. It must be set before the first service is added.
+	Clock *servertime.Clock
+
 	mu        sync.Mutex
 	scripts   []*script
 	requests  []*request
@@ -108,7 +113,7 @@ func (r *Recorder) sent(c *connection, piece []byte) *request {
 	defer r.mu.Unlock()
 	if last := c.last; last == nil || !last.replied.IsZero() || last.call != r.calls {
 		c.last = &request{
-			route: c.route, connected: c.opened, start: time.Now(), reused: last != nil, call: r.calls, encrypted: bytes.HasPrefix(piece, tlsData),
+			route: c.route, connected: c.opened, start: r.Clock.Now(), reused: last != nil, call: r.calls, encrypted: bytes.HasPrefix(piece, tlsData),
 		}
 		c.last.digest.SetSeed(digestSeed)
 		if i := slices.IndexFunc(r.scripts, func(s *script) bool { return s.covers(c.route) }); i >= 0 {
@@ -121,6 +126,7 @@ func (r *Recorder) sent(c *connection, piece []byte) *request {
 		}
 	}
 	open := c.last
+	c.lastActive = wait.Start()
 	open.size += int64(len(piece))
 	_, _ = open.digest.Write(piece) // it never fails
 	open.holdsArgument = open.holdsArgument || slices.ContainsFunc(r.arguments, func(text []byte) bool { return bytes.Contains(piece, text) })
@@ -131,6 +137,7 @@ func (r *Recorder) sent(c *connection, piece []byte) *request {
 func (r *Recorder) awaiting(c *connection) *request {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	c.lastActive = wait.Start()
 	if c.last == nil || !c.last.replied.IsZero() {
 		return nil
 	}
@@ -140,7 +147,18 @@ func (r *Recorder) awaiting(c *connection) *request {
 func (r *Recorder) answered(open *request) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	open.replied = time.Now()
+	open.replied = r.Clock.Now()
+}
+
+// settling is how long a service may pause within a reply, or before its greeting. Its protocol is not parsed, and it
+// is on the machine's clock, so nothing else shows that it has finished.
+const settling = time.Second
+
+// owes reports whether the service may still be working for the server on a connection.
+func (r *Recorder) owes(c *connection) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !c.muted.Load() && (c.last != nil && c.last.replied.IsZero() || c.lastActive.Elapsed() < settling)
 }
 
 // Exchanges returns the first [mockupstream.MaxExchanges] requests since Begin, with times that count from origin.

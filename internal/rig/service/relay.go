@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/servertime"
 	"github.com/mcpconform/conform/internal/wait"
 )
 
@@ -32,7 +33,7 @@ type Relay struct {
 
 // StartRelay listens on loopback, and forwards each connection to what dial returns.
 func StartRelay(name string, dial func() (net.Conn, error), recorder *Recorder) (*Relay, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := recorder.Clock.Listener(net.Listen("tcp", "127.0.0.1:0"))
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +72,11 @@ type connection struct {
 	recorder        *Recorder
 	server, service net.Conn
 	opened          time.Time
-	// last is guarded by the recorder's lock.
-	last *request
+	// task stands for the service's side.
+	task *servertime.Task
+	// last and lastActive are guarded by the recorder's lock.
+	last       *request
+	lastActive wait.Stopwatch
 	// muted drops all further data in both directions, as a firewall does once it has forgotten a connection.
 	muted atomic.Bool
 }
@@ -81,12 +85,15 @@ func (r *Relay) carry(server net.Conn) {
 	r.open.Add(1)
 	defer r.open.Add(-1)
 	defer func() { _ = server.Close() }()
-	c := &connection{route: r.route, recorder: r.recorder, server: server, opened: time.Now()}
+	c := &connection{route: r.route, recorder: r.recorder, server: server, opened: r.recorder.Clock.Now(), task: r.recorder.Clock.Begin()}
+	defer c.task.End()
 	var err error
 	if c.service, err = r.dial(); err != nil {
 		r.err.Record(err)
 		return
 	}
+	c.lastActive = wait.Start()
+	c.task.WaitFor(c.isOwed)
 	ctx, end := context.WithCancel(r.alive)
 	defer end()
 	context.AfterFunc(ctx, func() { _, _ = server.Close(), c.service.Close() })
@@ -100,6 +107,8 @@ func (r *Relay) carry(server net.Conn) {
 	end()
 	replies.Wait()
 }
+
+func (c *connection) isOwed() bool { return c.recorder.owes(c) }
 
 const pieceSize = 32 << 10
 
@@ -150,7 +159,8 @@ func (c *connection) passReplies(ctx context.Context) {
 
 // deliver sends the start of a reply as its request's fault says, and reports whether the connection goes on.
 func (c *connection) deliver(ctx context.Context, open *request, piece []byte) bool {
-	if !wait.For(ctx, time.Duration(open.fault.Delay)) {
+	defer c.task.WaitFor(c.isOwed)
+	if !c.task.Sleep(ctx, time.Duration(open.fault.Delay)) {
 		return false
 	}
 	if open.fault.Break == history.Silence {
@@ -181,9 +191,4 @@ func (c *connection) deliver(ctx context.Context, open *request, piece []byte) b
 
 func (c *connection) write(piece []byte) { _, _ = c.server.Write(piece) } // a server may leave at any time
 
-func (c *connection) reset() {
-	if tcp, ok := c.server.(*net.TCPConn); ok {
-		_ = tcp.SetLinger(0) // fails only if the socket is closed already
-	}
-	_ = c.server.Close()
-}
+func (c *connection) reset() { _ = servertime.Reset(c.server) } // it may be closed already

@@ -46,7 +46,7 @@ func (s *Set) Add(ctx context.Context, spec Spec, patience time.Duration, listen
 		return nil
 	}
 	if m.relay, err = StartRelay(spec.Name, m.Dial, &s.Recorder); err == nil {
-		m.proxy, err = toxics.StartOn(m.relay.Addr(), func() (net.Listener, error) { return listen(":" + strconv.Itoa(spec.Port)) })
+		m.proxy, err = toxics.StartOn(m.relay.Addr(), func() (net.Listener, error) { return s.Clock.Listener(listen(":" + strconv.Itoa(spec.Port))) })
 	}
 	return m.failure(err)
 }

@@ -1,0 +1,36 @@
+package box
+
+import (
+	"errors"
+	"time"
+
+	"github.com/mcpconform/conform/internal/box/clock"
+)
+
+// StartOnClock is [Box.Start] for a process whose clock can jump. Where it cannot, the process starts all the same,
+// and its RealTime says why.
+func (b *Box) StartOnClock(command, env []string, neighbours clock.Neighbours) (*Process, error) {
+	return b.start(request{Op: opStart, Command: command, Env: env, Neighbours: &neighbours})
+}
+
+// Settle is [clock.Tracer.Settle] for the process that was started on a clock.
+func (b *Box) Settle() (bool, error) {
+	answer, _, _ := b.ask(request{Op: opSettle}) // a box that is gone is not at rest, and Shortage reports it
+	if answer.RealTime != "" {
+		return false, errors.New(answer.RealTime)
+	}
+	return answer.Done, nil
+}
+
+// Jump is [clock.Tracer.Jump] for that process.
+func (b *Box) Jump(step clock.Step) (by time.Duration, jumped bool) {
+	answer, _, _ := b.ask(request{Op: opJump, Step: step}) // as in Settle
+	return answer.By, answer.Done
+}
+
+func (a *agent) settle(reply *answer) {
+	var obstacle error
+	if reply.Done, obstacle = a.server.tracer.Settle(a.neighbours); obstacle != nil {
+		reply.RealTime = obstacle.Error()
+	}
+}

@@ -1,0 +1,57 @@
+// Package clock moves the clock of an unmodified program forward, on Linux, without privileges.
+//
+// Time runs at its usual rate. While every thread of the program sleeps, [Tracer.Jump] adds to an offset that the
+// program's clocks include, and ends the waits that are then due. The offset only grows, so the kernel's own timers are
+// never early, and no argument of a system call is changed.
+//
+// The package sees only the program. Whoever asks for a jump must know that nobody is about to send it anything.
+package clock
+
+import (
+	"syscall"
+	"time"
+)
+
+// Starter starts a process with the given attributes. It is called on a locked thread that ends afterwards.
+type Starter func(*syscall.SysProcAttr) (pid int, err error)
+
+// Neighbours says whom the program may be connected to while its clock jumps.
+type Neighbours struct {
+	// Isolated says that the program can reach nothing but the caller.
+	Isolated bool
+	// Ports are otherwise the loopback ports at either end of a connection with the caller.
+	Ports []int
+}
+
+// Step bounds one jump.
+type Step struct {
+	// Limit is the furthest that the clock may move.
+	Limit time.Duration
+	// Quiet is how long the program has done nothing that the caller could see. See [lateness].
+	Quiet time.Duration
+}
+
+// A thread is a ticker once tickerStreak waits in a row have timed out, none longer than tickerPeriod. The JVM ticks
+// every 50 ms and uvicorn every 100. undici measures its timeouts by counting ticks of 499 ms, which must stay exact.
+const (
+	tickerStreak = 20
+	tickerPeriod = 300 * time.Millisecond
+	// longQuiet is beyond any timeout that is measured by counting ticks.
+	longQuiet = 15 * time.Minute
+)
+
+// lateness is how long after its deadline a wait may end, so that ten idle minutes do not take thousands of steps.
+// A retry loop is never late, since each of its requests ends the quiet.
+func (s Step) lateness(isTicker bool) time.Duration {
+	if isTicker || s.Quiet > longQuiet {
+		return s.Quiet / 20
+	}
+	return 0
+}
+
+// reach returns how far the clock may move with a wait that is due in that long. A wait that is made late still ends
+// before the limit, so that the program acts before whatever the caller does then.
+func (s Step) reach(due time.Duration, isTicker bool) time.Duration {
+	late := min(due+s.lateness(isTicker), s.Limit-time.Millisecond)
+	return min(max(due, late), s.Limit)
+}

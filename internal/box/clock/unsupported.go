@@ -1,0 +1,25 @@
+//go:build !linux || !(amd64 || arm64)
+
+package clock
+
+import (
+	"errors"
+	"syscall"
+	"time"
+)
+
+var errUnsupported = errors.New("it needs Linux on amd64 or arm64")
+
+// Tracer cannot be had on this system.
+type Tracer struct{}
+
+// Start fails on this system.
+func Start(Starter, func(int, syscall.WaitStatus), func()) (*Tracer, int, error) {
+	return nil, 0, errUnsupported
+}
+
+// Settle fails on this system.
+func (*Tracer) Settle(Neighbours) (bool, error) { return false, errUnsupported }
+
+// Jump never moves the clock on this system.
+func (*Tracer) Jump(Step) (time.Duration, bool) { return 0, false }

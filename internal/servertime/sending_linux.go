@@ -1,0 +1,13 @@
+package servertime
+
+import "golang.org/x/sys/unix"
+
+// sending reports whether a TCP socket holds bytes that its peer has not acknowledged. It also sends an acknowledgement
+// that the kernel would hold back for 40 ms, since the peer's bytes count as on their way until then.
+func sending(fd uintptr) bool {
+	if unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) != nil {
+		return false
+	}
+	unacknowledged, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) // a listener has none
+	return unacknowledged > 0
+}
