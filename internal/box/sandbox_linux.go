@@ -84,7 +84,8 @@ func enterSandbox(spec Spec) (scratch string, err error) {
 		return "", fmt.Errorf("the server's working directory: %w", err)
 	}
 	scratch = filepath.Join(dir, ".conform-scratch")
-	if err := buildRoot(append([]string{scratch, spec.Home, "/tmp", "/var/tmp"}, spec.Writable...), dir); err != nil {
+	writable := append([]string{scratch, spec.Home, "/tmp", "/var/tmp"}, spec.Writable...)
+	if err := buildRoot(writable, dir, spec.hidden()...); err != nil {
 		return "", err
 	}
 	return scratch, os.MkdirAll(scratch, 0o700)

@@ -124,7 +124,7 @@ func faultChecks() []Check {
 		needsSuccess: true, idle: "The tool has no later page or step to fail.", judge: withResults(judgePartial),
 	}, {
 		ID: "fault.no-secret", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
-		Expects: "No credential given to the server appears in an MCP frame. On stderr it is a warning.",
+		Expects: "No credential that the server is given or sends upstream appears in an MCP frame. On stderr it is a warning.",
 		Injects: "Every scenario. The mock never echoes a credential.",
 		Why:     "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
 		Ground:  ownPolicy,
@@ -136,7 +136,7 @@ func faultChecks() []Check {
 		},
 		applies: func(s subject) outcome {
 			if len(s.run.Server.Credentials) == 0 {
-				return skip("The server was given no credential that is long enough to look for. If it was, name it in server.secrets.")
+				return skip("The server was given and sent no credential that is long enough to look for. If it has one, name it in server.secrets.")
 			}
 			return outcome{}
 		},

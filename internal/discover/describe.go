@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,9 @@ func (e *exploration) describe() {
 	}
 	if reason == "" && !tool.Succeeded {
 		reason = "The healthy call worked on a used instance, but not on a fresh one"
+	}
+	if !tool.Succeeded {
+		reason += e.Target.SandboxLimit(cmp.Or(result, &history.Result{}).Text + healthy.Stderr)
 	}
 	if reason != "" {
 		reason = strings.ToUpper(reason[:1]) + reason[1:]

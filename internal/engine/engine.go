@@ -140,6 +140,9 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 	if secrets == nil {
 		secrets = secret.Find(cfg.Server)
 	}
+	if confirmed := options.Confirmed; confirmed != nil {
+		options.Confirmed = func(result check.Result) { confirmed(secret.Remask(secrets, result)) }
+	}
 	r := &runner{Options: options, found: map[string]*discover.Found{}, meter: newMeter(options.Progress), run: &history.Run{
 		Format: history.Format, Conform: Version(), Started: time.Now(),
 		Settings: history.Settings{
@@ -162,9 +165,9 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 	case ctx.Err() != nil:
 		r.run.Partial = true
 	case err != nil:
-		return nil, errors.New(secrets.Mask(err.Error()))
+		return nil, errors.New(secrets.Mask(err.Error() + r.target.SandboxLimit(err.Error())))
 	}
-	return r.run, nil
+	return secret.Remask(secrets, r.run), nil
 }
 
 func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {

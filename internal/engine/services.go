@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/box"
@@ -25,8 +24,8 @@ func prepareServices(ctx context.Context, target *rig.Target) (release func(), e
 		if !target.Capture.Isolated() {
 			return nil, fmt.Errorf("services need the sandbox or --image: without them, the server could reach the real %s:%d", declared.Host, declared.Port)
 		}
-		spec := service.Spec{Service: declared, Launch: box.Until(ctx, box.SandboxWithoutRoot), Box: box.Spec{Dir: declared.Dir}, Inherited: rig.CallerEnvironment()}
-		spec.Box.Home, _ = os.UserHomeDir() // without one there is nothing to link
+		spec := service.Spec{Service: declared, Launch: box.Until(ctx, box.SandboxWithoutRoot), Inherited: rig.CallerEnvironment()}
+		spec.Box = box.SpecFor(declared.Dir, declared.Command, spec.Inherited, declared.Env)
 		if declared.Image != "" {
 			image, err := container.Open(ctx, declared.Image)
 			if err == nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
@@ -56,7 +57,7 @@ func (r *runner) judgeAlone(tool *history.Tool, attempts pool.Attempts) []check.
 			}
 		}
 	}
-	return check.Judge(&alone)
+	return check.Judge(secret.Remask(r.target.Secrets, &alone))
 }
 
 // publish writes every attempt into the run. After them come the calls outside the plan that showed a crash or a leak.
@@ -68,7 +69,7 @@ func (r *runner) publish(idleCrashes ...*history.History) {
 	var others []*history.History
 	for _, tool := range r.run.Tools {
 		others = append(others, slices.DeleteFunc(slices.Clone(r.found[tool.Name].Seen), func(h *history.History) bool {
-			return byKey[h.Trial] != nil || !h.ShowsIncident()
+			return byKey[h.Trial] != nil || !secret.Remask(r.target.Secrets, h).ShowsIncident()
 		})...)
 	}
 	for _, h := range idleCrashes {

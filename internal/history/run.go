@@ -66,7 +66,7 @@ type Server struct {
 	Program string `json:"program,omitempty"`
 	// Listed names every tool that the server lists, selected or not.
 	Listed []string `json:"listed"`
-	// Credentials names the credentials that it was given.
+	// Credentials names the credentials that it was given or sent upstream.
 	Credentials []string `json:"credentials,omitempty"`
 	// PlainWords names those whose value is a word that any text might hold.
 	PlainWords []string `json:"plainWords,omitempty"`

@@ -122,6 +122,7 @@ func (t *trialRun) call(number int, step history.Step) error {
 			return err
 		}
 		t.services.Call(expanded)
+		t.target.Secrets.Supply(string(expanded))
 		t.Rig.calls++
 		c := &call{Call: history.Call{
 			Role: history.Subject, Tool: step.Call, Step: number, Token: string(step.ProgressToken),

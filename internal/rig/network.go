@@ -27,10 +27,11 @@ func (r *Rig) openUpstream() (err error) {
 	if err != nil {
 		return err
 	}
+	watch := &upstream.CredentialWatch{Secrets: t.Secrets}
 	r.mock, err = mockupstream.Start(mockupstream.Options{
 		Listener: listener, Authority: t.Authority,
 		Route: func(request *mockupstream.Request) string {
-			t.Secrets.Observe(request.Header)
+			watch.Request(request)
 			return t.Secrets.Keep(mockupstream.RouteOf(request), keptOfURL)
 		},
 	})
@@ -53,7 +54,10 @@ func (r *Rig) openUpstream() (err error) {
 	r.onClose(resolver.Close)
 	go answerNames(r.clock.PacketConn(resolver))
 
-	r.upstream = &upstream.Upstream{Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler, Secrets: t.Secrets, Clock: r.clock}
+	r.upstream = &upstream.Upstream{
+		Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler,
+		Secrets: t.Secrets, Watch: watch, Clock: r.clock,
+	}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {
 		r.upstreamURL = "http://" + r.proxy.Addr()

@@ -2,6 +2,7 @@
 package upstream
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -29,6 +30,8 @@ type Upstream struct {
 	Secrets *secret.Set
 	// Clock is the server's, or nil for the machine's.
 	Clock *servertime.Clock
+	// Watch is shown the replies. It may be nil.
+	Watch *CredentialWatch
 
 	replies reply.Session
 	// impaired says that the proxy refuses connections or has toxics.
@@ -47,17 +50,12 @@ type injectedFault struct {
 // Begin starts a trial with a healthy upstream that has seen no request.
 func (u *Upstream) Begin(plan *reply.Plan) error {
 	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets, Now: u.Clock.Now})
-	u.Mock.Reset(mockupstream.Behaviour{Healthy: u.replies.Respond, HandlerFor: u.Services, CloseConnections: true})
+	healthy := mockupstream.Behaviour{Healthy: u.replies.Respond, HandlerFor: u.Services, CloseConnections: true}
+	u.Mock.Reset(u.Watch.Trial(healthy))
 	u.mu.Lock()
 	u.injected = nil
 	u.mu.Unlock()
 	return u.SetNetwork(history.Network{})
-}
-
-// Forget makes the replies from now on owe nothing to earlier requests. Those that are being held stay so.
-func (u *Upstream) Forget(plan *reply.Plan) {
-	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets, Now: u.Clock.Now})
-	u.Mock.Adjust(func(b *mockupstream.Behaviour) { b.Healthy = u.replies.Respond })
 }
 
 // Serve switches to the replies of the tool that is about to be called. keyNames are the tool's idempotency keys from
@@ -81,6 +79,7 @@ func (u *Upstream) Inject(step int, injection history.Injection, covers func(*mo
 	}
 	u.mu.Lock()
 	for _, fault := range injection.Faults {
+		u.Secrets.Supply(fmt.Sprint(fault.Headers, string(fault.Body)))
 		u.injected = append(u.injected, injectedFault{fault, step})
 		script.Faults = append(script.Faults, u.mockFault(fault, len(u.injected)))
 	}
