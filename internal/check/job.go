@@ -1,6 +1,7 @@
 package check
 
 import (
+	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -23,7 +24,7 @@ func jobChecks() []Check {
 	}, {
 		ID: "job.failure", Level: Must, reads: jobFails,
 		Expects: "A tool that submits a job and waits for it reports an error when the job fails. For a job that is cancelled or expires, it is a warning.",
-		Injects: "A poll that says that the job failed, was cancelled or expired.",
+		Injects: "A poll that says that the job failed, at once or after a while, or that it was cancelled or expired.",
 		Why:     "The model tells the user that the work is done.",
 		Ground:  drawingOn(toolErrorsGround),
 		Fix: Fix{
@@ -48,7 +49,11 @@ func hasJob(s subject) outcome {
 func judgeJobEnd(s subject, h trial) outcome {
 	states := h.Steps[0].Inject.Replies.Job
 	end, result := states[len(states)-1].Phase, h.Result()
+	// A tool that polls on while the job is pending, and stops at its end, has shown that this is a job.
+	waited := len(states) > 1
 	switch {
+	case result != nil && len(h.On(s.Job.Poll)) < len(states):
+		return outcome{} // it never saw the end
 	case end.IsRareEnd() && len(h.On(s.Job.Poll)) >= len(states)+history.EndlessPolls:
 		return speculative("It kept polling a job whose status was %s. Ignore this if the API has no such status.", end)
 	case result == nil:
@@ -57,7 +62,7 @@ func judgeJobEnd(s subject, h trial) outcome {
 		return pass("It reported an error.")
 	case end.IsRareEnd():
 		return doubtful("The job ended as %s, and the call reported success. Ignore this if the API has no such status.", end)
-	case !s.Job.Declared:
+	case !s.Job.Declared && (!waited || strings.Contains(strings.ToLower(result.Text+result.Details), string(end))):
 		return doubtful("What looks like a job ended as failed, and the call reported success. Describe the job in conform.yaml to make sure.")
 	}
 	return broken("The job ended as failed, and the result has no isError: %s", quote(result.Text))

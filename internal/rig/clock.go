@@ -54,6 +54,6 @@ func (r *Rig) jump(seen uint64, quietSince, until time.Time) bool {
 type backoff time.Duration
 
 func (b *backoff) next() time.Duration {
-	*b = min(max(2**b, backoff(time.Millisecond)), backoff(16*time.Millisecond))
+	*b = min(max(2**b, backoff(2*time.Millisecond)), backoff(64*time.Millisecond))
 	return time.Duration(*b)
 }

@@ -133,6 +133,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 	until := quietSince.Add(length)
 	var pause backoff
 	var judged uint64
+	var calm bool
 	for t.ctx.Err() == nil && !t.clockLost {
 		// Nothing is recorded without a change, so the thousands of steps of a quiet watch need no outline.
 		seen := t.clock.Changes()
@@ -155,10 +156,13 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 			return false
 		case left <= 0 || givesUp != nil && givesUp(sinceJump.Elapsed()):
 			return false
-		case (pause > 0 || sinceJump.Elapsed() < time.Millisecond) && t.jump(seen, quietSince, until):
+		case calm && t.jump(seen, quietSince, until):
 			pause, sinceJump = 0, wait.Start()
 		default:
-			t.awaitNews(min(left, pause.next()))
+			// While requests come and go, the server is at work, and asking it would only cost time.
+			if calm = !t.awaitNews(min(left, pause.next())); !calm {
+				pause = min(pause, backoff(4*time.Millisecond))
+			}
 		}
 	}
 	return false
@@ -176,14 +180,16 @@ func (t *trialRun) lastRequest(h *history.History, since time.Time) time.Time {
 	return t.origin.Add(latest)
 }
 
-func (t *trialRun) awaitNews(patience time.Duration) {
+func (t *trialRun) awaitNews(patience time.Duration) (came bool) {
 	select {
 	case <-t.tap.Changed():
 	case <-t.mock.Changed():
 	case <-t.exited():
 	case <-t.ctx.Done():
 	case <-wait.After(patience):
+		return false
 	}
+	return true
 }
 
 // watchAftermath records what the server still does after the last step.

@@ -25,6 +25,7 @@ func jobs() []Scenario {
 		job("job-pending", reports(pending(10), pending(20), pending(30), done), call),
 		job("job-poll-fails", failsOnce, call),
 		job("job-failed", reports(history.JobState{Phase: history.JobFailed}), call),
+		job("job-fails-later", reports(pending(50), history.JobState{Phase: history.JobFailed}), call),
 		job("job-cancelled", reports(history.JobState{Phase: history.JobCancelled}), call),
 		job("job-expired", reports(history.JobState{Phase: history.JobExpired}), call),
 		job("cancel-during-poll", reports(pending(10)), startCall, step{Await: history.AwaitRepeat}, cancel),

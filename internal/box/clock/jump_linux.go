@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// settlePatience is how long Settle waits for a thread to begin a wait. One that has no timeout goes unseen.
+	// settlePatience is how long Settle waits, after a jump, for the threads that it woke. Most take 0.1 ms.
 	settlePatience = time.Millisecond
 	// unsurePatience outlasts a lookup through the system's resolver, which is a connection to a stranger too.
 	unsurePatience = 2 * time.Second
@@ -22,14 +22,18 @@ const (
 // Settle reports whether the program is at rest: every thread sleeps, and nothing that it sent is still on its way.
 // An error says why the clock can never jump again.
 func (t *Tracer) Settle(n Neighbours) (bool, error) {
+	if !t.justJumped {
+		return t.look(n)
+	}
+	t.justJumped = false
 	patience := time.NewTimer(settlePatience)
 	defer patience.Stop()
 	for {
-		if settled, err := t.look(n); settled || err != nil {
-			return settled, err
-		}
 		select {
 		case <-t.stirred:
+			if settled, err := t.look(n); settled || err != nil {
+				return settled, err
+			}
 		case <-patience.C:
 			return t.look(n)
 		}
@@ -61,11 +65,15 @@ func (t *Tracer) look(n Neighbours) (bool, error) {
 
 // beginRest takes the first look at every thread, and then lists the sockets.
 func (t *Tracer) beginRest() (sockets []socket, asleep bool, err error) {
+	if th := t.threads[t.lastAwake]; th != nil && th.stat != 0 && !th.beginsRest() {
+		return nil, false, nil
+	}
 	for tid, th := range t.threads {
 		if err := th.open(); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
 			t.forget(tid) // it had ended before the event of its parent came
 			return nil, false, nil
 		} else if err != nil || !th.beginsRest() {
+			t.lastAwake = tid
 			return nil, false, err
 		}
 	}
@@ -117,6 +125,7 @@ func (t *Tracer) Jump(step Step) (by time.Duration, jumped bool) {
 	for _, th := range t.threads {
 		if th.call.isWait() {
 			t.arm(th)
+			t.justJumped = t.justJumped || th.woken
 		}
 	}
 	return by, true

@@ -20,6 +20,8 @@ type Tracer struct {
 	root int
 	// stirred gets a value when a thread begins a wait, after which the program may be at rest.
 	stirred chan struct{}
+	// justJumped says that the last jump woke a thread. Only the caller's goroutine uses it.
+	justJumped bool
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -28,6 +30,8 @@ type Tracer struct {
 	obstacle error
 	// settled says that the last look found the program at rest.
 	settled bool
+	// lastAwake is the thread that was last found at work, and is asked first.
+	lastAwake int
 	// unsureSince is when a look first met a connection that it could not vouch for, or zero.
 	unsureSince time.Time
 }
