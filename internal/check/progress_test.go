@@ -30,9 +30,9 @@ func TestALongCallSendsProgress(t *testing.T) {
 		return readRun(h)
 	}
 	assertRows(t, "progress.emitted", []verdictRow{
-		{Pass, "sent progress", lasting(6*time.Second, history.Frame{Type: history.Progress, At: time.Second})},
-		{Warn, "no progress", lasting(6 * time.Second)},
-		{Warn, "no progress", lasting(6*time.Second, history.Frame{Type: history.Progress, At: 7 * time.Second})},
-		{Skip, "long enough", lasting(time.Second)},
+		{Pass, "sent progress", lasting(24*time.Second, history.Frame{Type: history.Progress, At: time.Second})},
+		{Warn, "no progress", lasting(24 * time.Second)},
+		{Warn, "no progress", lasting(24*time.Second, history.Frame{Type: history.Progress, At: 25 * time.Second})},
+		{Skip, "long enough", lasting(19 * time.Second)},
 	})
 }

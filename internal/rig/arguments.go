@@ -32,6 +32,11 @@ func (t *trialRun) materialize(arguments json.RawMessage, file string) (json.Raw
 			return nil, err
 		}
 	}
+	if bytes.Contains(arguments, []byte(sample.Directory+`"`)) {
+		if err := t.makeFile(filepath.Join(filepath.Base(sample.Directory), "sample.txt")); err != nil {
+			return nil, err
+		}
+	}
 	quoted, err := json.Marshal(t.box.Scratch)
 	arguments = bytes.ReplaceAll(arguments, []byte(scratchPlaceholder), bytes.Trim(quoted, `"`))
 	return json.RawMessage(t.expand(string(arguments))), err // the other values need no quoting

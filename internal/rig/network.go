@@ -13,6 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
 )
@@ -32,7 +33,7 @@ func (r *Rig) openUpstream() (err error) {
 		Listener: listener, Authority: t.Authority,
 		Route: func(request *mockupstream.Request) string {
 			watch.Request(request)
-			return t.Secrets.Keep(mockupstream.RouteOf(request), keptOfURL)
+			return t.Secrets.Keep(reply.RouteOf(request), keptOfURL)
 		},
 	})
 	if err != nil {
