@@ -12,9 +12,9 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/engine"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
-	"github.com/mcpconform/conform/internal/report"
 )
 
 // Options say what to test. Each field but Custom is the flag of `conform run` with that name.
@@ -31,7 +31,8 @@ type Options struct {
 	CallTimeout                  time.Duration
 	Thorough                     bool
 
-	// FailOn is the mildest verdict that fails a subtest: "fail", which is the default, "warn" or "inconclusive".
+	// FailOn is the mildest verdict that fails a subtest: "fail", "warn" or "inconclusive". By default a fail does,
+	// and with a Baseline a new warning too.
 	FailOn string
 	// Baseline is the path of a file of accepted findings.
 	Baseline string
@@ -55,18 +56,18 @@ type Options struct {
 	DiscoveryTimeout time.Duration
 }
 
-func (o Options) gate() (gate report.Gate, err error) {
-	gate.FailOn = check.Verdict(cmp.Or(o.FailOn, string(check.Fail)))
-	if gate.FailOn.Severity() == 0 {
-		return gate, fmt.Errorf("the option FailOn is %q: use fail, warn or inconclusive", o.FailOn)
+func (o Options) gate() (policy gate.Gate, err error) {
+	policy.FailOn = check.Verdict(o.FailOn)
+	if o.FailOn != "" && policy.FailOn.Severity() == 0 {
+		return policy, fmt.Errorf("the option FailOn is %q: use fail, warn or inconclusive", o.FailOn)
 	}
 	if o.Baseline != "" {
-		gate.Baseline, err = baseline.Load(o.Baseline)
+		policy.Baseline, err = baseline.Load(o.Baseline)
 	}
-	return gate, err
+	return policy, err
 }
 
-func (o Options) engine(gate report.Gate) (engine.Options, error) {
+func (o Options) engine(policy gate.Gate) (engine.Options, error) {
 	if o.Parallel < 0 {
 		return engine.Options{}, fmt.Errorf("the option Parallel is %d: use 1 or more, or 0 for the default", o.Parallel)
 	}
@@ -76,8 +77,8 @@ func (o Options) engine(gate report.Gate) (engine.Options, error) {
 		Seed: cmp.Or(o.Seed, engine.DefaultSeed), Thorough: o.Thorough, Parallel: o.Parallel, AllowWrites: o.AllowWrites, Rerun: o.rerun(),
 		DiscoveryTimeout: o.DiscoveryTimeout,
 	}
-	if gate.Baseline != nil {
-		run.Unsampled = gate.Baseline.Tools()
+	if policy.Baseline != nil {
+		run.Unsampled = policy.Baseline.Unsampled()
 	}
 	return run, err
 }

@@ -51,7 +51,7 @@ type Report struct {
 	Headline string
 	// Results are ordered by check and tool.
 	Results []Result
-	// Drift says how the baseline is out of date.
+	// Drift says how the run differs from the baseline other than by a new finding, such as by a new host.
 	Drift []string
 	// Errors say what could not be tested or written.
 	Errors []string
@@ -94,8 +94,8 @@ func reportOf(judged *report.Report) *Report {
 			Blocks: r.Blocks, Known: r.Known, report: judged, index: i,
 		})
 	}
-	for _, drift := range judged.Drift {
-		outcome.Drift = append(outcome.Drift, strings.TrimSpace(drift.Check+" "+drift.Tool)+": "+drift.Message)
+	for _, drift := range judged.Drift() {
+		outcome.Drift = append(outcome.Drift, strings.TrimSpace(drift.Check+" "+drift.Tool+drift.Host)+": "+drift.Message)
 	}
 	return outcome
 }

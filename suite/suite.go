@@ -27,7 +27,7 @@ func Run(t *testing.T, options Options) {
 		})
 	}
 	t.Log(outcome.Headline)
-	assert.Empty(t, outcome.Drift, "the baseline is out of date")
+	assert.Empty(t, outcome.Drift, "the run differs from the baseline")
 	assert.Empty(t, outcome.Errors, "the server could not be tested")
 }
 

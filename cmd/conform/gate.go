@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
@@ -34,9 +35,10 @@ var failOnChoices = []string{string(check.Fail), string(check.Warn), string(chec
 func (g *gateFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&g.out, "out", "", "write report.html, report.json, junit.xml, summary.md and the saved run to `DIR`")
-	flags.StringVar(&g.failOn, "fail-on", string(check.Fail), "the mildest `VERDICT` that fails the gate: fail, warn or inconclusive")
-	flags.StringVar(&g.baselinePath, "baseline", "", "accept the known findings and gaps listed in `FILE`")
-	flags.BoolVar(&g.update, "update-baseline", false, "write what fails the gate today to the --baseline file")
+	flags.StringVar(&g.failOn, "fail-on", "", "the mildest `VERDICT` that fails the gate: fail, warn or inconclusive\n"+
+		"(default: fail, and with --baseline a new warning too)")
+	flags.StringVar(&g.baselinePath, "baseline", "", "fail only on what is worse than this baseline `FILE`")
+	flags.BoolVar(&g.update, "update-baseline", false, "record how the server behaves today in the --baseline file")
 	flags.BoolVarP(&g.verbose, "verbose", "v", false, "show every finding in full")
 	flags.BoolVar(&g.github, "github", false, "in GitHub Actions, add annotations, a step summary and step outputs")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return g.setAsideEarlier() }
@@ -58,7 +60,7 @@ func (g *gateFlags) setAsideEarlier() error {
 // prepare finds the mistakes that would otherwise show only after the run.
 // It returns globs of the tools that must get every waiting scenario.
 func (g *gateFlags) prepare() (baselineTools []string, err error) {
-	if check.Verdict(g.failOn).Severity() == 0 {
+	if g.failOn != "" && check.Verdict(g.failOn).Severity() == 0 {
 		return nil, fmt.Errorf("--fail-on %q: use fail, warn or inconclusive", g.failOn)
 	}
 	if g.update && g.baselinePath == "" {
@@ -74,13 +76,13 @@ func (g *gateFlags) prepare() (baselineTools []string, err error) {
 		case err != nil:
 			return nil, fmt.Errorf("--baseline: %w", err)
 		}
-		baselineTools = g.accepted.Tools()
+		baselineTools = g.accepted.Unsampled()
 	}
 	if g.update {
 		if err := report.Prepare(filepath.Dir(g.baselinePath)); err != nil {
 			return nil, fmt.Errorf("--baseline %s cannot be written: %w", g.baselinePath, err)
 		}
-		// Later runs send every scenario to the tools that have a finding in the baseline, so it must hold what those find.
+		// A sample changes when tools are added, so the baseline must hold what any tool would show.
 		baselineTools = []string{"*"}
 	}
 	if g.out != "" {
@@ -100,19 +102,17 @@ func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
 	terminal.Verbose = g.verbose
 
 	results := check.Judge(run)
-	gate := report.Gate{FailOn: check.Verdict(g.failOn), Baseline: g.accepted}
-	verdict := report.New(run, results, gate)
+	policy := gate.Gate{FailOn: check.Verdict(g.failOn), Baseline: g.accepted}
+	verdict := report.New(run, results, policy)
 	if g.update && !verdict.Complete {
 		verdict.Errors = append(verdict.Errors, "The baseline was left as it was, since the run is not complete.")
 	} else if g.update {
-		before, after, err := baseline.Update(cmd.Context(), g.baselinePath, func(file *baseline.File) *baseline.File {
-			return file.Updated(run, results, gate.FailOn)
-		})
+		before, after, err := baseline.Update(cmd.Context(), g.baselinePath, verdict.Record)
 		if err != nil {
 			verdict.Errors = append(verdict.Errors, fmt.Sprintf("The baseline could not be written: %v", err))
 		} else {
-			gate.Baseline = after
-			verdict = report.New(run, results, gate)
+			policy.Baseline = after
+			verdict = report.New(run, results, policy)
 			terminal.Footer = append([]string{"Baseline written: " + g.baselinePath}, report.BaselineChanges(before, after)...)
 		}
 	}

@@ -68,7 +68,7 @@ Exit codes: 0 the gate passed, 1 findings, 2 could not test.`,
 	})
 	root.AddCommand(
 		newDemoCommand(), newRunCommand(), newExploreCommand(), newInitCommand(), newChecksCommand(),
-		newScenariosCommand(), newReportCommand(), newMockCommand(), newReferenceCommand(),
+		newScenariosCommand(), newReportCommand(), newCompareCommand(), newMockCommand(), newReferenceCommand(),
 	)
 	return root
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
@@ -36,8 +38,9 @@ func TestABaselineHoldsTheLine(t *testing.T) {
 
 	var removed baseline.Entry
 	_, _, err := baseline.Update(t.Context(), path, func(file *baseline.File) *baseline.File {
-		require.Greater(t, len(file.Findings), 1)
-		removed, file.Findings = file.Findings[0], file.Findings[1:]
+		i := slices.IndexFunc(file.Findings, func(entry baseline.Entry) bool { return entry.Verdict == "fail" })
+		removed = file.Findings[i]
+		file.Findings = slices.Delete(file.Findings, i, i+1)
 		return file
 	})
 	require.NoError(t, err)
@@ -57,7 +60,7 @@ func changedRun(t *testing.T, change func(*history.Run)) string {
 	require.NoError(t, err)
 	change(run)
 	dir := t.TempDir()
-	require.NoError(t, report.New(run, nil, report.Gate{}).Write(dir))
+	require.NoError(t, report.New(run, nil, gate.Gate{}).Write(dir))
 	return dir
 }
 
@@ -75,7 +78,7 @@ func TestABaselineOfFormat1GivesTheSameFindingsAndIsUpgraded(t *testing.T) {
 	after, err := baseline.Load(path)
 	require.NoError(t, err)
 	assert.Equal(t, baseline.Format, after.Format)
-	assert.Equal(t, before.Findings, after.Findings)
+	assert.Empty(t, before.Beyond(after).Findings)
 }
 
 func TestAnUpdateAcceptsALastingGap(t *testing.T) {
@@ -88,14 +91,14 @@ func TestAnUpdateAcceptsALastingGap(t *testing.T) {
 	})
 	var text strings.Builder
 	require.Equal(t, exitCode(1), judgeSaved(&text, grown, "--baseline", path))
-	assert.Contains(t, text.String(), "UNTESTED  export")
+	assert.Contains(t, text.String(), "WORSE     export: It was not tested in full (not captured).")
 
 	require.NoError(t, judgeSaved(&text, grown, "--baseline", path, "--update-baseline"))
 	assert.Contains(t, text.String(), `added the gap "not captured" on export`)
 
 	text.Reset()
 	require.NoError(t, judgeSaved(&text, grown, "--baseline", path))
-	assert.Regexp(t, `Gate passed, with 1 of \d+ tools not tested: export \(not captured\)`, text.String())
+	assert.Regexp(t, `Gate passed, but 1 of \d+ tools was not tested: export \(not captured\)`, text.String())
 }
 
 func TestARunThatIsNotCompleteWritesNoBaseline(t *testing.T) {
@@ -188,4 +191,17 @@ func TestStoredFilesHaveASizeLimit(t *testing.T) {
 	assert.ErrorContains(t, judgeSaved(io.Discard, savedRun, "--baseline", "/dev/zero"), "larger than the limit of 16 MiB")
 	_, err := discover.ReadFile(huge)
 	assert.ErrorContains(t, err, "larger than the limit of 256 MiB")
+}
+
+func TestANewWarningFailsUnlessFailOnSaysOtherwise(t *testing.T) {
+	path := baselineOf(t, savedRun)
+	_, _, err := baseline.Update(t.Context(), path, func(file *baseline.File) *baseline.File {
+		file.Findings = slices.DeleteFunc(file.Findings, func(entry baseline.Entry) bool { return entry.Verdict == "warn" })
+		return file
+	})
+	require.NoError(t, err)
+	var text strings.Builder
+	assert.Equal(t, exitCode(1), judgeSaved(&text, savedRun, "--baseline", path))
+	assert.Regexp(t, `^Changes since the baseline\nWORSE +\S+ on .*: It warns now.\n`, text.String())
+	assert.NoError(t, judgeSaved(io.Discard, savedRun, "--baseline", path, "--fail-on", "fail"))
 }

@@ -7,18 +7,18 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/gate/baseline"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/history"
 )
 
 // cause holds results that one change to the server, or to the config, would most likely fix together.
 // It is never empty, and its first result is shown for all.
-type cause []Result
+type cause []gate.Result
 
 // particulars are the parts of a message that differ between results of one cause: quoted text, endpoints and numbers.
 var particulars = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b[A-Z]{3,7} [\w.:-]+/\S*| \d{4}-\d\d-\d\d|\d+(?:\.\d+)?(?: ?(?:ms|s|m|h)\b)?`)
 
-func gist(result Result) string {
+func gist(result gate.Result) string {
 	message := result.Message
 	for _, route := range append([]string{result.Route}, result.Routes...) {
 		message = strings.ReplaceAll(message, route, "")
@@ -34,9 +34,9 @@ func (r *Report) causes() []cause {
 		verdict                check.Verdict
 		known                  bool
 	}
-	findings := where(r.Results, func(result Result) bool { return result.Verdict.Severity() > 0 })
+	findings := where(r.Results, func(result gate.Result) bool { return result.Verdict.Severity() > 0 })
 	var causes []cause
-	for _, results := range group(findings, func(result Result) identity {
+	for _, results := range group(findings, func(result gate.Result) identity {
 		id := identity{result.Check, gist(result), result.SymptomOf, result.Verdict, result.Known}
 		if result.Verdict == check.Inconclusive {
 			id.check = "" // one missing line of config leaves several checks untested
@@ -54,53 +54,42 @@ func (r *Report) causes() []cause {
 // ranked holds the findings that are worth a reader's time: no symptoms, and nothing that the baseline accepts.
 type ranked struct {
 	blocking []cause
-	// defects and advice hold the warnings that do not fail the gate, by check.
-	defects, advice [][]Result
-	// repeats counts the last defects, which are of a check that already fails the gate.
-	repeats      int
+	// defects and advice hold the warnings that do not fail the gate.
+	defects      []cause
+	advice       []gate.Result
 	inconclusive []cause
 }
 
 func (r *Report) rank() ranked {
 	var all ranked
-	var defects, advice []Result
 	for _, c := range r.causes() {
 		switch first := c[0]; {
 		case first.Known || first.SymptomOf != "":
 		case first.Blocks:
 			all.blocking = append(all.blocking, c)
 		case first.Verdict == check.Inconclusive:
-			if c = where(c, func(result Result) bool { return r.leavesOpen(result) }); len(c) > 0 {
+			if c = where(c, func(result gate.Result) bool { return r.leavesOpen(result) }); len(c) > 0 {
 				all.inconclusive = append(all.inconclusive, c)
 			}
 		case first.Advice:
-			advice = append(advice, c...)
+			all.advice = append(all.advice, c...)
 		default:
-			defects = append(defects, c...)
+			all.defects = append(all.defects, c)
 		}
 	}
-	byCheck := func(result Result) string { return result.Check }
-	failing := checksOf(slices.Concat(all.blocking...))
-	named := slices.Concat(failing, checksOf(defects))
-	advice = slices.DeleteFunc(advice, func(result Result) bool { return slices.Contains(named, result.Check) })
-	all.defects, all.advice = group(defects, byCheck), group(advice, byCheck)
-	slices.SortStableFunc(all.defects, func(a, b []Result) int {
-		return cmp.Or(cmp.Compare(a[0].Basis, b[0].Basis), cause(a).breadth()-cause(b).breadth())
-	})
-	isRepeat := func(results []Result) bool { return slices.Contains(failing, results[0].Check) }
-	repeats := where(all.defects, isRepeat)
-	all.defects, all.repeats = append(slices.DeleteFunc(all.defects, isRepeat), repeats...), len(repeats)
+	named := checksOf(slices.Concat(slices.Concat(all.blocking, all.defects)...))
+	all.advice = slices.DeleteFunc(all.advice, func(result gate.Result) bool { return slices.Contains(named, result.Check) })
 	return all
 }
 
 // leavesOpen reports whether an inconclusive result is news. It is not if the tool is named for a gap,
 // or if another trial of the tool already broke the check.
-func (r *Report) leavesOpen(result Result) bool {
+func (r *Report) leavesOpen(result gate.Result) bool {
 	return !r.explainedByGap(result) && !r.broken[checkAndTool(result)]
 }
 
 func (all ranked) adviceChecks() string {
-	return strings.Join(slices.Sorted(slices.Values(checksOf(slices.Concat(all.advice...)))), ", ")
+	return strings.Join(slices.Sorted(slices.Values(checksOf(all.advice))), ", ")
 }
 
 func (c cause) urgency() int {
@@ -126,41 +115,33 @@ func (c cause) breadth() int {
 }
 
 // worst returns the first of the gravest results, where a new finding is graver than a known one of its verdict.
-func worst(results []Result) Result {
+func worst(results []gate.Result) gate.Result {
 	order := []check.Verdict{check.Skip, check.Pass, check.Inconclusive, check.Warn, check.Fail}
-	gravity := func(result Result) int {
+	gravity := func(result gate.Result) int {
 		if result.Known {
 			return 2 * slices.Index(order, result.Verdict)
 		}
 		return 2*slices.Index(order, result.Verdict) + 1
 	}
-	return slices.MaxFunc(results, func(a, b Result) int { return cmp.Compare(gravity(a), gravity(b)) })
+	return slices.MaxFunc(results, func(a, b gate.Result) int { return cmp.Compare(gravity(a), gravity(b)) })
 }
 
-func checkAndTool(result Result) [2]string { return [2]string{result.Check, result.Tool} }
+func checkAndTool(result gate.Result) [2]string { return [2]string{result.Check, result.Tool} }
 
-// drifted names the line of the baseline that is out of date.
-func drifted(drift baseline.Drift) string {
-	if drift.Check == "" {
-		return name(drift.Tool)
-	}
-	return name(drift.Check) + " on " + name(drift.Tool)
-}
-
-func toolsOf(results []Result) []string {
-	return distinct(results, func(result Result) string { return result.Tool })
+func toolsOf(results []gate.Result) []string {
+	return distinct(results, func(result gate.Result) string { return result.Tool })
 }
 
 func namesOf(tools []history.Tool) []string {
 	return distinct(tools, func(tool history.Tool) string { return tool.Name })
 }
 
-func scenariosOf(results []Result) []string {
-	return distinct(results, func(result Result) string { return result.Scenario })
+func scenariosOf(results []gate.Result) []string {
+	return distinct(results, func(result gate.Result) string { return result.Scenario })
 }
 
-func checksOf(results []Result) []string {
-	return distinct(results, func(result Result) string { return result.Check })
+func checksOf(results []gate.Result) []string {
+	return distinct(results, func(result gate.Result) string { return result.Check })
 }
 
 func where[T any](all []T, keep func(T) bool) []T {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -69,7 +70,7 @@ func (r *Report) replay(id string) string {
 }
 
 // repeat is the command that repeats the trial behind a result. `conform run` knows an explored scenario only from its file.
-func (r *Report) repeat(result Result) string {
+func (r *Report) repeat(result gate.Result) string {
 	if h := r.historyOf(result); r.scenarios() != "" && h != nil && h.Scenario != history.HealthyID {
 		return r.replay(result.Scenario)
 	}

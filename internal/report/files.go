@@ -38,20 +38,24 @@ func (r *Report) Write(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	type output struct {
-		name  string
-		write func(io.Writer) error
+	if err := r.saveScenarios(dir); err != nil {
+		return err
 	}
-	outputs := []output{
+	return writeAll(dir, []output{
 		{runFile, func(w io.Writer) error { return writeRun(w, r.Run) }},
 		{HTMLFile, r.writeHTML},
 		{junitFile, r.writeJUnit},
 		{markdownFile, r.writeMarkdown},
 		{jsonFile, r.writeJSON},
-	}
-	if err := r.saveScenarios(dir); err != nil {
-		return err
-	}
+	})
+}
+
+type output struct {
+	name  string
+	write func(io.Writer) error
+}
+
+func writeAll(dir string, outputs []output) error {
 	var written []*renameio.PendingFile
 	for _, file := range outputs {
 		pending, err := renameio.NewPendingFile(filepath.Join(dir, file.name), renameio.WithTempDir(dir), renameio.WithPermissions(0o644))
@@ -73,5 +77,10 @@ func (r *Report) Write(dir string) error {
 			return err
 		}
 	}
-	return removePrevious(dir)
+	for _, file := range outputs {
+		if previous := filepath.Join(dir, file.name+previousSuffix); hasSignature(previous, file.name) {
+			_ = os.Remove(previous) // under that name it misleads nobody
+		}
+	}
+	return nil
 }

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/report/fix"
 )
 
 // fixFor says how to pass the check of a result. An inconclusive result's own message says what to do.
-func (r *Report) fixFor(result Result) string {
+func (r *Report) fixFor(result gate.Result) string {
 	if result.Verdict == check.Inconclusive {
 		return ""
 	}
@@ -24,7 +25,7 @@ func (r *Report) fixFor(result Result) string {
 }
 
 // librarySetting is for a retry that the server's own code may have no part in.
-func (r *Report) librarySetting(result Result) string {
+func (r *Report) librarySetting(result gate.Result) string {
 	switch h := r.historyOf(result); {
 	case h != nil && result.Check == "mutation.once":
 		return fix.Resending(h)
@@ -35,7 +36,7 @@ func (r *Report) librarySetting(result Result) string {
 }
 
 // codeFor is the command that prints a fix as code in the server's language, or empty if there is none.
-func (r *Report) codeFor(result Result) string {
+func (r *Report) codeFor(result gate.Result) string {
 	if result.Verdict == check.Inconclusive || len(fix.Snippets(result.Check, r.language)) == 0 || r.librarySetting(result) != "" {
 		return ""
 	}

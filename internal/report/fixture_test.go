@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -19,6 +20,11 @@ const (
 	// hostile tries to break out of every format that a report has.
 	hostile = "x</script></title>\"'><img src=x onerror=\"document.title='broken'\">]]> `` [link](https://example.test) @all |\n" +
 		"::error::forged\r```\n# heading\n##[add-mask]y \x1b[2J\x00\u202e $(touch made) %0A\xff"
+)
+
+type (
+	Gate   = gate.Gate
+	Result = gate.Result
 )
 
 // sample is a run with its results, which are written out so that these tests do not depend on how checks judge.
@@ -53,7 +59,7 @@ func (s *sample) duplicate(tool, scenario string) *sample {
 	first.Start, first.Replied, first.Fault = 109*ms, 110*ms, history.Fault{Break: history.Reset}
 	second.Start, second.Replied, second.Status = 1355*ms, 1356*ms, 201
 	s.Histories = append(s.Histories, history.History{
-		Tool: tool, Scenario: scenario, Route: history.ParseRoute(jobsRoute), Fired: true,
+		Tool: tool, Scenario: scenario, Route: history.ParseRoute(jobsRoute), Fired: true, Ended: 1400 * ms,
 		Calls: []history.Call{
 			{Role: history.Subject, Sent: 100 * ms, Result: &history.Result{At: 1362 * ms}},
 		},

@@ -65,10 +65,20 @@ func TestJSONHoldsTheContract(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(render(t, mixed().writeJSON)), &document))
 	assert.Equal(t, 1, document.Format)
 	assert.JSONEq(t, `{"outcome":"failed","exitCode":1,"failOn":"fail","baseline":true,"verdict":
-		"Gate failed: mutation.once on 1 tool, not in the baseline, and the baseline differs from this run in 1 line. 1 check inconclusive on 1 tool: job.polling."}`, string(document.Gate))
+		"Gate failed: mutation.once is worse than in the baseline on 1 tool, and the baseline is out of date in 1 place. 1 check was inconclusive on 1 tool: job.polling."}`, string(document.Gate))
 	assert.JSONEq(t, `{"name":"a","called":true,"reached":true,"succeeded":true}`, string(document.Tools[0]))
 	assert.JSONEq(t, `{"check":"mutation.once","tool":"a","scenario":"reset","route":"POST api.example.test/jobs","verdict":"fail",
-		"message":"One call created the job 2 times.","known":true,"reason":"no keys yet"}`, string(document.Results[2]))
+		"message":"One call created the job 2 times.","known":true,"reason":"no keys yet","cause":4}`, string(document.Results[2]))
+}
+
+func TestACauseInJSONCanBeActedOnAlone(t *testing.T) {
+	var document struct{ Causes []jsonCause }
+	require.NoError(t, json.Unmarshal([]byte(render(t, mixed().writeJSON)), &document))
+	first := document.Causes[0]
+	assert.Equal(t, []any{"mutation.once", true, []string{"b"}}, []any{first.Check, first.Blocks, first.Tools})
+	assert.NotEmpty(t, first.Fix)
+	assert.Contains(t, first.Rerun, "conform run --tool b --scenario reset ")
+	assert.Equal(t, jsonEvent{1255, requestEvent, jobsRoute, "committed again, no idempotency key, then 201"}, first.Timeline[2])
 }
 
 func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
@@ -81,6 +91,7 @@ func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
 	}
 	assert.Contains(t, cases["mutation.once b"].Failure.Text, "committed again")
 	assert.Equal(t, "in the baseline: no keys yet", cases["mutation.once a"].Skipped.Message)
+	assert.Equal(t, 2.8, cases["mutation.once b"].Time, "two trials")
 	assert.Contains(t, cases["fault.code a"].Output, "WARN")
 	assert.Equal(t, "It passes now.", cases["baseline server.survives on a"].Failure.Message)
 
@@ -92,13 +103,14 @@ func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
 
 func TestEveryReportNamesTheRun(t *testing.T) {
 	dir := t.TempDir()
-	s := newSample("a")
+	s := newSample("a").early("a")
+	s.results = s.results[:1]
 	s.Settings.Seed, s.Partial = 424242, true
 	require.NoError(t, s.report(Gate{}).Write(dir))
 	for _, file := range []string{jsonFile, junitFile, markdownFile, HTMLFile} {
 		text, err := os.ReadFile(filepath.Join(dir, file))
 		require.NoError(t, err)
-		for _, fact := range []string{"jobs", "0.4.0", "2025-06-18", "424242", "tested", "this report is partial"} {
+		for _, fact := range []string{"jobs", "0.4.0", "2025-06-18", "424242", "tested", "api.example.test", "this report is partial"} {
 			assert.Contains(t, string(text), fact, file)
 		}
 	}
@@ -135,18 +147,18 @@ func TestPublishToGitHub(t *testing.T) {
 	require.NoError(t, os.WriteFile(step.Output, []byte("earlier=1\n"), 0o600))
 	require.NoError(t, mixed().Publish(step))
 
-	assert.Regexp(t, `^::warning title=conform did not test everything::Gate failed.*\n::error title=mutation.once on b::FAIL .*%0A.*Rerun: .*\n::error title=Baseline out of date for server.survives on a::It passes now.\n$`, log.String())
+	assert.Regexp(t, `^::warning title=conform did not test everything::Gate failed.*\n::error title=mutation.once on b::FAIL .*%0A.*Rerun: .*\n::error title=Since the baseline%2C better%3A server.survives on a::It passes now.\n$`, log.String())
 	output, err := os.ReadFile(step.Output)
 	require.NoError(t, err)
 	assert.Equal(t, "earlier=1\noutcome=failed\npass=2\nfail=3\nwarn=1\ninconclusive=1\nskip=0\nknown=1\nblocking=2\ntools=2\ntested=2\n", string(output))
 	summary, err := os.ReadFile(step.Summary)
 	require.NoError(t, err)
-	assert.Contains(t, string(summary), "## conform: Gate failed")
+	assert.Regexp(t, `^## conform: Gate failed.*\n\n### Changes since the baseline\n\n- \*\*worse\*\*`, string(summary))
 }
 
 func TestServerTextStaysTextInAnnotations(t *testing.T) {
 	var log strings.Builder
-	s := hostileSample().add("fault.size", hostile, "reset", check.Warn, hostile)
+	s := hostileSample().add("path.home", hostile, "reset", check.Warn, hostile)
 	s.Tools[1].Name, s.Exploration = "%0A"+hostile, &history.Exploration{Coverage: hostile}
 	s.report(Gate{}).annotate(&log)
 	commands := strings.Split(strings.TrimSuffix(log.String(), "\n"), "\n")

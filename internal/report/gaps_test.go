@@ -50,12 +50,12 @@ func TestGapsDecideTheGate(t *testing.T) {
 		lasting bool
 	}{
 		"a local tool is no gap": {sampleOf(sound, local, local), 0, "Gate passed.", true},
-		"half tested":            {sampleOf(sound, sound, unreached, unreached), 0, "Gate passed, with 2 of 4 tools not tested: c, d (not reached).", true},
-		"skipped":                {sampleOf(sound, skipped, skipped), 0, "Gate passed, with 2 of 3 tools not tested: b, c (skipped).", true},
+		"half tested":            {sampleOf(sound, sound, unreached, unreached), 0, "Gate passed, but 2 of 4 tools were not tested: c, d (not reached).", true},
+		"skipped":                {sampleOf(sound, skipped, skipped), 0, "Gate passed, but 2 of 3 tools were not tested: b, c (skipped).", true},
 		"two kinds": {sampleOf(sound, failing, skipped, unreached), 0,
-			"Gate passed, with 2 of 4 tools not tested: d (not reached), c (skipped); 1 of 4 tools never succeeding: b.", true},
+			"Gate passed, but 2 of 4 tools were not tested: d (not reached), c (skipped). 1 of 4 tools did not succeed, even with no fault: b.", true},
 		"inconclusive": {sampleOf(sound, unreached).add("job.polling", "a", "", check.Inconclusive, "").add("fault.code", "b", "", check.Inconclusive, ""), 0,
-			"Gate passed, with 1 of 2 tools not tested: b (not reached); 1 check inconclusive on 1 tool: job.polling.", true},
+			"Gate passed, but 1 of 2 tools was not tested: b (not reached). 1 check was inconclusive on 1 tool: job.polling.", true},
 		"fewer than half":         {sampleOf(sound, unreached, unreached), 2, "were tested (1 of 3). Not tested: b, c (not reached).", true},
 		"local tools do not pad":  {sampleOf(sound, unreached, unreached, local, local), 2, "(1 of 3)", true},
 		"none succeeds":           {sampleOf(failing, failing), 2, "No tool under test succeeded, even with no fault injected: a, b (no success).", true},
@@ -64,11 +64,11 @@ func TestGapsDecideTheGate(t *testing.T) {
 		"a trial not run":         {trialNotRun(sampleOf(sound, sound)), 2, "Not every trial of a could be run: no memory.", false},
 		"a healthy call not run":  {sampleOf(sound, sound, unrun), 2, "Not every trial of c could be run: too many open files.", false},
 		"a finding wins":          {sampleOf(sound, uncaptured).duplicate("a", "reset"), 1, "port 8443", true},
-		"a shard waits for all":   {sharded(sampleOf(unreached)), 0, "Gate passed, with 1 of 1 tool not tested: a (not reached).", true},
+		"a shard waits for all":   {sharded(sampleOf(unreached)), 0, "Gate passed, but 1 of 1 tool was not tested: a (not reached).", true},
 		"a shard with only a gap": {sharded(unjudged(sampleOf(unreached))), 2, "Nothing was tested", true},
 		"a run with only a gap":   {unjudged(sampleOf(unreached)), 2, "Nothing was tested", false},
 		"a shard fails capture":   {sharded(sampleOf(uncaptured)), 2, "port 8443", true},
-		"no fault is asked for":   {offline(sampleOf(local, uncaptured, unreached)), 0, "Gate passed, with 2 of 3 tools never succeeding: b, c.", true},
+		"no fault is asked for":   {offline(sampleOf(local, uncaptured, unreached)), 0, "Gate passed, but 2 of 3 tools did not succeed, even with no fault: b, c.", true},
 		"no fault, and none work": {offline(sampleOf(unreached)), 2, "No tool under test succeeded", true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -81,7 +81,7 @@ func TestGapsDecideTheGate(t *testing.T) {
 			}
 			assert.Equal(t, c.lasting, r.Complete)
 
-			accepted := c.report(Gate{Baseline: (&baseline.File{}).Updated(c.Run, c.results, check.Fail)})
+			accepted := c.report(Gate{Baseline: r.Record(&baseline.File{})})
 			assert.Equal(t, c.lasting, accepted.ExitCode() == 0, accepted.Errors)
 			assert.Equal(t, r.shortfalls(asIs), accepted.shortfalls(asIs), "an accepted gap is still named")
 		})
@@ -90,14 +90,14 @@ func TestGapsDecideTheGate(t *testing.T) {
 
 func TestEveryReportNamesAGapInItsVerdict(t *testing.T) {
 	s := sampleOf(sound, unreached)
-	for _, gate := range []Gate{{}, {Baseline: (&baseline.File{}).Updated(s.Run, s.results, check.Fail)}} {
+	for _, gate := range []Gate{{}, {Baseline: s.report(Gate{}).Record(&baseline.File{})}} {
 		r := s.report(gate)
 		for format, write := range map[string]func(io.Writer) error{
 			"terminal": func(w io.Writer) error { return r.Print(w, Terminal{}) },
 			"GitHub":   func(w io.Writer) error { return r.Publish(GitHubStep{Log: w}) },
 			"markdown": r.writeMarkdown, "HTML": r.writeHTML, "JUnit": r.writeJUnit, "JSON": r.writeJSON,
 		} {
-			assert.Regexp(t, "Gate passed, with 1 of 2 tools not tested: `?b`? \\(not reached\\)", render(t, write), format)
+			assert.Regexp(t, "Gate passed, but 1 of 2 tools was not tested: `?b`? \\(not reached\\)", render(t, write), format)
 		}
 	}
 }
@@ -113,5 +113,5 @@ func TestARemedyIsShownOnce(t *testing.T) {
 func TestRoutesPastTheLimitAreInTheVerdict(t *testing.T) {
 	tool := sound
 	tool.Healthy = &history.History{Exchanges: []history.Exchange{{Route: history.ParseRoute(jobsRoute)}}}
-	assert.Equal(t, "Gate passed, with 1 of 1 tool tested on only some routes: a.", sampleOf(tool).report(Gate{}).Headline())
+	assert.Equal(t, "Gate passed, but 1 of 1 tool was tested on only some routes: a.", sampleOf(tool).report(Gate{}).Headline())
 }

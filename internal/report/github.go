@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/mcpconform/conform/internal/gate"
 )
 
 // GitHubStep is where a step of GitHub Actions takes its results.
@@ -37,7 +39,7 @@ func (r *Report) annotate(log io.Writer) {
 			_, _ = fmt.Fprintln(log, defuse(command))
 		}
 	}
-	title := func(results []Result) string { return results[0].Check + " on " + list(toolsOf(results), 2) }
+	title := func(results []gate.Result) string { return results[0].Check + " on " + list(toolsOf(results), 2) }
 
 	if len(r.shortfalls(asIs)) > 0 {
 		add("warning", "conform did not test everything", r.Headline())
@@ -52,17 +54,14 @@ func (r *Report) annotate(log io.Writer) {
 	for _, c := range findings.blocking {
 		add("error", title(c), r.explain(c))
 	}
-	for _, drift := range r.Drift {
-		add("error", "Baseline out of date for "+drifted(drift), drift.Message)
-	}
-	if r.gate.Baseline != nil {
-		return
+	for _, g := range groupChanges(r.Drift()) {
+		add("error", fmt.Sprintf("Since the baseline, %s: %s", g.Kind(), g.Subject(2)), g.Message())
 	}
 	for _, results := range findings.defects {
 		first := results[0]
-		add("warning", title(results), strings.TrimSpace(first.Where()+"\n"+clip(first.Message, maxMessage)+"\n"+r.fixFor(first)))
+		add("warning", title(results), strings.TrimSpace(routeOf(first)+"\n"+clip(first.Message, maxMessage)+"\n"+r.fixFor(first)))
 	}
-	if len(findings.advice) > 0 {
+	if len(findings.advice) > 0 && r.Baseline == nil {
 		add("notice", "General advice", findings.adviceChecks())
 	}
 }

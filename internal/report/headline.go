@@ -2,9 +2,12 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
+	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -15,67 +18,88 @@ func asIs(text string) string { return text }
 
 // headline passes the names that the server chose through quote.
 func (r *Report) headline(quote func(string) string) string {
-	shortfalls := strings.Join(r.shortfalls(quote), "; ")
-	decision := "Gate passed."
+	shortfalls := r.shortfalls(quote)
+	decision := "Gate passed"
 	switch code := r.ExitCode(); {
 	case code == 1:
-		decision = "Gate failed: " + strings.Join(r.reasonsToFail(), ", and ") + "."
+		decision = "Gate failed: " + strings.Join(r.reasonsToFail(), ", and ")
 	case code == 2 && r.Run.Partial:
-		decision = "Interrupted: the run is partial."
+		decision = "Interrupted: the run is partial"
 	case code == 2:
-		decision = "Could not test."
-	case shortfalls != "":
-		return "Gate passed, with " + shortfalls + "."
+		decision = "Could not test"
+	case len(shortfalls) > 0:
+		decision, shortfalls = "Gate passed, but "+shortfalls[0], shortfalls[1:]
 	case len(r.Run.Tools) == 0:
-		decision = "Gate passed: this shard has no tools."
-	case count(r.Results).Known > 0:
-		decision = "Gate passed: nothing beyond the baseline."
+		decision = "Gate passed: this shard has no tools"
+	case count(r.Results).Known > 0 && !slices.ContainsFunc(r.Changes, isWorse):
+		decision = "Gate passed: nothing is worse than the baseline"
 	}
-	if shortfalls == "" {
-		return decision
+	for _, clause := range shortfalls {
+		decision += ". " + strings.ToUpper(clause[:1]) + clause[1:]
 	}
-	return decision + " " + shortfalls + "."
+	return decision + "."
+}
+
+func isWorse(change baseline.Change) bool { return change.Kind == baseline.Worse }
+
+// agree picks the form of a verb for a number of subjects.
+func agree(n int, singular, plural string) string {
+	if n == 1 {
+		return singular
+	}
+	return plural
 }
 
 func (r *Report) reasonsToFail() []string {
 	var reasons []string
-	if blocking := where(r.Results, func(result Result) bool { return result.Blocks && result.SymptomOf == "" }); len(blocking) > 0 {
-		reason := list(checksOf(blocking), 3) + " on " + plural(len(toolsOf(blocking)), "tool")
-		if r.gate.Baseline != nil {
-			reason += ", not in the baseline"
+	blocking := where(r.Results, func(result gate.Result) bool { return result.Blocks && result.SymptomOf == "" })
+	if len(blocking) > 0 {
+		checks, state := checksOf(blocking), "did not pass"
+		if r.Baseline != nil {
+			state = agree(len(checks), "is", "are") + " worse than in the baseline"
 		}
-		reasons = append(reasons, reason)
+		reasons = append(reasons, fmt.Sprintf("%s %s on %s", list(checks, 3), state, plural(len(toolsOf(blocking)), "tool")))
 	}
-	if len(r.Drift) > 0 {
-		reasons = append(reasons, "the baseline differs from this run in "+plural(len(r.Drift), "line"))
+	for _, alike := range group(r.Drift(), func(change baseline.Change) baseline.Drift { return change.Drift }) {
+		switch n := len(alike); alike[0].Drift {
+		case baseline.Lost:
+			reasons = append(reasons, plural(n, "tool")+" no longer "+agree(n, "works", "work")+" as before")
+		case baseline.Untested:
+			reasons = append(reasons, plural(n, "tool")+agree(n, " has", " have")+" a gap that is not in the baseline")
+		case baseline.Contacted:
+			reasons = append(reasons, plural(n, "host")+agree(n, " is", " are")+" sent more than in the baseline")
+		case baseline.Stale:
+			reasons = append(reasons, "the baseline is out of date in "+plural(n, "place"))
+		}
 	}
 	return reasons
 }
 
-// shortfalls has a phrase for each way in which the run tested less than it was asked to.
+// shortfalls has a clause for each way in which the run tested less than it was asked to.
 func (r *Report) shortfalls(quote func(string) string) []string {
-	var phrases []string
-	add := func(n int, state, names string) {
+	var clauses []string
+	names := func(tools []string) string { return quote(list(tools, terminalNames)) }
+	add := func(n int, state, which string) {
 		if n > 0 {
-			phrases = append(phrases, fmt.Sprintf("%d of %s %s: %s", n, plural(len(r.Run.Tools), "tool"), state, names))
+			clauses = append(clauses, fmt.Sprintf("%d of %s %s: %s", n, plural(len(r.Run.Tools), "tool"), state, which))
 		}
 	}
-	addTools := func(tools []string, state string) { add(len(tools), state, quote(list(tools, terminalNames))) }
-
-	untested := where(r.Gaps, Gap.untested)
-	add(len(untested), "not tested", byCause(untested, quote))
-	addTools(toolsWith(where(r.Gaps, func(g Gap) bool { return !g.untested() })), "never succeeding")
-	addTools(namesOf(where(r.Run.Tools, func(t history.Tool) bool { return t.Healthy != nil && len(t.UnjudgedRoutes()) > 0 })), "tested on only some routes")
+	untested := where(r.Gaps, gate.Gap.Untested)
+	add(len(untested), agree(len(untested), "was", "were")+" not tested", gate.ByCause(untested, names))
+	failing := gate.Tools(where(r.Gaps, func(g gate.Gap) bool { return !g.Untested() }))
+	add(len(failing), "did not succeed, even with no fault", names(failing))
+	partly := namesOf(where(r.Run.Tools, func(t history.Tool) bool { return t.Healthy != nil && len(t.UnjudgedRoutes()) > 0 }))
+	add(len(partly), agree(len(partly), "was", "were")+" tested on only some routes", names(partly))
 
 	if r.Run.Settings.Quick {
-		phrases = append(phrases, "--quick leaving out the scenarios that wait")
+		clauses = append(clauses, "this was a quick run, which leaves out slow scenarios")
 	}
-
-	unsure := where(r.Results, func(result Result) bool {
+	unsure := where(r.Results, func(result gate.Result) bool {
 		return result.Verdict == check.Inconclusive && !result.Blocks && r.leavesOpen(result)
 	})
 	if checks := checksOf(unsure); len(checks) > 0 {
-		phrases = append(phrases, fmt.Sprintf("%s inconclusive on %s: %s", plural(len(checks), "check"), plural(len(toolsOf(unsure)), "tool"), list(checks, 3)))
+		clauses = append(clauses, fmt.Sprintf("%s %s inconclusive on %s: %s", plural(len(checks), "check"),
+			agree(len(checks), "was", "were"), plural(len(toolsOf(unsure)), "tool"), list(checks, 3)))
 	}
-	return phrases
+	return clauses
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -19,17 +20,19 @@ import (
 var (
 	//go:embed html/report.html
 	htmlSource string
+	//go:embed html/compare.html
+	htmlCompareSource string
 	//go:embed html/report.css
 	htmlStyle string
 	//go:embed html/report.js
 	htmlScript string
 
 	htmlTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-		"name": name, "millis": millis, "plural": plural, "list": list, "drifted": drifted,
+		"name": name, "millis": millis, "plural": plural, "list": list, "where": routeOf, "changes": groupChanges,
 		"text":    func(text string) string { return strings.Join(lines(clip(text, 10*maxMessage)), "\n") },
 		"listing": func(text string) string { return strings.Join(lines(text), "\n") },
 		"symbol":  func(verdict check.Verdict) string { return symbols[verdict] },
-	}).Parse(htmlSource))
+	}).Parse(htmlSource + htmlCompareSource))
 )
 
 // symbols tell verdicts apart without colour.
@@ -53,7 +56,7 @@ type htmlPage struct {
 
 // htmlFinding is a cause, with a case for each tool that has it.
 type htmlFinding struct {
-	Result
+	gate.Result
 	Checks, Tools []string
 	Rule          check.Check
 	Fixes         []htmlFix
@@ -61,10 +64,10 @@ type htmlFinding struct {
 }
 
 type htmlCase struct {
-	Result
+	gate.Result
 	ID, Steps, Fix, Rerun string
 	// Others are the tool's further results of the same cause.
-	Others  []Result
+	Others  []gate.Result
 	Picture picture
 }
 
@@ -81,7 +84,7 @@ type htmlRow struct {
 
 // htmlCell shows the worst of some results. Count is the number of checks with its verdict.
 type htmlCell struct {
-	Result
+	gate.Result
 	Count int
 	// Link is the id of its case, if it is a finding.
 	Link string
@@ -93,7 +96,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
 		Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
-		Families: distinct(r.Results, familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
+		Families: distinct(where(r.Results, applies), familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
 	links := map[check.Result]string{}
 	for i, c := range r.causes() {
@@ -102,7 +105,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 			finding.Rule, _ = check.ByID(c[0].Check)
 			finding.Fixes = r.fixesOf(finding.Rule)
 		}
-		for j, results := range group(c, func(result Result) string { return result.Tool }) {
+		for j, results := range group(c, func(result gate.Result) string { return result.Tool }) {
 			first := results[0]
 			one := htmlCase{Result: first, ID: fmt.Sprintf("finding-%d-%d", i+1, j+1), Rerun: r.repeat(first), Others: results[1:]}
 			one.Steps, one.Fix, one.Picture = r.stepsOf(first), r.fixFor(first), draw(r.timeline(first))
@@ -117,10 +120,12 @@ func (r *Report) writeHTML(w io.Writer) error {
 	return htmlTemplate.Execute(w, page)
 }
 
-func familyOf(result Result) string { return check.Check{ID: result.Check}.Family() }
+func applies(result gate.Result) bool { return result.Verdict != check.Skip }
+
+func familyOf(result gate.Result) string { return check.Check{ID: result.Check}.Family() }
 
 func (r *Report) htmlRows(families []string, links map[check.Result]string) []htmlRow {
-	checksByTool := map[string][]Result{}
+	checksByTool := map[string][]gate.Result{}
 	for _, results := range group(r.Results, checkAndTool) {
 		checksByTool[results[0].Tool] = append(checksByTool[results[0].Tool], worst(results))
 	}
@@ -128,7 +133,7 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 	for i, tool := range r.Run.Tools {
 		checks := checksByTool[tool.Name]
 		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
-		if row.State = string(r.gapOf[tool.Name].Cause); gap.Local(tool) {
+		if row.State = string(r.GapOf(tool.Name).Cause); gap.Local(tool) {
 			row.State = "no upstream"
 		}
 		for _, result := range checks {
@@ -138,8 +143,10 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		row.Failures = count(checks).Fail
 		for _, family := range group(checks, familyOf) {
 			shown := worst(family)
-			alike := where(family, func(result Result) bool { return result.Verdict == shown.Verdict })
-			row.Cells[slices.Index(families, familyOf(shown))] = htmlCell{shown, len(alike), links[shown.Result]}
+			alike := where(family, func(result gate.Result) bool { return result.Verdict == shown.Verdict })
+			if column := slices.Index(families, familyOf(shown)); column >= 0 {
+				row.Cells[column] = htmlCell{shown, len(alike), links[shown.Result]}
+			}
 		}
 		rows = append(rows, row)
 	}

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/gate/gap"
+	"github.com/mcpconform/conform/internal/gate/hosts"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -32,9 +34,12 @@ type jsonReport struct {
 	Coverage    coverage             `json:"coverage"`
 	Errors      []string             `json:"errors"`
 	Notes       []string             `json:"notes"`
-	Drift       []baseline.Drift     `json:"drift"`
+	Changes     []baseline.Change    `json:"changes"`
+	Drift       []jsonDrift          `json:"drift"`
+	Hosts       []hosts.Contact      `json:"hosts"`
+	Causes      []jsonCause          `json:"causes"`
 	Tools       []jsonTool           `json:"tools"`
-	Results     []Result             `json:"results"`
+	Results     []jsonResult         `json:"results"`
 }
 
 type jsonServer struct {
@@ -65,6 +70,62 @@ type jsonTool struct {
 	StandIn   string    `json:"standIn,omitempty"`
 }
 
+type jsonDrift struct {
+	Kind    baseline.Drift `json:"kind"`
+	Check   string         `json:"check,omitempty"`
+	Tool    string         `json:"tool"`
+	Host    string         `json:"host,omitempty"`
+	Message string         `json:"message"`
+}
+
+type jsonResult struct {
+	gate.Result
+	// Cause is the id of its cause, if it is a finding.
+	Cause int `json:"cause,omitempty"`
+}
+
+// jsonCause is all that a reader needs to mend one cause. Its Result is the one whose trial is shown.
+type jsonCause struct {
+	ID int `json:"id"`
+	gate.Result
+	Tools    []string    `json:"tools"`
+	Steps    string      `json:"steps,omitempty"`
+	Timeline []jsonEvent `json:"timeline"`
+	Fix      string      `json:"fix,omitempty"`
+	Code     string      `json:"code,omitempty"`
+	Rerun    string      `json:"rerun,omitempty"`
+}
+
+type jsonEvent struct {
+	AtMs    int64     `json:"atMs"`
+	Kind    eventKind `json:"kind"`
+	Text    string    `json:"text"`
+	Outcome string    `json:"outcome,omitempty"`
+}
+
+func (r *Report) jsonFindings() ([]jsonCause, []jsonResult) {
+	causes, idOf := []jsonCause{}, map[check.Result]int{}
+	for i, c := range r.causes() {
+		first := c[0]
+		one := jsonCause{
+			ID: i + 1, Result: first, Tools: append([]string{}, toolsOf(c)...), Steps: r.stepsOf(first),
+			Timeline: []jsonEvent{}, Fix: r.fixFor(first), Code: r.codeFor(first), Rerun: r.repeat(first),
+		}
+		for _, e := range shorten(r.timeline(first), pictureEvents) {
+			one.Timeline = append(one.Timeline, jsonEvent{e.At.Milliseconds(), e.Kind, e.Text, e.Outcome})
+		}
+		for _, result := range c {
+			idOf[result.Result] = one.ID
+		}
+		causes = append(causes, one)
+	}
+	results := make([]jsonResult, len(r.Results))
+	for i, result := range r.Results {
+		results[i] = jsonResult{result, idOf[result.Result]}
+	}
+	return causes, results
+}
+
 func (r *Report) writeJSON(w io.Writer) error {
 	run, server := r.Run, r.Run.Server
 	document := jsonReport{
@@ -72,19 +133,28 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Server: jsonServer{server.Name, server.Version, server.Protocol, server.Transport, string(server.Capture)},
 		Seed:   run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
 		Partial: run.Partial,
-		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.gate.FailOn, r.gate.Baseline != nil},
+		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.FailOn, r.Baseline != nil},
 		Counts:  count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
 		// An empty list is [] and never null.
 		Errors:  append([]string{}, r.Errors...),
 		Notes:   append([]string{}, r.notes()...),
-		Drift:   append([]baseline.Drift{}, r.Drift...),
+		Changes: append([]baseline.Change{}, r.Changes...),
+		Hosts:   append([]hosts.Contact{}, r.Hosts...),
+		Drift:   []jsonDrift{},
 		Tools:   []jsonTool{},
-		Results: r.Results,
+	}
+	document.Causes, document.Results = r.jsonFindings()
+	for _, change := range r.Drift() {
+		document.Drift = append(document.Drift, jsonDrift{change.Drift, change.Check, change.Tool, change.Host, change.Message})
 	}
 	for _, t := range run.Tools {
-		g := r.gapOf[t.Name]
+		g := r.GapOf(t.Name)
 		document.Tools = append(document.Tools, jsonTool{t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted, t.Reason, t.Remedy, t.StandIn})
 	}
+	return encodeJSON(w, document)
+}
+
+func encodeJSON(w io.Writer, document any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 )
 
 type junitCounts struct {
@@ -30,6 +31,7 @@ type junitSuites struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
+	Time       float64         `xml:"time,attr"`
 	Timestamp  string          `xml:"timestamp,attr"`
 	Properties []junitProperty `xml:"properties>property"`
 	Cases      []junitCase     `xml:"testcase"`
@@ -43,6 +45,7 @@ type junitProperty struct {
 type junitCase struct {
 	Class   string     `xml:"classname,attr"`
 	Name    string     `xml:"name,attr"`
+	Time    float64    `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
 	Skipped *junitNote `xml:"skipped"`
@@ -60,8 +63,8 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	for _, results := range group(r.Results, checkAndTool) {
 		cases = append(cases, r.junitCase(results))
 	}
-	for _, drift := range r.Drift {
-		cases = append(cases, junitCase{Class: "baseline", Name: drifted(drift), Failure: &junitNote{Message: oneLine(drift.Message)}})
+	for _, drift := range r.Drift() {
+		cases = append(cases, junitCase{Class: "baseline", Name: subjectOf(drift), Failure: &junitNote{Message: oneLine(drift.Message)}})
 	}
 	for _, g := range r.Gaps {
 		cases = append(cases, junitCase{Class: "gap", Name: name(g.Tool), Skipped: &junitNote{Message: oneLine(string(g.Cause) + ": " + r.whyGap(g))}})
@@ -82,12 +85,16 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		}
 	}
 	run := r.Run
-	suite := junitSuite{Name: r.serverName(), junitCounts: total, Timestamp: run.Started.UTC().Format(time.RFC3339), Cases: cases,
+	suite := junitSuite{Name: r.serverName(), junitCounts: total, Time: seconds(run.Duration),
+		Timestamp: run.Started.UTC().Format(time.RFC3339), Cases: cases,
 		Properties: []junitProperty{
 			{"server", name(run.Server.Name)}, {"version", name(run.Server.Version)}, {"protocol", name(run.Server.Protocol)},
 			{"seed", fmt.Sprint(run.Settings.Seed)}, {"coverage", r.coverage().String()}, {"partial", fmt.Sprint(run.Partial)},
 			{"verdict", r.Headline()},
 		}}
+	for _, contact := range r.Hosts {
+		suite.Properties = append(suite.Properties, junitProperty{"host", describeHost(contact)})
+	}
 	if run.Exploration != nil {
 		suite.Properties = append(suite.Properties, junitProperty{"exploration", oneLine(run.Exploration.Coverage)})
 	}
@@ -96,14 +103,14 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	}
 	encoder := xml.NewEncoder(w)
 	encoder.Indent("", "  ")
-	return encoder.Encode(junitSuites{Name: "conform", junitCounts: total, Time: run.Duration.Round(time.Millisecond).Seconds(), Suites: []junitSuite{suite}})
+	return encoder.Encode(junitSuites{Name: "conform", junitCounts: total, Time: seconds(run.Duration), Suites: []junitSuite{suite}})
 }
 
-func (r *Report) junitCase(results []Result) junitCase {
+func (r *Report) junitCase(results []gate.Result) junitCase {
 	result := worst(results)
-	c := junitCase{Class: result.Check, Name: name(result.Tool)}
+	c := junitCase{Class: result.Check, Name: name(result.Tool), Time: seconds(r.timeOf(results))}
 	message := clip(oneLine(result.Message), maxMessage)
-	alike := where(results, func(other Result) bool { return other.Verdict == result.Verdict })
+	alike := where(results, func(other gate.Result) bool { return other.Verdict == result.Verdict })
 	switch {
 	case result.Blocks:
 		c.Failure = &junitNote{Message: message, Text: r.explain(alike)}
@@ -111,8 +118,22 @@ func (r *Report) junitCase(results []Result) junitCase {
 		c.Skipped = &junitNote{Message: "in the baseline: " + cmp.Or(oneLine(result.Reason), message)}
 	case result.Verdict == check.Warn:
 		c.Output = r.explain(alike)
-	case !slices.ContainsFunc(results, Result.judged):
+	case !slices.ContainsFunc(results, gate.Result.Judged):
 		c.Skipped = &junitNote{Message: strings.TrimSpace(string(result.Verdict) + ": " + message)}
 	}
 	return c
+}
+
+// timeOf is how long the trials behind some results lasted together. A trial counts for each check that judged it.
+func (r *Report) timeOf(results []gate.Result) (total time.Duration) {
+	for _, result := range results {
+		if h := r.historyOf(result); h != nil {
+			total += h.Ended
+		}
+	}
+	return total
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(time.Millisecond).Milliseconds()) / 1000
 }

@@ -6,7 +6,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpconform/conform/internal/gate/baseline"
+	"github.com/mcpconform/conform/internal/gate"
+	"github.com/mcpconform/conform/internal/gate/hosts"
 )
 
 // markdownGroups bounds each list, since GitHub drops a step summary of more than 1 MiB.
@@ -59,6 +60,10 @@ func section[T any](m *markdown, title string, all []T, item func(T) string) {
 func (r *Report) writeMarkdown(w io.Writer) error {
 	m := &markdown{}
 	m.block("## conform: %s", r.headline(code))
+	m.changes("Changes since the baseline", r.Changes)
+	if len(r.Changes) > 0 {
+		m.block("%s\n\n### This run", howToUpdate)
+	}
 	m.block("%s", code(r.subject()))
 	m.block("%s. %s.", r.coverage(), r.checkCounts())
 	if explored := r.Run.Exploration; explored != nil {
@@ -66,9 +71,9 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 	}
 
 	findings := r.rank()
-	brief := func(results []Result) string {
+	brief := func(results cause) string {
 		place := code(list(toolsOf(results), 3))
-		if route := results[0].Where(); route != "" {
+		if route := routeOf(results[0]); route != "" {
 			place += " at " + code(route)
 		}
 		return fmt.Sprintf("- **%s** on %s: %s", list(checksOf(results), 3), place, code(results[0].Message))
@@ -80,24 +85,24 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 	if scenarios := r.scenarios(); scenarios != "" {
 		m.block("### Scenarios that replay the failures\n\n%s\n\n%s", fenced(scenarios), fenced(r.replay("")))
 	}
-	section(m, "What differs from the baseline", r.Drift, func(d baseline.Drift) string { return "- " + code(drifted(d)) + ": " + code(d.Message) })
 	section(m, "Warnings", findings.defects, brief)
 	if len(findings.advice) > 0 {
 		m.block("General advice: %s.", findings.adviceChecks())
 	}
-	section(m, "Inconclusive", findings.inconclusive, func(c cause) string { return brief(c) })
+	section(m, "Inconclusive", findings.inconclusive, brief)
 	section(m, "Tools that were not fully tested", r.gapGroups(r.Gaps), func(g gapGroup) string {
 		return fmt.Sprintf("%s: %s\n\n%s", code(list(g.Tools, terminalNames)), g.Cause, fenced(g.Reason+"\n"+g.Remedy))
 	})
-	known := where(r.Results, func(result Result) bool { return result.Known })
-	section(m, "In the baseline", group(known, func(result Result) [2]string { return [2]string{result.Check, result.Reason} }),
-		func(results []Result) string {
+	known := where(r.Results, func(result gate.Result) bool { return result.Known })
+	section(m, "In the baseline", group(known, func(result gate.Result) [2]string { return [2]string{result.Check, result.Reason} }),
+		func(results []gate.Result) string {
 			item := fmt.Sprintf("- **%s** on %s", results[0].Check, code(list(toolsOf(results), terminalNames)))
 			if results[0].Reason != "" {
 				item += ": " + code(results[0].Reason)
 			}
 			return item
 		})
+	section(m, "Hosts", r.Hosts, func(c hosts.Contact) string { return "- " + code(c.Host) + " " + c.Describe() })
 	section(m, "Notes", r.notes(), fenced)
 	_, err := io.WriteString(w, strings.TrimSuffix(m.String(), "\n"))
 	return err

@@ -19,6 +19,10 @@ var signatures = map[string]*regexp.Regexp{
 	junitFile:    regexp.MustCompile(`<testsuites name="conform" `),
 	markdownFile: regexp.MustCompile(`^## conform: `),
 	HTMLFile:     regexp.MustCompile(` · conform</title>`),
+
+	compareJSONFile:     regexp.MustCompile(`^\{\s*"format": \d+,\s*"exitCode": `),
+	compareMarkdownFile: regexp.MustCompile(`^## conform: `),
+	CompareHTMLFile:     regexp.MustCompile(` · conform</title>`),
 }
 
 const signatureBytes = 4 << 10
@@ -26,7 +30,20 @@ const signatureBytes = 4 << 10
 // SetAside renames the reports that conform left in a directory, so that they cannot speak for a run that then ends
 // without any.
 func SetAside(dir string) error {
-	for _, path := range ownFiles(dir, "") {
+	return setAside(dir, runFile, jsonFile, junitFile, markdownFile, HTMLFile)
+}
+
+// SetAsideComparison is SetAside for the files of a comparison.
+func SetAsideComparison(dir string) error {
+	return setAside(dir, compareJSONFile, compareMarkdownFile, CompareHTMLFile)
+}
+
+func setAside(dir string, names ...string) error {
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		if !IsOwnFile(path) {
+			continue
+		}
 		if err := os.Rename(path, path+previousSuffix); err != nil {
 			return err
 		}
@@ -34,24 +51,12 @@ func SetAside(dir string) error {
 	return nil
 }
 
-func removePrevious(dir string) error {
-	for _, path := range ownFiles(dir, previousSuffix) {
-		if err := os.Remove(path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+// IsOwnFile reports whether a file is a report or a saved run, under the name that conform gave it.
+func IsOwnFile(path string) bool { return hasSignature(path, filepath.Base(path)) }
 
-func ownFiles(dir, suffix string) []string {
-	var paths []string
-	for name, signature := range signatures {
-		path := filepath.Join(dir, name+suffix)
-		if signature.MatchString(opening(path, signatureBytes)) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
+func hasSignature(path, name string) bool {
+	signature, known := signatures[name]
+	return known && signature.MatchString(opening(path, signatureBytes))
 }
 
 // opening returns the first bytes of a regular file, or nothing if there is none to read.
@@ -69,7 +74,7 @@ func opening(path string, size int) string {
 }
 
 func noSavedRun(dir string) error {
-	if len(ownFiles(dir, previousSuffix)) > 0 {
+	if hasSignature(filepath.Join(dir, runFile+previousSuffix), runFile) {
 		return fmt.Errorf("%s holds no saved run: the last run there ended before it had a report, "+
 			"and %s is from the run before", dir, runFile+previousSuffix)
 	}

@@ -30,9 +30,10 @@ func TestOnlyOurOwnFilesAreSetAside(t *testing.T) {
 
 	require.NoError(t, newSample("a").report(Gate{}).Write(dir))
 	assert.Len(t, fileNames(t, dir), 6, "a finished run removes what was set aside")
-	assert.Len(t, ownFiles(dir, ""), len(signatures))
+	assert.True(t, IsOwnFile(filepath.Join(dir, junitFile)))
 }
 
 func TestTheFilesOfTheFirstReleaseAreKnown(t *testing.T) {
-	assert.Len(t, ownFiles("testdata/format-1", ""), 2)
+	assert.True(t, IsOwnFile("testdata/format-1/"+runFile))
+	assert.True(t, IsOwnFile("testdata/format-1/"+jsonFile))
 }

@@ -33,14 +33,14 @@ func TestExitCodeAndHeadline(t *testing.T) {
 		headline string
 	}{
 		"passes":                     {nil, Gate{}, 0, "Gate passed."},
-		"fails":                      {changes{with(check.Fail)}, Gate{}, 1, "Gate failed: mutation.once on 1 tool."},
+		"fails":                      {changes{with(check.Fail)}, Gate{}, 1, "Gate failed: mutation.once did not pass on 1 tool."},
 		"warns":                      {changes{with(check.Warn)}, Gate{}, 0, "passed"},
 		"warns, failing on warn":     {changes{with(check.Warn)}, Gate{FailOn: check.Warn}, 1, "failed"},
 		"unsure, failing on warn":    {changes{with(check.Inconclusive)}, Gate{FailOn: check.Warn}, 0, "passed"},
 		"unsure, failing on that":    {changes{with(check.Inconclusive)}, Gate{FailOn: check.Inconclusive}, 1, "failed"},
 		"warns, failing on unsure":   {changes{with(check.Warn)}, Gate{FailOn: check.Inconclusive}, 1, "failed"},
-		"known":                      {changes{with(check.Fail)}, known, 0, "nothing beyond the baseline"},
-		"stale":                      {changes{with(check.Pass)}, known, 1, "baseline differs"},
+		"known":                      {changes{with(check.Fail)}, known, 0, "nothing is worse than the baseline"},
+		"stale":                      {changes{with(check.Pass)}, known, 1, "baseline is out of date in 1 place"},
 		"setup error":                {changes{setupError}, Gate{}, 2, "Could not test."},
 		"findings win over an error": {changes{setupError, with(check.Fail)}, Gate{}, 1, "failed"},
 		"an error is not excused":    {changes{setupError, with(check.Fail)}, known, 2, "Could not test."},

@@ -10,19 +10,20 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
 )
 
 // rerun is the shell command that repeats the trial behind a result, or empty if the run does not know its own.
-func (r *Report) rerun(result Result) string {
+func (r *Report) rerun(result gate.Result) string {
 	command := r.Run.Settings.Rerun
 	if len(command) < 2 {
 		return ""
 	}
 	filters := []string{"--tool", toolGlob(result.Tool)}
 	// The scenario pairs the tool with its writer only if both are selected.
-	if h, writer := r.historyOf(result), r.tool(result.Tool).Writer; h != nil && writer != nil && slices.Contains(h.Tools(), writer.Tool) {
+	if h, writer := r.historyOf(result), r.Trials.Tool(result.Tool).Writer; h != nil && writer != nil && slices.Contains(h.Tools(), writer.Tool) {
 		filters = append(filters, "--tool", toolGlob(writer.Tool))
 	}
 	if result.Scenario == "" || result.Scenario == history.HealthyID || result.Scenario == history.ProbeID || r.restsOnOtherScenarios(result) {
@@ -42,16 +43,16 @@ func (r *Report) rerun(result Result) string {
 }
 
 // restsOnOtherScenarios reports whether a result comes of comparing scenarios, so that its own would not repeat it.
-func (r *Report) restsOnOtherScenarios(result Result) bool {
+func (r *Report) restsOnOtherScenarios(result gate.Result) bool {
 	follows := func(trials []history.History) bool {
-		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: []history.Tool{r.tool(result.Tool)}, Histories: trials}
+		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: []history.Tool{r.Trials.Tool(result.Tool)}, Histories: trials}
 		narrow.Settings.Filter.Only = []string{result.Check}
 		return slices.ContainsFunc(check.Judge(&narrow), func(again check.Result) bool {
 			return again.Scenario == result.Scenario && again.Verdict == result.Verdict
 		})
 	}
 	var all, own []history.History
-	for _, h := range r.trials[result.Tool] {
+	for _, h := range r.Trials.OfTool(result.Tool) {
 		if h.Scenario == history.HealthyID {
 			continue
 		}

@@ -16,7 +16,7 @@ func headings(text string) []string {
 	return regexp.MustCompile(`(?m)^(FAIL|WARN|ADVICE)  [\w.-]+`).FindAllString(text, -1)
 }
 
-// noisy has no failure, and too much of everything else for one screen.
+// noisy has no failure, and much of everything else.
 func noisy() *sample {
 	s := largeSample(1)
 	for i := range 20 {
@@ -46,19 +46,18 @@ func TestFailuresComeFirstThenDefectsThenAdvice(t *testing.T) {
 	assert.Contains(t, headings(printed(t, s.report(Gate{FailOn: check.Warn}), Terminal{})), "WARN  fault.code", "what fails the gate is shown in full")
 }
 
-func TestAServerWithNoFailureFitsOneScreen(t *testing.T) {
-	r := noisy().report(Gate{})
-	for _, width := range []int{0, 80, 160} {
-		text := printed(t, r, Terminal{Width: width, Footer: []string{"Report: report.html"}})
-		assert.LessOrEqual(t, strings.Count(text, "\n"), screenLines, text)
-		assert.Contains(t, text, "      Fix:", "a defect is shown in full")
-		for _, result := range r.Results {
-			if result.Verdict == check.Warn && result.SymptomOf == "" {
-				assert.Contains(t, text, result.Check, "every warning is at least named")
-			}
+func TestNoDefectIsHidden(t *testing.T) {
+	r := noisy().add("cache.errors", "tool_1", "other", check.Warn, "It went wrong in another way.").report(Gate{})
+	text := printed(t, r, Terminal{})
+	for _, result := range r.Results {
+		switch {
+		case result.Verdict != check.Warn || result.SymptomOf != "":
+		case result.Advice:
+			assert.Regexp(t, "\nADVICE .*"+result.Check, text)
+		default:
+			assert.Contains(t, text, "WARN  "+result.Check+"  "+result.Tool+"  "+result.Scenario+"\n      It went wrong")
 		}
 	}
-	assert.Regexp(t, `--verbose shows every warning in full, how to close each gap, what was inconclusive, \d+ more notes;`, printed(t, r, Terminal{}))
 	assert.Regexp(t, `(?s)Describe x{19}.*It refused tool_19.*A note on tool_19`, printed(t, r, Terminal{Verbose: true}))
 }
 
@@ -67,19 +66,19 @@ func TestOneDefectIsShownOnce(t *testing.T) {
 		add("mutation.late", "a", "cancel", check.Fail, "It sent POST api.test/refs.").add("mutation.late", "b", "cancel", check.Fail, "It sent PUT api.test/files/{id}.").
 		add("mutation.late", "c", "cancel", check.Warn, "It may have.").add("mutation.late", "a", "slow", check.Inconclusive, "Too busy.")
 	text := printed(t, s.report(Gate{}), Terminal{})
-	assert.Equal(t, []string{"FAIL  mutation.late", "WARN  Not"}, headings(text))
+	assert.Equal(t, []string{"FAIL  mutation.late", "WARN  mutation.late"}, headings(text))
 	assert.Contains(t, text, "In:     a, b under cancel")
-	assert.NotContains(t, text, "1 check inconclusive", "another trial has settled that check")
+	assert.NotContains(t, text, "was inconclusive", "another trial has settled that check")
 }
 
 func TestWhatWasObservedComesBeforeWhatWasGuessed(t *testing.T) {
 	s := newSample("a", "b")
-	for id, basis := range map[string]check.Basis{"mutation.once": check.Guessed, "job.failure": check.Speculative, "fault.size": check.Observed} {
+	for id, basis := range map[string]check.Basis{"mutation.once": check.Guessed, "job.failure": check.Speculative, "path.home": check.Observed} {
 		s.add(id, "a", id, check.Warn, "It went wrong.")
 		s.results[len(s.results)-1].Basis = basis
 	}
-	s.add("fault.size", "b", "fault.size", check.Warn, "It went wrong.")
-	assert.Equal(t, []string{"WARN  fault.size", "WARN  mutation.once", "ADVICE  job.failure"}, headings(printed(t, s.report(Gate{}), Terminal{})))
+	s.add("path.home", "b", "path.home", check.Warn, "It went wrong.")
+	assert.Equal(t, []string{"WARN  path.home", "WARN  mutation.once", "ADVICE  job.failure"}, headings(printed(t, s.report(Gate{}), Terminal{})))
 }
 
 func TestTheTimelineShowsALineWrittenAtStartUp(t *testing.T) {
@@ -94,23 +93,23 @@ func TestTheTimelineShowsALineWrittenAtStartUp(t *testing.T) {
 func TestTheRemedyForAnErrorIsAlwaysShown(t *testing.T) {
 	s := noisy()
 	s.Tools[0] = uncaptured
-	s.Tools[0].Remedy = strings.Repeat("a long remedy\n", screenLines)
-	assert.Equal(t, screenLines, strings.Count(printed(t, s.report(Gate{}), Terminal{}), "a long remedy"))
+	s.Tools[0].Remedy = strings.Repeat("a long remedy\n", 25)
+	assert.Equal(t, 25, strings.Count(printed(t, s.report(Gate{}), Terminal{}), "a long remedy"))
 }
 
 func TestASymptomIsNotShownBesideItsCause(t *testing.T) {
-	s := newSample("a", "b").add("fault.reported", "a", "outage", check.Fail, "No error.").add("fault.in-body", "a", "html", check.Warn, "No error.")
+	s := newSample("a", "b").add("fault.reported", "a", "outage", check.Fail, "No error.").add("fault.partial", "a", "html", check.Warn, "No error.")
 	for _, failOn := range []check.Verdict{check.Fail, check.Warn} {
 		r := s.report(Gate{FailOn: failOn})
-		assert.NotContains(t, printed(t, r, Terminal{})+render(t, r.writeMarkdown), "fault.in-body")
-		assert.Regexp(t, `(?s)WARN  fault.in-body.*Cause:  fault.reported`, printed(t, r, Terminal{Verbose: true}))
+		assert.NotContains(t, printed(t, r, Terminal{})+render(t, r.writeMarkdown), "fault.partial")
+		assert.Regexp(t, `(?s)WARN  fault.partial.*Cause:  fault.reported`, printed(t, r, Terminal{Verbose: true}))
 	}
 
 	alone := s.report(Gate{FailOn: check.Warn, Baseline: accepting("fault.reported", "a")})
-	assert.Equal(t, []string{"WARN  fault.in-body"}, headings(printed(t, alone, Terminal{})), "it alone fails the gate")
+	assert.Equal(t, []string{"WARN  fault.partial"}, headings(printed(t, alone, Terminal{})), "it alone fails the gate")
 
-	s.add("fault.in-body", "b", "html", check.Warn, "No error.")
-	assert.Contains(t, printed(t, s.report(Gate{}), Terminal{}), "WARN  fault.in-body  b  html\n", "on another tool it is a defect")
+	s.add("fault.partial", "b", "html", check.Warn, "No error.")
+	assert.Contains(t, printed(t, s.report(Gate{}), Terminal{}), "WARN  fault.partial  b  html\n", "on another tool it is a defect")
 }
 
 func TestTotalsCountChecksAndNotTrials(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/gate/baseline"
+	"github.com/mcpconform/conform/internal/gate"
 )
 
 // Terminal says how to print. The zero value gives plain lines.
@@ -38,14 +38,15 @@ func (t Terminal) limit(n int) int {
 
 var verdictStyles = map[check.Verdict]style{check.Fail: red, check.Warn: yellow, check.Inconclusive: cyan}
 
-// Print writes what fails the gate in full, the rest as far as one screen has room, and last the totals and the verdict.
+// Print writes what changed, then what fails the gate in full, the rest in brief, and last the totals and the verdict.
 func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	p := &page{Terminal: terminal}
+	r.printBaseline(p)
 	findings := r.rank()
 	full := findings.blocking
 	if p.Verbose {
 		full = where(r.causes(), func(c cause) bool {
-			return c[0].Blocks || slices.ContainsFunc(c, func(result Result) bool { return result.Scenario != "" || !r.explainedByGap(result) })
+			return c[0].Blocks || slices.ContainsFunc(c, func(result gate.Result) bool { return result.Scenario != "" || !r.explainedByGap(result) })
 		})
 		findings = ranked{}
 	}
@@ -53,33 +54,15 @@ func (r *Report) Print(w io.Writer, terminal Terminal) error {
 		r.printCause(p, c)
 		p.space()
 	}
-	r.printDrift(p)
 	r.printScenarios(p)
-	_, err := io.WriteString(w, p.String()+r.screen(findings).fit(terminal))
+	r.printRest(p, findings)
+	r.printEnding(p)
+	_, err := io.WriteString(w, p.String())
 	return err
 }
 
-// BaselineChanges gives a line for each check and each kind of gap whose entries an update added or removed.
-func BaselineChanges(before, after *baseline.File) []string {
-	var changes []string
-	describe := func(change string, from, to *baseline.File) {
-		entries, gaps := from.Beyond(to)
-		for _, alike := range group(entries, func(entry baseline.Entry) string { return entry.Check }) {
-			tools := distinct(alike, func(entry baseline.Entry) string { return entry.Tool })
-			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), list(tools, terminalNames)))
-		}
-		for _, alike := range group(gaps, func(g baseline.Gap) string { return string(g.Cause) }) {
-			tools := distinct(alike, func(g baseline.Gap) string { return g.Tool })
-			changes = append(changes, fmt.Sprintf("  %s the gap %q on %s", change, alike[0].Cause, list(tools, terminalNames)))
-		}
-	}
-	describe("removed", before, after)
-	describe("added", after, before)
-	return changes
-}
-
 // Explain gives one result as plain text, with its timeline, its fix and the command that repeats it.
-func (r *Report) Explain(result Result) string { return r.explain(cause{result}) }
+func (r *Report) Explain(result gate.Result) string { return r.explain(cause{result}) }
 
 func (r *Report) explain(c cause) string {
 	p := &page{}
@@ -93,7 +76,7 @@ func (r *Report) printCause(p *page, c cause) {
 	if first.Known {
 		known = "(in the baseline)"
 	}
-	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), first.Where(), known)
+	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), routeOf(first), known)
 	p.body(clip(first.Message, p.limit(maxMessage)))
 	p.field("Steps", clip(r.stepsOf(first), p.limit(maxMessage)))
 	printTimeline(p, shorten(r.timeline(first), min(p.limit(terminalEvents), pictureEvents)))
@@ -113,9 +96,9 @@ func printReach(p *page, c cause) {
 	if len(toolsOf(c)) == 1 && len(scenariosOf(c)) <= 1 {
 		return
 	}
-	byTool := group(c, func(result Result) string { return result.Tool })
+	byTool := group(c, func(result gate.Result) string { return result.Tool })
 	lead := p.fieldLead("In")
-	sets := group(byTool, func(results []Result) string { return strings.Join(scenariosOf(results), " ") })
+	sets := group(byTool, func(results []gate.Result) string { return strings.Join(scenariosOf(results), " ") })
 	for i, alike := range sets {
 		if i == p.limit(terminalSets) {
 			p.paragraph(lead, fieldIndent, "also "+list(toolsOf(slices.Concat(slices.Concat(sets[i:]...)...)), terminalNames))
@@ -131,7 +114,7 @@ func printReach(p *page, c cause) {
 }
 
 // printRerun never wraps, so that the command can be copied.
-func (r *Report) printRerun(p *page, result Result) {
+func (r *Report) printRerun(p *page, result gate.Result) {
 	if command := r.repeat(result); command != "" {
 		p.line(p.fieldLead("Rerun") + command)
 	}
@@ -157,24 +140,5 @@ func printTimeline(p *page, events []event) {
 			text += "   " + p.paint(emphasis, e.Outcome)
 		}
 		p.line(p.paint(faint, fmt.Sprintf("%12s", millis(e.At))) + "  " + text)
-	}
-}
-
-func (r *Report) printDrift(p *page) {
-	for _, drift := range r.Drift {
-		if label := strings.ToUpper(string(drift.Kind)); drift.Check == "" {
-			p.heading(red, label, name(drift.Tool))
-		} else {
-			p.heading(red, label, name(drift.Check), name(drift.Tool))
-		}
-		p.body(clip(drift.Message, maxMessage))
-		if tool := r.tool(drift.Tool); drift.Kind != baseline.Stale {
-			p.field("Why", clip(tool.Reason, maxMessage))
-			p.field("Try", tool.Remedy)
-		}
-	}
-	if len(r.Drift) > 0 {
-		p.field("Fix", "If that is as it should be, run again with --update-baseline and commit the file.")
-		p.space()
 	}
 }

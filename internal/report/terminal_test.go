@@ -67,6 +67,13 @@ func TestACallThatFailedBeneathMCPSaysHow(t *testing.T) {
 	assert.Contains(t, r.Explain(r.Results[1]), "2000 ms  client <- no response: HTTP 500 Internal Server Error\n      Fix:")
 }
 
+func TestAnHTTPBodyIsNotCalledStdout(t *testing.T) {
+	s := newSample("a").early("a")
+	s.Server.Transport, s.Histories[0].Frames = "http", []history.Frame{{Type: history.Stray, Raw: "<html>"}}
+	r := s.report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), "server sent in an HTTP response: <html>")
+}
+
 func TestAnEarlyRetryIsMarked(t *testing.T) {
 	r := newSample("list").early("list").report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), `
@@ -148,6 +155,7 @@ func TestWithABaselineOnlyWhatChangedIsNamed(t *testing.T) {
 	text := printed(t, r, Terminal{})
 	assert.Contains(t, text, "FAIL  mutation.once  new  reset  POST")
 	assert.NotContains(t, text, "old")
+	assert.Regexp(t, "^Changes since the baseline\nWORSE     mutation.once on new at POST", text)
 
 	verbose := printed(t, r, Terminal{Verbose: true})
 	assert.Contains(t, verbose, "FAIL  mutation.once  old  reset  POST api.example.test/jobs  (in the baseline)")

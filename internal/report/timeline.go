@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -43,12 +44,12 @@ const (
 )
 
 // timeline gives the events of the trial behind a result, if it has one.
-func (r *Report) timeline(result Result) []event {
+func (r *Report) timeline(result gate.Result) []event {
 	h := r.historyOf(result)
 	if h == nil {
 		return nil
 	}
-	events := slices.Concat(callEvents(h), r.requestEvents(h), frameEvents(h))
+	events := slices.Concat(callEvents(h), r.requestEvents(h), r.frameEvents(h))
 	for _, refusal := range h.Refusals {
 		events = append(events, event{At: refusal.At, Kind: requestEvent, Text: fmt.Sprintf("connect to port %d", refusal.Port),
 			Outcome: "refused", Reply: "refused", Replied: refusal.At, Faulted: true})
@@ -66,7 +67,7 @@ func (r *Report) timeline(result Result) []event {
 
 	origin := originOf(h)
 	if result.Check == "server.stdout" { // the line may have been written at start-up
-		for _, e := range frameEvents(h) {
+		for _, e := range r.frameEvents(h) {
 			origin = min(origin, e.At)
 		}
 	}
@@ -88,14 +89,13 @@ func originOf(h *history.History) time.Duration {
 }
 
 // stepsOf says what the trial behind a result was to do, and which attempt is shown if it had several.
-func (r *Report) stepsOf(result Result) string {
+func (r *Report) stepsOf(result gate.Result) string {
 	h := r.historyOf(result)
 	if h == nil || len(h.Steps) < 2 { // the timeline shows a lone call
 		return ""
 	}
 	text := oneLine(h.Steps.String())
-	attempts := where(r.trials[result.Tool], func(other *history.History) bool { return other.Scenario == h.Scenario && other.Route == h.Route })
-	if len(attempts) > 1 {
+	if attempts := r.Trials.Attempts(result.Result); len(attempts) > 1 {
 		text += fmt.Sprintf(" (attempt %d of %d)", h.Attempt, len(attempts))
 	}
 	return text
@@ -143,7 +143,7 @@ func resultEvent(call history.Call) event {
 
 func (r *Report) requestEvents(h *history.History) []event {
 	var events []event
-	tool, tolerance := r.tool(h.Tool), r.Run.Settings.Thresholds.Tolerance
+	tool, tolerance := r.Trials.Tool(h.Tool), r.Run.Settings.Thresholds.Tolerance
 	type write struct {
 		call  int
 		route history.Route
@@ -215,13 +215,15 @@ func outcomeOf(x history.Exchange, committedBefore bool) string {
 	return reply
 }
 
-func frameEvents(h *history.History) []event {
+func (r *Report) frameEvents(h *history.History) []event {
 	var events []event
 	for _, frame := range h.Frames {
 		e := event{At: frame.At, Kind: serverEvent}
 		switch {
 		case frame.Type == history.Progress:
 			e.Kind, e.Text = progressEvent, fmt.Sprintf("progress %g, token %s", frame.Progress, clip(oneLine(cmp.Or(frame.Token, "missing")), 24))
+		case frame.Type == history.Stray && r.Run.Server.Transport == "http":
+			e.Text = "sent in an HTTP response: " + excerpt(frame.Raw)
 		case frame.Type == history.Stray:
 			e.Text = "wrote on stdout: " + excerpt(frame.Raw)
 		case frame.Violation != "":

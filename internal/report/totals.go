@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/gap"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -21,7 +22,7 @@ type counts struct {
 	Blocking     int `json:"blocking"`
 }
 
-func count(results []Result) counts {
+func count(results []gate.Result) counts {
 	var c counts
 	for _, result := range results {
 		switch result.Verdict {
@@ -49,11 +50,11 @@ func count(results []Result) counts {
 // checkCounts counts each check once, under its worst verdict on any tool. A count of results would overstate
 // the evidence, since one check has a result for every trial.
 func (r *Report) checkCounts() counts {
-	var verdicts []Result
-	for _, results := range group(r.Results, func(result Result) string { return result.Check }) {
+	var verdicts []gate.Result
+	for _, results := range group(r.Results, func(result gate.Result) string { return result.Check }) {
 		// A tool that could not be tested is named as a gap, and does not undo what the others showed.
-		if slices.ContainsFunc(results, Result.judged) {
-			results = where(results, func(result Result) bool { return !r.explainedByGap(result) })
+		if slices.ContainsFunc(results, gate.Result.Judged) {
+			results = where(results, func(result gate.Result) bool { return !r.explainedByGap(result) })
 		}
 		verdicts = append(verdicts, worst(results))
 	}
@@ -88,7 +89,7 @@ func (r *Report) coverage() coverage {
 	needsUpstream := gap.NeedsUpstream(r.Run)
 	judged, applies := map[string]bool{}, map[string]bool{}
 	for _, result := range r.Results {
-		judged[result.Tool] = judged[result.Tool] || result.judged()
+		judged[result.Tool] = judged[result.Tool] || result.Judged()
 		applies[result.Tool] = applies[result.Tool] || result.Verdict != check.Skip
 	}
 	c := coverage{Listed: len(r.Run.Server.Listed), Selected: len(r.Run.Tools)}
@@ -96,7 +97,7 @@ func (r *Report) coverage() coverage {
 		// A tool that never met a fault has not been tested by passing the few checks that need none,
 		// unless those are all that was asked for.
 		switch {
-		case r.gapOf[tool.Name].untested():
+		case r.GapOf(tool.Name).Untested():
 		case judged[tool.Name] && (tool.Reached || !needsUpstream):
 			c.Tested++
 		case !applies[tool.Name] || gap.Local(tool):

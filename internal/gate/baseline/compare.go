@@ -2,144 +2,188 @@ package baseline
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/check"
-	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/gate/gap"
 )
 
-// Accepts returns the entry that covers a result. An accepted warning does not cover a failure.
-func (f *File) Accepts(result check.Result) (Entry, bool) {
-	if severity := result.Verdict.Severity(); severity > 0 {
-		for _, entry := range f.Findings {
-			if entry.key() == (key{result.Check, result.Tool}) {
-				return entry, severity <= entry.Verdict.Severity()
-			}
+// Comparison holds a baseline against how the server behaves now.
+type Comparison struct {
+	// before is the baseline under today's names.
+	before  *File
+	now     *Observed
+	renames []Change
+	known   map[string]bool
+	tools   map[string]Tool
+	entries map[subject][]Entry
+	// warned holds the checks that have a warning or a failure on any tool of the baseline.
+	warned map[string]bool
+}
+
+// Compare holds the baseline against a later run or baseline.
+func (f *File) Compare(now *Observed) *Comparison {
+	c := &Comparison{now: now, entries: map[subject][]Entry{}, warned: map[string]bool{}}
+	c.before, c.renames = f.follow(now)
+	c.known, c.tools = setOf(c.before.names()), c.before.toolsByName()
+	for _, entry := range c.before.Findings {
+		c.entries[entry.subject()] = append(c.entries[entry.subject()], entry)
+		c.warned[entry.Check] = c.warned[entry.Check] || entry.Verdict.Severity() >= check.Warn.Severity()
+	}
+	return c
+}
+
+// Accepts reports whether the run's result with this index is no worse than the baseline, and gives the entry's reason.
+func (c *Comparison) Accepts(result int) (reason string, accepted bool) {
+	return c.accepts(c.now.outcomes[result])
+}
+
+func (c *Comparison) accepts(found outcome) (reason string, accepted bool) {
+	if found.Verdict.Severity() == 0 {
+		return "", false
+	}
+	entry, listed := c.entryFor(found)
+	return entry.Reason, listed || found.Verdict == check.Warn && c.before.RecordsAll() && c.expected(found)
+}
+
+// entryFor returns the entry that accepts a finding. An accepted warning does not cover a failure.
+func (c *Comparison) entryFor(found outcome) (Entry, bool) {
+	for _, entry := range c.entries[found.subject()] {
+		if c.covers(entry, found) && found.Verdict.Severity() <= entry.Verdict.Severity() {
+			return entry, true
 		}
 	}
 	return Entry{}, false
 }
 
-// Drift is one difference between a run and the baseline. Check is empty if it concerns the tool as a whole.
-type Drift struct {
-	Kind    DriftKind `json:"kind"`
-	Check   string    `json:"check,omitempty"`
-	Tool    string    `json:"tool"`
-	Message string    `json:"message"`
+// covers reports whether an entry is about a finding, whatever their verdicts.
+func (c *Comparison) covers(entry Entry, found outcome) bool {
+	switch {
+	case entry.Scenario != "" && entry.Scenario != found.Scenario:
+		return false
+	case entry.Route != "":
+		return slices.Contains(found.routes, entry.Route)
+	}
+	anyRoute := !c.before.RecordsAll() || len(c.tools[entry.Tool].requests()) == 0
+	return anyRoute || len(found.routes) == 0 || c.onKnownRoute(found)
 }
 
-// DriftKind says how a run differs from the baseline.
-type DriftKind string
+func (c *Comparison) onKnownRoute(found outcome) bool {
+	recorded := c.tools[found.Tool].requests()
+	return slices.ContainsFunc(found.routes, func(route string) bool { return slices.Contains(recorded, route) })
+}
 
-// The kinds of drift.
-const (
-	// Stale is an accepted finding or gap that is gone.
-	Stale DriftKind = "stale"
-	// Lost is a tool that is gone, or that no longer gets as far as it did without faults.
-	Lost DriftKind = "lost"
-	// Untested is a gap that the baseline does not accept.
-	Untested DriftKind = "untested"
-)
+// expected reports whether a warning that has no entry says nothing new of the server.
+func (c *Comparison) expected(found outcome) bool {
+	standIn := subject{found.Check, c.tools[found.Tool].StandIn}
+	newRoute := len(found.routes) > 0 && !c.onKnownRoute(found)
+	switch {
+	case !c.known[found.Tool]:
+		return found.advice && c.warned[found.Check]
+	case found.advice && newRoute:
+		return len(c.entries[found.subject()]) > 0
+	}
+	// The baseline's run may have left this tool's trial to its stand-in, which had the warning.
+	return len(c.entries[standIn]) > 0 && c.now.tools[found.Tool].StandIn != standIn.tool
+}
 
-// Drift lists how a complete run differs from the baseline. It ignores entries that the run did not test.
-func (f *File) Drift(run *history.Run, results []check.Result) []Drift {
-	seen := observe(run, results)
-	var drift []Drift
-	for _, entry := range f.Findings {
-		if why := seen.stale(entry); why != "" {
-			drift = append(drift, Drift{Kind: Stale, Check: entry.Check, Tool: entry.Tool, Message: why})
+// Changes lists the differences by kind. Findings fail the gate from the verdict failOn up. If the run did not end, only
+// what it saw is listed, and not what it missed.
+func (c *Comparison) Changes(failOn check.Verdict, ended bool) []Change {
+	changes := slices.Concat(c.newFindings(failOn), c.renames, c.newHosts())
+	if ended {
+		changes = slices.Concat(changes, c.oldFindings(), c.toolChanges(), c.goneHosts())
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return cmp.Or(slices.Index(Kinds, a.Kind)-slices.Index(Kinds, b.Kind), b.Verdict.Severity()-a.Verdict.Severity())
+	})
+	return changes
+}
+
+var verbs = map[check.Verdict]string{check.Fail: "fails", check.Warn: "warns", check.Inconclusive: "is inconclusive"}
+
+func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
+	listed := map[Change]bool{}
+	for _, found := range c.now.outcomes {
+		blocks := found.Verdict.Severity() >= failOn.Severity()
+		recorded := found.Verdict == check.Warn && c.before.RecordsAll()
+		if _, accepted := c.accepts(found); accepted || !blocks && !recorded {
+			continue
+		}
+		change := Change{
+			Kind: Worse, Check: found.Check, Verdict: found.Verdict, Tool: found.Tool, Scenario: found.ownScenario(),
+			Message: "It " + verbs[found.Verdict] + " now.", Blocks: blocks,
+		}
+		if len(found.routes) == 1 {
+			change.Route = found.routes[0]
+		}
+		milder := slices.IndexFunc(c.entries[found.subject()], func(entry Entry) bool { return c.covers(entry, found) })
+		switch {
+		case milder >= 0 && c.entries[found.subject()][milder].Verdict == check.Warn:
+			change.Message = "It used to warn, and fails now."
+		case !c.known[found.Tool] && len(c.known) > 0:
+			change.Message = "It " + verbs[found.Verdict] + " on a new tool."
+		case c.AcceptsGap(gap.Gap{Tool: found.Tool, Cause: gap.NotReached}):
+			change.Message = "It " + verbs[found.Verdict] + " on a tool that was not tested before."
+		}
+		if !listed[change] {
+			changes, listed[change] = append(changes, change), true
 		}
 	}
-	return append(drift, f.toolDrift(seen)...)
+	return changes
 }
 
-// Updated returns a baseline that accepts the findings of a complete run, from the verdict failOn up. Entries keep
-// their reasons, and those that the run did not test stay as they are.
-func (f *File) Updated(run *history.Run, results []check.Result, failOn check.Verdict) *File {
-	seen := observe(run, results)
-	entries, reasons := map[key]Entry{}, map[key]string{}
-	for _, entry := range f.Findings {
-		reasons[entry.key()] = entry.Reason
-		if seen.stale(entry) == "" {
-			entries[entry.key()] = entry
+// oldFindings lists the entries that no longer hold. Those of a tool that is gone are left to toolChanges.
+func (c *Comparison) oldFindings() (changes []Change) {
+	for _, entry := range c.before.Findings {
+		change := Change{
+			Kind: Better, Check: entry.Check, Verdict: entry.Verdict, Tool: entry.Tool, Route: entry.Route,
+			Scenario: entry.Scenario, Message: c.improvement(entry),
+		}
+		switch {
+		case c.now.gone(entry.Tool):
+		case c.unknownCheck(entry):
+			change.Kind, change.Message = Gone, "There is no such check."
+			changes = append(changes, change.blocking(Stale))
+		case change.Message != "" && entry.Verdict == check.Fail:
+			changes = append(changes, change.blocking(Stale))
+		case change.Message != "":
+			changes = append(changes, change)
 		}
 	}
-	for _, result := range results {
-		at := key{result.Check, result.Tool}
-		if severity := result.Verdict.Severity(); severity >= failOn.Severity() && severity > entries[at].Verdict.Severity() {
-			entries[at] = Entry{Check: result.Check, Tool: result.Tool, Verdict: result.Verdict, Reason: reasons[at]}
-		}
-	}
-
-	updated := &File{Format: Format, Findings: slices.SortedFunc(maps.Values(entries), func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(a.Check, b.Check), cmp.Compare(a.Tool, b.Tool))
-	})}
-	updated.Gaps, updated.Working = f.updatedTools(seen)
-	return updated
+	return changes
 }
 
-// observed is a run with its tools and results indexed.
-type observed struct {
-	*history.Run
-	tools   map[string]history.Tool
-	results map[key][]check.Result
+func (c *Comparison) unknownCheck(entry Entry) bool {
+	_, exists := check.ByID(entry.Check)
+	return !exists && !c.now.sharded && c.now.filter.Tool(entry.Tool) && c.now.filter.Check(entry.Check)
 }
 
-func observe(run *history.Run, results []check.Result) observed {
-	seen := observed{Run: run, tools: map[string]history.Tool{}, results: map[key][]check.Result{}}
-	for _, tool := range run.Tools {
-		seen.tools[tool.Name] = tool
-	}
-	for _, result := range results {
-		at := key{result.Check, result.Tool}
-		seen.results[at] = append(seen.results[at], result)
-	}
-	return seen
-}
-
-func (o observed) sharded() bool { return o.Settings.Shard.Count > 1 }
-
-// stale says why an entry should be removed. It is empty unless the run proves that it should.
-func (o observed) stale(entry Entry) string {
-	filter := o.Settings.Filter
-	if o.sharded() || !filter.Tool(entry.Tool) || !filter.Check(entry.Check) {
-		return ""
-	}
-	if _, known := check.ByID(entry.Check); !known {
-		return "There is no such check."
-	}
-	if !slices.Contains(o.Server.Listed, entry.Tool) {
-		return "The server no longer lists this tool."
-	}
-	if len(filter.Scenarios) > 0 || o.Exploration != nil || o.Settings.Quick || o.sampledAway(entry) {
+// improvement says why an entry should be removed. It is empty unless the run proves that it should.
+func (c *Comparison) improvement(entry Entry) string {
+	if !c.now.settles(entry) {
 		return ""
 	}
 	verdicts := map[check.Verdict]bool{}
-	for _, result := range o.results[entry.key()] {
-		if result.Verdict.Severity() >= entry.Verdict.Severity() {
+	for _, one := range c.now.about(entry) {
+		if one.Verdict.Severity() >= entry.Verdict.Severity() {
 			return ""
 		}
-		verdicts[result.Verdict] = true
+		verdicts[one.Verdict] = true
 	}
+	tool := c.now.tools[entry.Tool]
+	dropped := slices.Contains(without(c.tools[entry.Tool].requests(), tool.requests()), entry.Route)
 	switch {
-	case verdicts[check.Inconclusive]: // the finding may be in the trial that could not be judged
+	case tool.gap.Untested():
 		return ""
+	case dropped && tool.Succeeded && !c.now.oldFormat():
+		return "The tool no longer makes this request."
 	case verdicts[check.Warn]:
 		return "It no longer fails, and only warns."
 	case verdicts[check.Pass]:
 		return "It passes now."
+	case c.now.file != nil:
+		return "It is no longer found."
 	}
 	return ""
-}
-
-// sampledAway reports whether sampling may have hidden the finding: the tool's stand-in has it, in a scenario that the
-// tool itself did not run.
-func (o observed) sampledAway(entry Entry) bool {
-	standIn := o.tools[entry.Tool].StandIn
-	return standIn != "" && slices.ContainsFunc(o.results[key{entry.Check, standIn}], func(theirs check.Result) bool {
-		return theirs.Verdict.Severity() > 0 && !slices.ContainsFunc(o.results[entry.key()], func(ours check.Result) bool {
-			return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip
-		})
-	})
 }

@@ -1,17 +1,30 @@
 package baseline
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"pgregory.net/rapid"
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 )
 
-const once = "mutation.once"
+const (
+	once = "mutation.once"
+	me   = "GET api.test/me"
+)
+
+func entry(id, tool string, verdict check.Verdict, reason string) Entry {
+	return Entry{Check: id, Tool: tool, Verdict: verdict, Reason: reason}
+}
+
+// drift returns the changes that fail the gate and are not findings.
+func drift(file *File, run *history.Run, results []check.Result) []Change {
+	changes := file.Compare(Observe(run, results)).Changes(check.Fail, true)
+	return slices.DeleteFunc(changes, func(c Change) bool { return c.Drift == "" })
+}
 
 func twoTools() *history.Run {
 	return &history.Run{
@@ -25,7 +38,7 @@ func result(id, tool, scenario string, verdict check.Verdict) check.Result {
 }
 
 func TestAccepts(t *testing.T) {
-	file := &File{Findings: []Entry{{once, "a", check.Fail, ""}, {once, "b", check.Warn, ""}}}
+	file := &File{Findings: []Entry{entry(once, "a", check.Fail, ""), entry(once, "b", check.Warn, "")}}
 	for finding, want := range map[check.Result]bool{
 		result(once, "a", "any", check.Fail):         true,
 		result(once, "a", "", check.Warn):            true,
@@ -35,7 +48,7 @@ func TestAccepts(t *testing.T) {
 		result(once, "c", "", check.Fail):            false,
 		result("retry.bounded", "a", "", check.Fail): false,
 	} {
-		_, accepted := file.Accepts(finding)
+		_, accepted := file.Compare(Observe(twoTools(), []check.Result{finding})).Accepts(0)
 		assert.Equal(t, want, accepted, "%+v", finding)
 	}
 }
@@ -76,53 +89,31 @@ func TestStaleEntries(t *testing.T) {
 			}
 			c.entry.Verdict = check.Fail
 			file := &File{Findings: []Entry{c.entry}}
-			drift, updated := file.Drift(run, c.results), file.Updated(run, c.results, check.Fail)
+			drifted, updated := drift(file, run, c.results), file.Updated(Observe(run, c.results), check.Fail)
 			if c.want == "" {
-				assert.Empty(t, drift)
+				assert.Empty(t, drifted)
 				assert.Contains(t, updated.Findings, c.entry)
 				return
 			}
-			require.Len(t, drift, 1)
-			assert.Contains(t, drift[0].Message, c.want)
+			require.Len(t, drifted, 1)
+			assert.Contains(t, drifted[0].Message, c.want)
 			assert.NotContains(t, updated.Findings, c.entry)
 		})
 	}
 }
 
 func TestUpdateSortsAndKeepsReasons(t *testing.T) {
-	file := &File{Findings: []Entry{{"retry.bounded", "b", check.Fail, "next quarter"}, {once, "b", check.Warn, "no keys"}}}
-	updated := file.Updated(twoTools(), []check.Result{
+	file := &File{Findings: []Entry{entry("retry.bounded", "b", check.Fail, "next quarter"), entry(once, "b", check.Warn, "no keys")}}
+	updated := file.Updated(Observe(twoTools(), []check.Result{
 		result("retry.bounded", "b", "x", check.Fail),
 		result(once, "b", "x", check.Fail),
 		result(once, "a", "x", check.Warn),
 		result(once, "a", "y", check.Fail),
-		result("retry.transient", "a", "x", check.Warn),
-	}, check.Fail)
+		result("retry.transient", "a", "x", check.Inconclusive),
+	}), check.Fail)
 	assert.Equal(t, []Entry{
-		{once, "a", check.Fail, ""},
-		{once, "b", check.Fail, "no keys"},
-		{"retry.bounded", "b", check.Fail, "next quarter"},
+		entry(once, "a", check.Fail, ""),
+		entry(once, "b", check.Fail, "no keys"),
+		entry("retry.bounded", "b", check.Fail, "next quarter"),
 	}, updated.Findings)
-}
-
-func TestAnUpdatedBaselinePassesItsRun(t *testing.T) {
-	findings := []check.Verdict{check.Fail, check.Warn, check.Inconclusive}
-	anyResult := rapid.Custom(func(t *rapid.T) check.Result {
-		return result(rapid.SampledFrom([]string{once, "retry.bounded"}).Draw(t, "check"),
-			rapid.SampledFrom([]string{"a", "b"}).Draw(t, "tool"), "x",
-			rapid.SampledFrom(append(findings, check.Pass, check.Skip)).Draw(t, "verdict"))
-	})
-	rapid.Check(t, func(t *rapid.T) {
-		run, failOn := twoTools(), rapid.SampledFrom(findings).Draw(t, "failOn")
-		old := (&File{}).Updated(run, rapid.SliceOf(anyResult).Draw(t, "before"), rapid.SampledFrom(findings).Draw(t, "failOn before"))
-		results := rapid.SliceOf(anyResult).Draw(t, "today")
-		file := old.Updated(run, results, failOn)
-
-		require.Empty(t, file.Drift(run, results))
-		for _, r := range results {
-			_, accepted := file.Accepts(r)
-			require.True(t, accepted || r.Verdict.Severity() < failOn.Severity(), "%+v", r)
-		}
-		require.Equal(t, file, file.Updated(run, results, failOn))
-	})
 }

@@ -1,16 +1,14 @@
-// Package baseline keeps the findings and gaps that a project has accepted for now, and says when they are out of date.
+// Package baseline records how a server behaved, and says what has changed since.
 package baseline
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -19,36 +17,58 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/gate/gap"
+	"github.com/mcpconform/conform/internal/gate/hosts"
 )
 
 // Format is the version of the baseline files that conform writes.
-const Format = 2
+const Format = 3
 
 // maxFileBytes leaves 32 KiB for each of 500 tools.
 const maxFileBytes = 16 << 20
 
 // File is a baseline. The zero value accepts nothing.
 type File struct {
-	// Format is that of the file that was read. Format 1 lists no gaps, so it cannot tell a new gap from an old one.
-	Format   int     `json:"format"`
-	Findings []Entry `json:"findings"`
-	Gaps     []Gap   `json:"gaps"`
+	// Format is that of the file that was read. Format 1 lists no gaps, and formats 1 and 2 list neither hosts nor
+	// all warnings, so they cannot tell a new one from an old one.
+	Format int
+	// Server is the name that the server gives itself.
+	Server   string
+	Findings []Entry
+	Gaps     []Gap
+	Hosts    []hosts.Contact
 	// Working records what each tool did without faults. A tool that stops working has no findings, and would otherwise
 	// pass.
-	Working []Tool `json:"tools"`
+	Working []Tool
 }
 
 // Entry accepts the findings of one check on one tool, up to the severity of Verdict.
 type Entry struct {
-	Check   string        `json:"check"`
-	Tool    string        `json:"tool"`
-	Verdict check.Verdict `json:"verdict"`
-	Reason  string        `json:"reason"`
+	Check string `json:"check"`
+	Tool  string `json:"tool,omitempty"`
+	// Route is empty for all the requests that the baseline records of the tool, and for a call with no fault.
+	Route string `json:"route,omitempty"`
+	// Scenario is set for a user's own expectation.
+	Scenario string        `json:"scenario,omitempty"`
+	Verdict  check.Verdict `json:"verdict"`
+	// Advice marks a warning that most servers get.
+	Advice bool `json:"advice,omitempty"`
+	// Explored says that only an exploration has found it, so that a run which does not proves nothing.
+	Explored bool   `json:"explored,omitempty"`
+	Reason   string `json:"reason"`
 }
 
-type key struct{ check, tool string }
+// subject is one check on one tool.
+type subject struct{ check, tool string }
 
-func (e Entry) key() key { return key{e.Check, e.Tool} }
+func (e Entry) subject() subject { return subject{e.Check, e.Tool} }
+
+// place is what an entry is about. A file has one entry for each.
+type place struct {
+	subject
+	route, scenario string
+}
+
+func (e Entry) place() place { return place{e.subject(), e.Route, e.Scenario} }
 
 // Gap accepts that a tool is not tested in full.
 type Gap struct {
@@ -62,8 +82,34 @@ type Tool struct {
 	Name      string `json:"tool"`
 	Reached   bool   `json:"reached"`
 	Succeeded bool   `json:"succeeded"`
-	// Writes are its routes that change something.
+	// Reads and Writes are its routes, by whether they change something.
+	Reads  []string `json:"reads,omitempty"`
 	Writes []string `json:"writes,omitempty"`
+	// StandIn is the tool that ran some scenarios in its place, in a run that sampled.
+	StandIn string `json:"standIn,omitempty"`
+}
+
+func (t Tool) requests() []string {
+	return slices.Sorted(slices.Values(slices.Concat(t.Reads, t.Writes)))
+}
+
+// RecordsAll reports whether the file holds every warning and host of its run, so that any other is new.
+func (f *File) RecordsAll() bool { return f.Format >= 3 }
+
+// Unsampled returns globs of the tools that must get every scenario, for a run to try what the baseline's run did.
+func (f *File) Unsampled() []string {
+	if f.RecordsAll() {
+		if slices.ContainsFunc(f.Working, func(tool Tool) bool { return tool.StandIn != "" }) {
+			return nil
+		}
+		return []string{"*"}
+	}
+	var tools []string
+	for _, entry := range f.Findings {
+		tools = append(tools, entry.Tool)
+	}
+	slices.Sort(tools)
+	return slices.Compact(tools)
 }
 
 // Load reads a baseline file of any format.
@@ -101,44 +147,4 @@ func Update(ctx context.Context, path string, change func(*File) *File) (before,
 	}
 	after = change(before)
 	return before, after, renameio.WriteFile(path, after.encode(), 0o644)
-}
-
-// encode writes one entry per line, so that diffs are readable and an entry is easy to delete.
-func (f *File) encode() []byte {
-	return fmt.Appendf(nil, "{\n  \"format\": %d,\n  \"findings\": %s,\n  \"gaps\": %s,\n  \"tools\": %s\n}\n",
-		Format, lines(f.Findings), lines(f.Gaps), lines(f.Working))
-}
-
-func lines[T Entry | Gap | Tool](items []T) string {
-	if len(items) == 0 {
-		return "[]"
-	}
-	encoded := make([]string, len(items))
-	for i, item := range items {
-		var line strings.Builder
-		encoder := json.NewEncoder(&line)
-		encoder.SetEscapeHTML(false)
-		_ = encoder.Encode(item) // strings and booleans always encode
-		encoded[i] = strings.TrimSpace(line.String())
-	}
-	return "[\n    " + strings.Join(encoded, ",\n    ") + "\n  ]"
-}
-
-// Beyond returns the findings and gaps that f accepts and other does not.
-func (f *File) Beyond(other *File) ([]Entry, []Gap) {
-	return without(f.Findings, other.Findings), without(f.Gaps, other.Gaps)
-}
-
-func without[T comparable](all, others []T) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(others, item) })
-}
-
-// Tools names the tools that have an accepted finding, sorted.
-func (f *File) Tools() []string {
-	var tools []string
-	for _, entry := range f.Findings {
-		tools = append(tools, entry.Tool)
-	}
-	slices.Sort(tools)
-	return slices.Compact(tools)
 }

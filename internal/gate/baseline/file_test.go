@@ -26,14 +26,17 @@ func stored(t *testing.T, name string) string {
 
 func TestEveryFormatOpensAsUsersSaveIt(t *testing.T) {
 	findings := []Entry{
-		{"mutation.once", "create_job", check.Fail, "The API has no keys <yet> & we wait for them."},
-		{"retry.transient", "get_job", check.Warn, ""},
+		entry("mutation.once", "create_job", check.Fail, "The API has no keys <yet> & we wait for them."),
+		entry("retry.transient", "get_job", check.Warn, ""),
 	}
 	for name, want := range map[string]*File{
 		"format-1.json": {Format: 1, Findings: findings, Working: []Tool{{Name: "create_job", Reached: true}, {Name: "get_job", Reached: true}}},
 		"format-2.json": {Format: 2, Findings: findings,
-			Gaps:    []Gap{{"export_jobs", gap.NotCaptured, "It speaks SFTP."}, {"get_job", gap.NoSuccess, ""}},
-			Working: []Tool{{"create_job", true, true, []string{"POST api.example.test/jobs"}}, {"get_job", true, false, nil}}},
+			Gaps: []Gap{{"export_jobs", gap.NotCaptured, "It speaks SFTP."}, {"get_job", gap.NoSuccess, ""}},
+			Working: []Tool{
+				{Name: "create_job", Reached: true, Succeeded: true, Writes: []string{"POST api.example.test/jobs"}},
+				{Name: "get_job", Reached: true},
+			}},
 	} {
 		text := stored(t, name)
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
@@ -48,14 +51,15 @@ func TestEveryFormatOpensAsUsersSaveIt(t *testing.T) {
 			require.NoError(t, err, "%s, %s", name, how)
 			assert.Equal(t, want, file, "%s, %s", name, how)
 		}
-		assert.Equal(t, []string{"create_job", "get_job"}, want.Tools())
+		assert.Equal(t, []string{"create_job", "get_job"}, want.Unsampled())
 	}
 }
 
 func TestTheCurrentFormatIsRewrittenUnchanged(t *testing.T) {
-	file, err := Load("testdata/format-2.json")
+	file, err := Load("testdata/format-3.json")
 	require.NoError(t, err)
-	assert.Equal(t, stored(t, "format-2.json"), string(file.encode()))
+	assert.Equal(t, stored(t, "format-3.json"), string(file.encode()))
+	assert.Len(t, file.Findings, 5, "the shared entry stands for two tools")
 }
 
 func TestBadFilesAreNamed(t *testing.T) {
@@ -72,7 +76,14 @@ func TestBadFilesAreNamed(t *testing.T) {
 		{`{"format":1} {"format":1}`, "after top-level value"},
 		{`[]`, "not a baseline: the file holds a list"},
 		{`{}`, `it has no "format"`},
-		{`{"format":3,"new":true}`, `"format" is 3`},
+		{`{"format":4,"new":true}`, `"format" is 4`},
+		{`{"format":2,"findings":[{"check":"a","tool":"t","route":"r"}]}`, `the key "route" does not belong`},
+		{`{"format":3,"findings":[{"check":"a","tools":"most"}]}`, `finding 1 needs either a "tool", or "tools":"all"`},
+		{`{"format":3,"findings":[{"check":"a","tool":"t","except":["u"]}]}`, `finding 1 needs either`},
+		{`{"format":3,"findings":[{"check":"a","tool":7}]}`, `"findings.tool" has a number`},
+		{`{"format":3,"hosts":[{}]}`, "host 1 needs"},
+		{`{"format":3,"hosts":[{"host":"h","when":["often"]}]}`, `host 1 has ["often"]`},
+		{`{"format":3,"hosts":[{"host":"h"},{"host":"h"}]}`, "host 2 repeats"},
 		{`{"format":"2"}`, `line 1: "format" has text where it needs a whole number`},
 		{`{"format":1.5}`, `"format" has the number 1.5 where it needs a whole number`},
 		{"{\"format\":2,\n\"findings\":{}}", `line 2: "findings" has an object where it needs a list`},
@@ -104,7 +115,7 @@ func TestUpdateWritesThroughALink(t *testing.T) {
 	target, link := filepath.Join(dir, "shared.json"), filepath.Join(dir, "baseline.json")
 	require.NoError(t, os.WriteFile(target, []byte(`{"format":1}`), 0o600))
 	require.NoError(t, os.Symlink(target, link))
-	_, _, err := Update(t.Context(), link, func(file *File) *File { return file.Updated(twoTools(), nil, check.Fail) })
+	_, _, err := Update(t.Context(), link, func(file *File) *File { return file.Updated(Observe(twoTools(), nil), check.Fail) })
 	require.NoError(t, err)
 
 	saved, err := Load(target)
@@ -117,12 +128,16 @@ func TestShardsThatUpdateAtOnceLoseNothing(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "baseline.json")
 	var group sync.WaitGroup
+	var listed []string
 	for i := range shards {
+		listed = append(listed, fmt.Sprint("tool_", i))
+	}
+	for i, tool := range listed {
 		group.Go(func() {
-			tool := fmt.Sprint("tool_", i)
 			run := &history.Run{Tools: []history.Tool{working(tool)}, Settings: history.Settings{Shard: history.Shard{Index: i + 1, Count: shards}}}
+			run.Server.Listed = listed
 			_, _, err := Update(t.Context(), path, func(file *File) *File {
-				return file.Updated(run, []check.Result{result(once, tool, "x", check.Fail)}, check.Fail)
+				return file.Updated(Observe(run, []check.Result{result(once, tool, "x", check.Fail)}), check.Fail)
 			})
 			assert.NoError(t, err)
 		})
@@ -152,6 +167,7 @@ func FuzzWhatParsesSurvivesRewriting(f *testing.F) {
 	f.Add(`{"format":1,"findings":[{"check":"a","tool":"t\n\"\u2028","reason":"é"}],"reached":["t"]}`)
 	f.Add(`{"format":2,"gaps":[{"tool":"t","gap":"no success"}],"tools":[{"tool":"t","writes":["POST a/b"]}]}`)
 	f.Add(`{"format":1,"reached":["", "t", "t"]}`)
+	f.Add(`{"format":3,"findings":[{"check":"a","tools":"all"}],"tools":[{"tool":"t","reached":true},{"tool":"u","reached":true}]}`)
 	f.Add("\ufeff{\"format\":1")
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := parse([]byte(text))

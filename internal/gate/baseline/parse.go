@@ -12,22 +12,8 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/gate/gap"
+	"github.com/mcpconform/conform/internal/gate/hosts"
 )
-
-// format1 is a baseline as the first release wrote it.
-type format1 struct {
-	Format   int      `json:"format"`
-	Findings []Entry  `json:"findings"`
-	Reached  []string `json:"reached"`
-}
-
-func (old format1) migrate() *File {
-	file := &File{Format: old.Format, Findings: old.Findings}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(old.Reached))) {
-		file.Working = append(file.Working, Tool{Name: name, Reached: true})
-	}
-	return file
-}
 
 func parse(data []byte) (*File, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
@@ -40,27 +26,32 @@ func parse(data []byte) (*File, error) {
 	if err := json.Unmarshal(data, &version); err != nil {
 		return nil, explain(data, err)
 	}
-	var err error
-	file := &File{}
+	var stored layout
 	switch {
 	case version.Format == nil:
 		return nil, errors.New(`not a baseline: it has no "format"`)
 	case *version.Format == 1:
-		var old format1
-		err = decodeStrictly(data, &old)
-		file = old.migrate()
+		stored = &format1{}
+	case *version.Format == 2:
+		stored = &format2{}
 	case *version.Format == Format:
-		err = decodeStrictly(data, file)
+		stored = &format3{}
 	default:
-		return nil, fmt.Errorf(`"format" is %d, and this version of conform reads baselines of formats 1 to %d`, *version.Format, Format)
+		return nil, fmt.Errorf(`"format" is %d, and this version of conform reads baselines of formats 1 to %d`,
+			*version.Format, Format)
 	}
-	if err != nil {
+	if err := decodeStrictly(data, stored); err != nil {
 		return nil, explain(data, err)
+	}
+	file, err := stored.file()
+	if err != nil {
+		return nil, err
 	}
 	for i := range file.Findings {
 		file.Findings[i].Verdict = cmp.Or(file.Findings[i].Verdict, check.Fail)
 	}
-	if err := cmp.Or(validateFindings(file.Findings), validateGaps(file.Gaps), validateTools(file.Working)); err != nil {
+	err = cmp.Or(validateFindings(file.Findings), validateGaps(file.Gaps), validateHosts(file.Hosts), validateTools(file.Working))
+	if err != nil {
 		return nil, err
 	}
 	return file, nil
@@ -117,8 +108,9 @@ func explain(data []byte, err error) error {
 		if mismatch.Field == "" {
 			return fmt.Errorf("not a baseline: the file holds %s, and a baseline is an object", given[mismatch.Value])
 		}
+		field := strings.Replace(mismatch.Field, ".Entry.", ".", 1) // an embedded struct, which the file does not show
 		return fmt.Errorf("line %d: %q has %s where it needs %s",
-			lineAt(data, mismatch.Offset), mismatch.Field, cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
+			lineAt(data, mismatch.Offset), field, cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
 	}
 	// encoding/json has no type for this error.
 	if unknown, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
@@ -145,17 +137,17 @@ func explainSyntax(data []byte, err *json.SyntaxError) error {
 }
 
 func validateFindings(findings []Entry) error {
-	seen := map[key]bool{}
+	seen := map[place]bool{}
 	for i, entry := range findings {
 		switch {
 		case entry.Check == "" || entry.Tool == "":
 			return fmt.Errorf(`finding %d needs a "check" and a "tool"`, i+1)
 		case entry.Verdict.Severity() == 0:
 			return fmt.Errorf("finding %d has the verdict %q: use fail, warn or inconclusive", i+1, entry.Verdict)
-		case seen[entry.key()]:
+		case seen[entry.place()]:
 			return fmt.Errorf("finding %d repeats %q on %q: remove one of the two", i+1, entry.Check, entry.Tool)
 		}
-		seen[entry.key()] = true
+		seen[entry.place()] = true
 	}
 	return nil
 }
@@ -172,6 +164,23 @@ func validateGaps(gaps []Gap) error {
 			return fmt.Errorf("gap %d repeats %q: remove one of the two", i+1, accepted.Tool)
 		}
 		seen[accepted.Tool] = true
+	}
+	return nil
+}
+
+func validateHosts(contacts []hosts.Contact) error {
+	seen := map[string]bool{}
+	for i, contact := range contacts {
+		unknown := func(when hosts.When) bool { return !slices.Contains(hosts.Occasions, when) }
+		switch {
+		case contact.Host == "":
+			return fmt.Errorf(`host %d needs a name in "host"`, i+1)
+		case slices.ContainsFunc(contact.When, unknown):
+			return fmt.Errorf(`host %d has %q as its "when": use %q`, i+1, contact.When, hosts.Occasions)
+		case seen[contact.Host]:
+			return fmt.Errorf("host %d repeats %q: remove one of the two", i+1, contact.Host)
+		}
+		seen[contact.Host] = true
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func TestToolsAreComparedWithTheBaseline(t *testing.T) {
 	)
 	for name, c := range map[string]struct {
 		before, now []change
-		kind        DriftKind
+		kind        Drift
 		says        string
 	}{
 		"the same":               {},
@@ -74,16 +74,16 @@ func TestToolsAreComparedWithTheBaseline(t *testing.T) {
 				return run
 			}
 			before, now := apply(c.before), apply(c.now)
-			file := (&File{}).Updated(before, nil, check.Fail)
-			drift, updated := file.Drift(now, nil), file.Updated(now, nil, check.Fail)
+			file := (&File{}).Updated(Observe(before, nil), check.Fail)
+			drifted, updated := drift(file, now, nil), file.Updated(Observe(now, nil), check.Fail)
 			if c.kind == "" {
-				assert.Empty(t, drift)
-			} else if assert.Len(t, drift, 1) {
-				assert.Equal(t, Drift{Kind: c.kind, Tool: "b", Message: drift[0].Message}, drift[0])
-				assert.Contains(t, drift[0].Message, c.says)
+				assert.Empty(t, drifted)
+			} else if assert.Len(t, drifted, 1) {
+				assert.Equal(t, []any{c.kind, "b"}, []any{drifted[0].Drift, drifted[0].Tool})
+				assert.Contains(t, drifted[0].Message, c.says)
 			}
-			assert.Empty(t, updated.Drift(now, nil), "an update accepts its run")
-			if _, tried := observe(now, nil).tried("b"); !tried && c.kind == "" {
+			assert.Empty(t, drift(updated, now, nil), "an update accepts its run")
+			if _, tried := Observe(now, nil).tools["b"]; !tried && c.kind == "" {
 				assert.Equal(t, file, updated, "an update keeps what its run could not see")
 			}
 		})
@@ -91,15 +91,19 @@ func TestToolsAreComparedWithTheBaseline(t *testing.T) {
 }
 
 func TestFormat1CannotTellANewGapFromAnOldOne(t *testing.T) {
+	reached := func(tools []string) *File {
+		file, _ := (&format1{Format: 1, Reached: tools}).file()
+		return file
+	}
 	run := twoTools()
 	run.Tools[0].Succeeded, run.Tools[1] = false, history.Tool{Name: "b", Called: true}
-	assert.Empty(t, format1{Format: 1, Reached: []string{"a"}}.migrate().Drift(run, nil))
-	assert.Len(t, format1{Format: 1, Reached: []string{"a", "b"}}.migrate().Drift(run, nil), 1)
+	assert.Empty(t, drift(reached([]string{"a"}), run, nil))
+	assert.Len(t, drift(reached([]string{"a", "b"}), run, nil), 1)
 }
 
 func TestAnUpdateKeepsTheReasonForAGap(t *testing.T) {
 	run := twoTools()
 	run.Tools[1].Succeeded = false
 	file := &File{Gaps: []Gap{{"b", gap.NotReached, "It needs a real account."}}}
-	assert.Equal(t, []Gap{{"b", gap.NoSuccess, "It needs a real account."}}, file.Updated(run, nil, check.Fail).Gaps)
+	assert.Equal(t, []Gap{{"b", gap.NoSuccess, "It needs a real account."}}, file.Updated(Observe(run, nil), check.Fail).Gaps)
 }

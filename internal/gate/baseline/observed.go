@@ -1,0 +1,178 @@
+package baseline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate/gap"
+	"github.com/mcpconform/conform/internal/gate/hosts"
+	"github.com/mcpconform/conform/internal/gate/trials"
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// perScenario is the check whose findings differ by scenario, since each is an expectation that a user wrote.
+const perScenario = "scenario.expect"
+
+// Observed is how a server behaves now, as a run or a later baseline shows it, and how much of that was looked at.
+type Observed struct {
+	// Hosts are those that the server contacts.
+	Hosts []hosts.Contact
+
+	server string
+	listed map[string]bool
+	// tools are those that were tried: selected, and neither skipped by the config nor kept from a call by the machine.
+	tools map[string]triedTool
+	// gaps are those that matter to the selected checks.
+	gaps []gap.Gap
+	// outcomes are in the order of the results, and bySubject indexes them.
+	outcomes  []outcome
+	bySubject map[subject][]outcome
+
+	filter                           history.Filter
+	sharded, someScenarios, explored bool
+	// file is set if all this is from a baseline, which lists no passes.
+	file *File
+}
+
+type triedTool struct {
+	Tool
+	gap gap.Cause
+}
+
+// outcome is a result with the routes that its fault met.
+type outcome struct {
+	check.Result
+	routes []string
+	advice bool
+}
+
+func (o outcome) subject() subject { return subject{o.Check, o.Tool} }
+
+// ownScenario is the scenario that an entry for the outcome names.
+func (o outcome) ownScenario() string {
+	if o.Check == perScenario {
+		return o.Scenario
+	}
+	return ""
+}
+
+// Observe takes what a judged run shows.
+func Observe(run *history.Run, results []check.Result) *Observed {
+	settings := run.Settings
+	o := &Observed{
+		Hosts: hosts.Contacted(run), server: run.Server.Name, listed: setOf(run.Server.Listed), gaps: gap.Find(run),
+		tools: map[string]triedTool{}, bySubject: map[subject][]outcome{},
+		filter: settings.Filter, sharded: settings.Shard.Count > 1, explored: run.Exploration != nil,
+		someScenarios: len(settings.Filter.Scenarios) > 0 || run.Exploration != nil || settings.Quick,
+	}
+	for _, tool := range run.Tools {
+		o.listed[tool.Name] = true
+		if cause := gap.Of(tool).Cause; cause != gap.Skipped && cause != gap.NotRun {
+			o.tools[tool.Name] = triedTool{describe(tool), cause}
+		}
+	}
+	index := trials.NewIndex(run)
+	for _, result := range results {
+		o.add(outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice()})
+	}
+	return o
+}
+
+// Observed takes what a baseline shows, to compare it with an earlier one.
+func (f *File) Observed() *Observed {
+	o := &Observed{
+		Hosts: f.Hosts, server: f.Server, listed: setOf(f.names()), file: f,
+		tools: map[string]triedTool{}, bySubject: map[subject][]outcome{},
+	}
+	for _, tool := range f.Working {
+		o.tools[tool.Name] = triedTool{Tool: tool}
+	}
+	for _, g := range f.Gaps {
+		tool := o.tools[g.Tool]
+		tool.Name, tool.gap = g.Tool, g.Cause
+		o.tools[g.Tool], o.gaps = tool, append(o.gaps, gap.Gap{Tool: g.Tool, Cause: g.Cause})
+	}
+	for _, entry := range f.Findings {
+		routes := []string{entry.Route}
+		if entry.Route == "" {
+			routes = o.tools[entry.Tool].requests()
+		}
+		result := check.Result{
+			Check: entry.Check, Tool: entry.Tool, Scenario: entry.Scenario, Route: entry.Route, Verdict: entry.Verdict,
+		}
+		o.add(outcome{Result: result, routes: routes, advice: entry.Advice})
+	}
+	return o
+}
+
+func (o *Observed) add(one outcome) {
+	o.outcomes = append(o.outcomes, one)
+	o.bySubject[one.subject()] = append(o.bySubject[one.subject()], one)
+}
+
+func describe(tool history.Tool) Tool {
+	described := Tool{
+		Name: tool.Name, Reached: tool.Reached, Succeeded: gap.Succeeded(tool),
+		StandIn: cmp.Or(tool.StandIn, tool.ServerStandIn),
+	}
+	for _, route := range tool.Routes {
+		if route.Safety == history.Reads || route.Auxiliary {
+			described.Reads = append(described.Reads, route.ID.String())
+		} else {
+			described.Writes = append(described.Writes, route.ID.String())
+		}
+	}
+	slices.Sort(described.Reads)
+	slices.Sort(described.Writes)
+	return described
+}
+
+// gone reports whether the server no longer lists a tool that the run would have selected.
+func (o *Observed) gone(name string) bool {
+	return !o.sharded && o.filter.Tool(name) && !o.listed[name]
+}
+
+// whole reports whether nothing was left out, so that what was not seen is not there.
+func (o *Observed) whole() bool {
+	filtered := len(o.filter.Tools)+len(o.filter.Only)+len(o.filter.Skip) > 0
+	return !o.sharded && !o.someScenarios && !filtered && !o.oldFormat()
+}
+
+// oldFormat reports whether this is from a baseline that lists no reads, no hosts and not all warnings.
+func (o *Observed) oldFormat() bool { return o.file != nil && !o.file.RecordsAll() }
+
+// settles reports whether the run tried all that could show an entry's finding, and could judge it.
+func (o *Observed) settles(entry Entry) bool {
+	_, tried := o.tools[entry.Tool]
+	switch {
+	case !tried, o.sharded, o.someScenarios, !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
+		return false
+	case entry.Explored && o.file == nil, entry.Verdict != check.Fail && o.oldFormat():
+		return false
+	}
+	// The finding may be in the trial that could not be judged.
+	unsure := func(one outcome) bool { return one.Verdict == check.Inconclusive }
+	return !slices.ContainsFunc(o.about(entry), unsure) && !o.sampledAway(entry)
+}
+
+// about returns the outcomes that say something of an entry.
+func (o *Observed) about(entry Entry) (outcomes []outcome) {
+	for _, one := range o.bySubject[entry.subject()] {
+		onRoute := entry.Route == "" || len(one.routes) == 0 || slices.Contains(one.routes, entry.Route)
+		if onRoute && (entry.Scenario == "" || entry.Scenario == one.Scenario) {
+			outcomes = append(outcomes, one)
+		}
+	}
+	return outcomes
+}
+
+// sampledAway reports whether sampling may have hidden the finding: the tool's stand-in has it, in a scenario that the
+// tool itself did not run.
+func (o *Observed) sampledAway(entry Entry) bool {
+	standIn := subject{entry.Check, o.tools[entry.Tool].StandIn}
+	return slices.ContainsFunc(o.bySubject[standIn], func(theirs outcome) bool {
+		ranToo := func(ours outcome) bool { return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip }
+		return theirs.Verdict.Severity() > 0 && !slices.ContainsFunc(o.bySubject[entry.subject()], ranToo)
+	})
+}
