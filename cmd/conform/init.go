@@ -51,6 +51,9 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := flags.requireSandbox(cmd, cfg); err != nil {
+		return err
+	}
 	passedOn, err := flags.passedOn()
 	if err != nil {
 		return err

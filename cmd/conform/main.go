@@ -27,13 +27,16 @@ const couldNotTest = 2
 // The agents end the servers however this process ends.
 const stopPatience = 20 * time.Second
 
+// repeatedSignal is how soon a signal counts as the same one again: npx and uvx pass on what the terminal sent us too.
+const repeatedSignal = 300 * time.Millisecond
+
 func main() { os.Exit(execute()) }
 
 func execute() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, func() {
-		stop() // a second Ctrl-C ends the program at once
+		time.AfterFunc(repeatedSignal, stop) // a second Ctrl-C ends the program at once
 		time.AfterFunc(stopPatience, func() { os.Exit(couldNotTest) })
 	})
 

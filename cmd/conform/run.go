@@ -23,6 +23,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string, options engine.Options
 	if options.Config, err = f.server.load(cmd, args); err != nil {
 		return err
 	}
+	if err := f.server.requireSandbox(cmd, options.Config); err != nil {
+		return err
+	}
 	options.AllowWrites = f.allowWrites
 	return f.suite.test(cmd, options, f.server.words(args))
 }

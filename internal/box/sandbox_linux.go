@@ -70,7 +70,7 @@ func sandboxAdvice() string {
 			return fmt.Sprintf("This host restricts user namespaces. To allow them: sudo sysctl -w %s=%s", known.setting, known.good)
 		}
 	}
-	return "It needs Linux 5.12 or later with user namespaces. Inside Docker, the container needs --privileged."
+	return "It needs Linux 5.12 or later with user namespaces. A container needs the options of the command below."
 }
 
 // enterSandbox prepares the namespaces and returns the scratch directory. That lies in the working directory,

@@ -102,6 +102,9 @@ func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
 	if command := r.Config.Server.Command; len(command) > 0 {
 		r.run.Server.Program = secrets.Mask(filepath.Base(command[0]))
 	}
+	if r.target.Capture != history.InContainer {
+		r.run.Server.Package = secrets.Mask(launcher.PackageOf(r.target.Config.Server))
+	}
 	if r.Config.Server.URL != "" {
 		r.run.Server.Transport = "http"
 	}

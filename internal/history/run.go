@@ -64,6 +64,8 @@ type Server struct {
 	Capture   Capture `json:"capture"`
 	// Program is the file name of the program that starts it, such as "npx".
 	Program string `json:"program,omitempty"`
+	// Package is where that program comes from, as NAME@VERSION, if that is known. Version is only what the server says.
+	Package string `json:"package,omitempty"`
 	// Listed names every tool that the server lists, selected or not.
 	Listed []string `json:"listed"`
 	// Credentials names the credentials that it was given or sent upstream.
