@@ -9,17 +9,19 @@ import (
 	"github.com/mcpconform/conform/internal/discover/sample"
 )
 
-// arguments makes the arguments of one tool. What the config gives is laid over each set, and never varied.
+// arguments makes the arguments of one tool. The choices and what the config gives are laid over each set, and never varied.
 type arguments struct {
 	schema  sample.Schema
 	options sample.Options
 	given   map[string]any
+	choices []sample.Choice
 	path    string
 }
 
 func newArguments(in Input) *arguments {
 	return &arguments{
-		schema: sample.Parse(in.Tool.InputSchema), given: decodeObject(in.Config.Arguments), path: in.Config.PathArgument,
+		schema: sample.Parse(in.Tool.InputSchema).Choosing(in.Choices), choices: in.Choices,
+		given: decodeObject(in.Config.Arguments), path: in.Config.PathArgument,
 		options: sample.Options{Seed: in.Seed, Tool: in.Tool.Name + " " + in.Tool.Description},
 	}
 }
@@ -56,6 +58,9 @@ func (a *arguments) make(variant sample.Options) json.RawMessage {
 }
 
 func (a *arguments) encode(value any) json.RawMessage {
+	for _, choice := range a.choices {
+		value = sample.Set(asObject(value), choice.Path, choice.Value)
+	}
 	return sample.Encode(overlay(asObject(value), a.given))
 }
 
@@ -72,7 +77,7 @@ func overlay(below, above map[string]any) map[string]any {
 	return below
 }
 
-// fuller adds the optional arguments, but for those whose default the server would use anyway.
+// fuller adds the optional arguments. It leaves out those whose default the server would use anyway.
 func (a *arguments) fuller(current json.RawMessage) json.RawMessage {
 	all := a.generate(sample.Options{Optional: true})
 	for name := range all {

@@ -22,6 +22,9 @@ const (
 func (s *search) explain(at *step) (string, config.Remedy) {
 	remedy := config.Remedy{Tool: s.in.Tool.Name}
 	hidden := s.hidesArguments(at)
+	if unsupported := Unsupported(at.history); unsupported != "" && !at.good {
+		return unsupported, config.Remedy{}
+	}
 	switch {
 	case (at.good || at.unset != nil) && hidden:
 		return emptySchema, config.Remedy{}

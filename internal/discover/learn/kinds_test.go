@@ -181,3 +181,24 @@ func TestWhatIsKnownHidesNothing(t *testing.T) {
 	assert.True(t, out.Succeeded)
 	assert.False(t, strings.Contains(string(sample.Encode(out.Known)), "rooms"), "it is searched from the start")
 }
+
+func TestWhatTheMockCannotDoIsNamed(t *testing.T) {
+	sends := func(line string, header http.Header) toolFunc {
+		return func(c *call) string {
+			c.header = header
+			c.fetch(line)
+			return "Keine Verbindung"
+		}
+	}
+	for want, tool := range map[string]toolFunc{
+		"WebSocket": sends("GET x.test/live", http.Header{"Upgrade": {"websocket"}}),
+		"gRPC":      sends("POST x.test/a.B/Get", http.Header{"Content-Type": {"application/grpc+proto"}}),
+		"HTTP+SSE":  sends("GET x.test/sse", http.Header{"Accept": {"text/event-stream"}}),
+		"loopback":  func(*call) string { return "example.com resolves to 127.0.0.1" },
+	} {
+		out := learned(t, Input{}, tool)
+		assert.Contains(t, out.Reason, want)
+		assert.Empty(t, out.Remedy.String(), want)
+		assert.Equal(t, 1, out.Attempts, want)
+	}
+}

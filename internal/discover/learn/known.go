@@ -18,6 +18,10 @@ type Known struct {
 	Course string `json:"course"`
 }
 
+func (at *step) known() *Known {
+	return &Known{Arguments: at.arguments, Replies: at.replies.Learned(), Course: at.course()}
+}
+
 // prove makes the call that an earlier search found. It returns nil unless that succeeds, on the same routes as then.
 func (s *search) prove(known *Known, plan *reply.Plan) *step {
 	if known == nil {

@@ -34,8 +34,10 @@ type Tool struct {
 type Input struct {
 	Tool Tool
 	// All are the server's tools, whose schemas tell its words for the states of a job.
-	All     []Tool
-	Config  config.Tool
+	All    []Tool
+	Config config.Tool
+	// Choices select an operation of the tool.
+	Choices []sample.Choice
 	Replies *reply.Plan
 	Seed    uint64
 	// Source may be nil.
@@ -75,16 +77,7 @@ type Outcome struct {
 
 // Call searches for a call of the tool that reaches the upstream and succeeds.
 func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
-	s := newSearch(in, maxCalls, func(c candidate) (*step, error) {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		h, err := attempt(ctx, c.arguments, c.replies)
-		if err != nil {
-			return nil, err
-		}
-		return observeCall(in.Tool, c, h), nil
-	})
+	s := newSearch(in, maxCalls, observer(ctx, in.Tool, attempt))
 	s.arguments = newArguments(in)
 	replies := in.Replies.ForTool(in.Tool.Name).Learn(func(l *reply.Learned) {
 		l.Seed, l.Words, l.Probe = in.Seed, reply.WordsFor(s.doneWords[0], s.enums), s.doneWords[:wordsPerCall]
@@ -100,7 +93,8 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	if s.err != nil {
 		return Outcome{Attempts: s.attempts}, s.err
 	}
-	known := &Known{Arguments: best.arguments, Replies: best.replies.Learned(), Course: best.course()}
+	best = s.goFurther(best)
+	known := best.known()
 	if best.blank && slices.ContainsFunc(best.awaited(), func(e history.Exchange) bool { return !e.Reads() }) {
 		best.good = true // a write need not show anything
 	} else if best.good {
@@ -132,6 +126,19 @@ func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 		out.Known = known
 	}
 	return out, nil
+}
+
+func observer(ctx context.Context, tool Tool, attempt Attempt) func(candidate) (*step, error) {
+	return func(c candidate) (*step, error) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		h, err := attempt(ctx, c.arguments, c.replies)
+		if err != nil {
+			return nil, err
+		}
+		return observeCall(tool, c, h), nil
+	}
 }
 
 // Startup searches for replies with which a server starts and lists its tools. The first try is with plan itself,

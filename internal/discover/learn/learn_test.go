@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -25,6 +26,7 @@ type call struct {
 	arguments map[string]any
 	respond   mockupstream.Responder
 	history   history.History
+	header    http.Header
 	status    int
 	reply     mockupstream.Reply
 }
@@ -38,13 +40,13 @@ func (c *call) fetch(line string) any {
 	method, address, _ := strings.Cut(line, " ")
 	address, sent, _ := strings.Cut(address, " ")
 	parsed, _ := url.Parse("https://" + strings.TrimPrefix(address, "https://"))
-	r := &mockupstream.Request{Method: method, Host: parsed.Host, Path: parsed.Path, Query: parsed.Query()}
-	r.Route = mockupstream.RouteOf(r)
+	r := &mockupstream.Request{Method: method, Host: parsed.Host, Path: parsed.Path, Query: parsed.Query(), Header: c.header}
+	r.Route = reply.RouteOf(r)
 	got := c.respond(r)
 	c.status, c.reply = got.Status, got
 	c.history.Exchanges = append(c.history.Exchanges, history.Exchange{
 		Route: history.ParseRoute(r.Route), Method: method, URL: parsed.Host + parsed.RequestURI(), Status: got.Status, Reply: string(got.Body), Body: sent,
-		More: reply.NoteOf(got).More, Start: time.Duration(len(c.history.Exchanges)),
+		More: reply.NoteOf(got).More, Stream: reply.IsStream(got), Start: time.Duration(len(c.history.Exchanges)),
 	})
 	body, _ := sample.Decode(got.Body)
 	return body
@@ -108,6 +110,7 @@ var validatorErrors = map[string][]need{
 	},
 	"zod 4, quoted": {{"a.b", "boolean", `{"message":"[{\"code\":\"invalid_union\",\"errors\":[[{\"expected\":\"boolean\",\"code\":\"invalid_type\",\"path\":[\"b\"]}]],\"path\":[\"a\"]}]"}`}},
 	"zod, pretty":   {{"rows.0.n", "number", "✖ Invalid input: expected number, received undefined\n  → at rows[0].n"}},
+	"zod, flat":     {{"safe", "boolean", `{"formErrors":[],"fieldErrors":{"safe":["Invalid input: expected boolean, received string"]}}`}},
 	"zod, one line": {{"size", "number", "Bad input: size: Required"}, {"flag", "boolean", "flag: Expected boolean, received string"}},
 	"ajv":           {{"a", "string", "data must have required property 'a'"}, {"b", "array", `[{"instancePath":"/b","keyword":"type","params":{"type":"array"}}]`}},
 	"pydantic": {

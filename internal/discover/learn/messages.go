@@ -13,7 +13,7 @@ var (
 
 	// Each of these gives a path and a message, as validators print them on one line or two.
 	pathAfter    = regexp.MustCompile(`(?m)((?:Required|Invalid|Expected|Too (?:small|big)|(?:String|Array|Number) must)[^\n;]*?)(?:\n\s*→)? at "?([\w$\[][\w$.\[\]-]*)`)
-	pathBefore   = regexp.MustCompile(`(?:^|[\s,;(])["']?([\w$<\[][\w$.<>\[\]-]*)["']?: ((?:Required|Invalid (?:input|option|enum|literal|url|URL|uuid|UUID|email|date|ISO|string)|Expected|Too (?:small|big)|(?:String|Array|Number) must)(?:[^\n;,]|, (?:received|expected))*)`)
+	pathBefore   = regexp.MustCompile(`(?:^|[\s,;({])["']?([\w$<\[][\w$.<>\[\]-]*)["']?:(?: |\s*\[\s*")((?:Required|Invalid (?:input|option|enum|literal|url|URL|uuid|UUID|email|date|ISO|string)|Expected|Too (?:small|big)|(?:String|Array|Number) must)(?:[^\n;,]|, (?:received|expected))*)`)
 	ajvLine      = regexp.MustCompile(`\b(?:data|instance|input|params|body|arguments)((?:[/.][\w$-]+|\[\d+\])*) ((?:must|should) (?:have|be|match|NOT) [^,\n]+)`)
 	goMismatch   = regexp.MustCompile(`cannot unmarshal (\w+)(?: \S+)? into Go (?:struct field \w*\.(\S+)|value) of type \*?([^\s"]+)`)
 	missingField = regexp.MustCompile("'([\\w$-]+)' is a required property|missing field `(\\w+)`|missing properties:? \\[?[\"'](\\w+)")

@@ -126,3 +126,32 @@ func (at *step) firstUnset() *history.Exchange {
 	}
 	return nil
 }
+
+// maxFurtherCalls bounds the calls that try to get past a result which says that a lookup found nothing.
+const maxFurtherCalls = 12
+
+var saysMissing = regexp.MustCompile(`(?i)^[^{\[].{0,200}\bnot (be )?(exist|found)\b.{0,100}$`)
+
+// goFurther is for a tool that ends early and says, with no error, that something was not found. It returns a step whose
+// reply satisfied that lookup, or else the same step.
+func (s *search) goFurther(at *step) *step {
+	if !at.good || !at.reached() || !saysMissing.MatchString(at.text) {
+		return at
+	}
+	observe, budget := s.observe, s.budget
+	defer func() { s.observe, s.budget = observe, max(budget, s.attempts+polishing) }()
+	s.budget = s.attempts + maxFurtherCalls
+	s.observe = func(c candidate) (*step, error) {
+		next, err := observe(c)
+		if err == nil && next.text == at.text {
+			next.good = false
+		}
+		return next, err
+	}
+	refused := *at
+	refused.good = false
+	if further := s.searchFrom(&refused); further != nil && len(further.routes()) >= len(at.routes()) {
+		return further
+	}
+	return at
+}

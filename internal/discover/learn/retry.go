@@ -143,15 +143,20 @@ func (a *arguments) mended(at *step) any {
 	return root
 }
 
-// nested adds each field that an error names to the object argument that lacks it. Some tools take all in one object.
+// nested adds each field that an error names to the objects in the arguments that lack it. Some tools take all in one
+// object, or in a list of them.
 func (a *arguments) nested(at *step, all map[string]any) []any {
 	var sets []any
-	for _, outer := range a.schema.Properties() {
-		schema := a.schema.Property(outer)
-		for _, name := range mentioned(schema.Properties(), at.text) {
-			current, path := decodeObject(at.arguments), []string{outer, name}
-			if value, made := sample.Get(all, path); made && len(sets) < maxNamed {
-				sets = append(sets, addMissing(addMissing(current, path[:1], schema.Value(outer, a.options)), path, value))
+	for _, outer := range objectsIn(all) {
+		if len(outer) == 0 {
+			continue
+		}
+		for _, name := range mentioned(a.schema.At(outer).Properties(), at.text) {
+			current, path := decodeObject(at.arguments), under(outer, name)
+			_, present := sample.Get(current, path)
+			if value, made := sample.Get(all, path); made && !present && len(sets) < maxNamed {
+				required := a.schema.At(outer).Value(sample.NameAt(outer), a.options)
+				sets = append(sets, addMissing(addMissing(current, outer, required), path, value))
 			}
 		}
 	}

@@ -58,14 +58,14 @@ func (s *search) run(first candidate) *step {
 	return s.best
 }
 
-// searchFrom looks for a good step among a candidate and its changes, whatever was found before. It may return nil.
-func (s *search) searchFrom(c candidate) *step {
+// searchFrom looks for a good step among a step, which may be nil, and its changes, whatever was found before. It may return nil.
+func (s *search) searchFrom(at *step) *step {
 	before := s.best
 	defer func() { s.best = before }()
-	s.best = nil
+	s.best = at
 	clear(s.seen)
 	clear(s.spent)
-	if at := s.try(c); at == nil || !s.explore(at) {
+	if at == nil || !s.explore(at) || !s.best.good {
 		return nil
 	}
 	return s.best
@@ -127,6 +127,9 @@ func rank(at *step) int {
 func (s *search) explore(at *step) bool {
 	if at.good {
 		return true
+	}
+	if Unsupported(at.history) != "" {
+		return false
 	}
 	s.seen[at.signature()] = true
 	for c := range s.changes(s.keepDoneWord(at)) {

@@ -117,7 +117,7 @@ func (s *search) withItems(at *step) *step {
 	}
 	guesses[0].guess = nil
 	s.budget += maxItemCalls
-	filled := s.searchFrom(guesses[0])
+	filled := s.searchFrom(s.try(guesses[0]))
 	if filled == nil || at.replies.Paging(at.history) != nil && filled.replies.Paging(filled.history) == nil {
 		return at
 	}

@@ -140,6 +140,7 @@ func (s *search) usualFor(at *step, r suspect, last bool) iter.Seq2[string, cand
 	}
 	if last {
 		add(true, "approving", s.everywhere(at, s.approve))
+		add(true, "envelope", s.enveloped(at))
 	}
 	// A poll that is not told "done" goes on for many seconds.
 	mayBePoll := slices.Contains(possiblePolls(at), r.route)
@@ -266,6 +267,22 @@ func (s *search) everywhere(at *step, change func(body any) any) candidate {
 			}
 		}
 	})}
+}
+
+// enveloped repeats every reply inside the usual envelopes.
+func (s *search) enveloped(at *step) candidate {
+	c := s.everywhere(at, func(body any) any {
+		if sample.KindOf(body) != "object" {
+			return body
+		}
+		inner := sample.Clone(body)
+		for _, name := range envelopes {
+			body = addMissing(body, []string{name}, inner)
+		}
+		return body
+	})
+	c.recent = envelopes
+	return c
 }
 
 // approve adds the fields by which APIs say that all went well, and those that name what was made.

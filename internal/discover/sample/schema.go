@@ -194,10 +194,16 @@ func (s Schema) kind() string {
 // flat merges $ref, allOf and one alternative of oneOf and anyOf into a new node.
 func (s Schema) flat(branch int) Schema {
 	merged := Schema{root: s.root, node: map[string]any{}}
+	for _, part := range s.parts(branch) {
+		merged.absorb(part)
+	}
+	return merged
+}
+
+func (s Schema) parts(branch int) []Schema {
 	queue := []Schema{s}
 	for i := 0; i < len(queue) && i < maxParts; i++ {
 		part := queue[i]
-		merged.absorb(part)
 		if reference := part.text("$ref"); reference != "" {
 			queue = append(queue, s.child(Resolve(s.root, reference)))
 		}
@@ -211,7 +217,7 @@ func (s Schema) flat(branch int) Schema {
 			}
 		}
 	}
-	return merged
+	return queue[:min(len(queue), maxParts)]
 }
 
 // alternatives leaves out those that only make the value optional.

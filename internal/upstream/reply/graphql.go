@@ -7,9 +7,7 @@ import (
 	"github.com/vektah/gqlparser/v2/ast"
 	"github.com/vektah/gqlparser/v2/parser"
 
-	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/discover/sample"
-	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -17,20 +15,6 @@ import (
 const maxQueryTokens = 20_000
 
 var rootTypes = map[ast.Operation]string{ast.Query: "Query", ast.Mutation: "Mutation"}
-
-// RouteOf is [mockupstream.RouteOf], but tells apart the GraphQL operations that share a root field. It adds a name that
-// is not just the field's, as in "query:issue/IssueLabels".
-func RouteOf(r *mockupstream.Request) string {
-	route := mockupstream.RouteOf(r)
-	if !history.ParseRoute(route).IsGraphQL() {
-		return route
-	}
-	operation := convention.ParseGraphQL(r.Field("query")).ForName(r.Field("operationName"))
-	if operation == nil || operation.Name == "" || strings.HasSuffix(strings.ToLower(route), ":"+strings.ToLower(operation.Name)) {
-		return route
-	}
-	return route + "/" + operation.Name
-}
 
 // withSelection adds to a learned reply the fields that only this query selects.
 func withSelection(learned, selected any) any {

@@ -38,6 +38,7 @@ func inKind(reply mockupstream.Reply, r *mockupstream.Request) mockupstream.Repl
 		Stream   *bool
 		Model    string
 		Messages json.RawMessage
+		Input    json.RawMessage
 	}
 	_ = json.Unmarshal(r.Body, &asked) // any other body asks for nothing
 	accept := strings.ToLower(r.Header.Get("Accept"))
@@ -62,6 +63,8 @@ func inKind(reply mockupstream.Reply, r *mockupstream.Request) mockupstream.Repl
 		return events(anthropicEvents())
 	case endsWith("/completions") || asked.Messages != nil:
 		return events(completionEvents())
+	case asked.Input != nil && asked.Stream != nil: // the Responses API under another path
+		return events(responseEvents())
 	case takesEvents:
 		return events(progressOf(reply.Body))
 	}

@@ -1,0 +1,232 @@
+package learn
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/upstream/reply"
+)
+
+const (
+	// MaxVariants is how many variants of one tool's arguments are tried.
+	MaxVariants = 500
+	// maxChoices is how many selectors one variant changes, as in resource=note, action=delete, confirm=true.
+	maxChoices = 3
+	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same requests.
+	dataValues = 24
+)
+
+// Operation is a variant of a tool's arguments that makes requests of its own, or that could not be made to work.
+type Operation struct {
+	// Label names the arguments that select it, as in "action=create".
+	Label   string
+	Choices []sample.Choice
+	// Known is the call that was found for it.
+	Known *Known
+}
+
+// variant is a call whose selectors are to be varied.
+type variant struct {
+	*step
+	choices []sample.Choice
+	// labels are those of the choices that differ from the tool's first call.
+	labels []string
+	// flagsOnly says that it made the same requests as its parent, so that only a boolean is likely to change that.
+	flagsOnly bool
+}
+
+// variation is the search for the operations of one tool.
+type variation struct {
+	in      Input
+	observe func(candidate) (*step, error)
+	found   []Operation
+	// requests holds the routes of each operation, and errors the signatures of the calls that did not work.
+	requests [][]string
+	errors   map[string]bool
+	tried    map[string]bool
+}
+
+// Operations varies the enums, tags and booleans in the arguments of a tool's first call, and returns the variants that
+// make other requests. It leaves alone what the config sets. It is not whole if there were more than MaxVariants.
+func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (found []Operation, whole bool, err error) {
+	v := &variation{in: in, observe: observer(ctx, in.Tool, attempt), errors: map[string]bool{}, tried: map[string]bool{}}
+	replies := first.Replies.Learn(func(l *reply.Learned) { l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true })
+	start := variant{step: observeCall(in.Tool, candidate{arguments: first.Arguments, replies: replies}, first.Best)}
+	v.requests, v.errors[start.signature()] = [][]string{start.requested(nil)}, true
+	queue := []variant{start}
+	for i := 0; i < len(queue); i++ {
+		if err := v.answerLookupWithNothing(queue[i]); err != nil {
+			return nil, false, err
+		}
+		children, err := v.vary(queue[i])
+		if err != nil {
+			return nil, false, err
+		}
+		queue = append(queue, children...)
+	}
+	return v.found, len(v.tried) <= MaxVariants, nil
+}
+
+// vary tries each other value of each selector, and returns the variants that are worth varying in turn.
+func (v *variation) vary(parent variant) (children []variant, err error) {
+	if len(parent.labels) == maxChoices {
+		return nil, nil
+	}
+	schema, given := sample.Parse(v.in.Tool.InputSchema), decodeObject(v.in.Config.Arguments)
+	selectors := schema.Selectors(decodeObject(parent.arguments))
+	for _, selector := range selectors {
+		_, configured := sample.Get(given, selector.Path)
+		chosen := slices.ContainsFunc(parent.choices, func(c sample.Choice) bool { return slices.Equal(c.Path, selector.Path) })
+		if configured || chosen || !parent.isWorthVarying(selector, selectors) {
+			continue
+		}
+		before := len(v.found)
+		for i, value := range selector.Values {
+			if i == dataValues && len(v.found) == before {
+				break
+			}
+			if sample.Equal(value, selector.Current) || selector.Current == nil && value == false {
+				continue
+			}
+			child, err := v.try(parent, selector, parent.choosing(selectors, selector, value))
+			if err != nil {
+				return nil, err
+			}
+			if child.step != nil && (!child.flagsOnly || selector.Required && len(parent.labels) == 0) {
+				children = append(children, child)
+			}
+		}
+	}
+	return children, nil
+}
+
+// isWorthVarying leaves an optional enum, which is mostly a filter or an order, to the first call that can have it.
+func (parent variant) isWorthVarying(selector sample.Selector, all []sample.Selector) bool {
+	_, isFlag := selector.Values[0].(bool)
+	inNewMember := len(parent.labels) == 1 && slices.ContainsFunc(all, func(tag sample.Selector) bool {
+		return tag.Tag && slices.Equal(tag.Path, parent.choices[len(parent.choices)-1].Path)
+	})
+	return isFlag || len(parent.labels) == 0 || inNewMember || selector.Required && !parent.flagsOnly
+}
+
+// choosing returns a variant with one more choice, which is still to be tried. It stays in the members of unions that
+// hold the selector.
+func (parent variant) choosing(all []sample.Selector, selector sample.Selector, value any) variant {
+	choices := slices.Clone(parent.choices)
+	for _, tag := range all {
+		union := tag.Path[:len(tag.Path)-1]
+		holds := len(union) < len(selector.Path) && slices.Equal(union, selector.Path[:len(union)])
+		if tag.Tag && holds && tag.Current != nil && !slices.Equal(tag.Path, selector.Path) {
+			choices = append(choices, sample.Choice{Path: tag.Path, Value: tag.Current})
+		}
+	}
+	return variant{
+		choices: append(choices, sample.Choice{Path: selector.Path, Value: value}),
+		labels:  append(slices.Clone(parent.labels), fmt.Sprint(sample.NameAt(selector.Path), "=", value)),
+	}
+}
+
+// try makes one call of a variant, and searches on only if that fails in a new way. The step is nil if it was not tried.
+func (v *variation) try(parent variant, selector sample.Selector, child variant) (variant, error) {
+	in := v.in
+	in.Choices = child.choices
+	s := newSearch(in, maxCalls, v.observe)
+	s.arguments = newArguments(in)
+	kept := decodeObject(parent.arguments)
+	if union := selector.Path[:len(selector.Path)-1]; selector.Tag && len(union) == 0 {
+		clear(kept)
+	} else if selector.Tag {
+		sample.Delete(kept, union)
+	}
+	arguments := s.arguments.encode(overlay(s.arguments.generate(sample.Options{}), kept))
+	repeated := v.tried[string(arguments)]
+	v.tried[string(arguments)] = true
+	if repeated || len(v.tried) > MaxVariants {
+		return variant{}, nil
+	}
+
+	at := s.try(candidate{arguments: arguments, replies: parent.replies})
+	if at == nil {
+		return variant{}, s.err
+	}
+	failsAnew := !at.good && !v.errors[at.signature()]
+	if failsAnew || !at.good && parent.good {
+		v.errors[at.signature()] = true
+		s.explore(at)
+	}
+	child.step = s.goFurther(s.best)
+	requested := child.requested(selector.Values)
+	child.flagsOnly = slices.Equal(requested, parent.requested(selector.Values))
+	unreached := !child.reached() && !child.good && (failsAnew || parent.good)
+	if unreached || !child.flagsOnly && v.isNew(child.requested(nil)) {
+		v.add(child)
+	}
+	if unreached {
+		child.step = nil
+	}
+	return child, s.err
+}
+
+func (v *variation) add(child variant) {
+	v.requests = append(v.requests, child.requested(nil))
+	v.found = append(v.found, Operation{Label: strings.Join(child.labels, ","), Choices: child.choices, Known: child.known()})
+}
+
+// isNew reports whether no one operation has all of these routes. A cache may make a call use fewer.
+func (v *variation) isNew(routes []string) bool {
+	return !slices.ContainsFunc(v.requests, func(known []string) bool {
+		return !slices.ContainsFunc(routes, func(route string) bool { return !slices.Contains(known, route) })
+	})
+}
+
+// answerLookupWithNothing finds the other half of a tool that creates a thing if it is missing, and otherwise updates it.
+func (v *variation) answerLookupWithNothing(parent variant) error {
+	awaited := parent.awaited()
+	write := slices.IndexFunc(awaited, func(e history.Exchange) bool { return !e.Reads() })
+	if write < 0 || parent.flagsOnly || !parent.good {
+		return nil
+	}
+	i := slices.IndexFunc(awaited, func(e history.Exchange) bool {
+		return e.Method == http.MethodGet && e.Start < awaited[write].Start && !parent.replies.Fixed(e)
+	})
+	if i < 0 {
+		return nil
+	}
+	lookup := parent.suspect(awaited[i])
+	lookup.status = http.StatusNotFound
+	at, err := v.observe(parent.answering(lookup, json.RawMessage(`{"message":"Not Found"}`)))
+	if err != nil {
+		return err
+	}
+	writes := slices.ContainsFunc(at.awaited(), func(e history.Exchange) bool {
+		return !e.Reads() && len(parent.history.On(e.Route)) == 0
+	})
+	if at.good && writes && v.isNew(at.requested(nil)) {
+		v.add(variant{step: at, choices: parent.choices, labels: append(slices.Clone(parent.labels), "lookup=404")})
+	}
+	return nil
+}
+
+// requested returns the routes that a call waited for, sorted. In the path of a read it masks the values, since one
+// piece of code reads /news/daily and /news/weekly.
+func (at *step) requested(values []any) []string {
+	routes := map[string]bool{}
+	for _, e := range at.awaited() {
+		segments := strings.Split(e.Route.Path, "/")
+		for i, segment := range segments {
+			if e.Reads() && slices.Contains(textsAmong(values), segment) {
+				segments[i] = "*"
+			}
+		}
+		e.Route.Path = strings.Join(segments, "/")
+		routes[e.Route.String()] = true
+	}
+	return slices.Sorted(maps.Keys(routes))
+}

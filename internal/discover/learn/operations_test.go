@@ -1,0 +1,121 @@
+package learn
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/upstream/reply"
+)
+
+// operationsOf returns the last route of each operation by its label, and how many calls the variants took.
+func operationsOf(t *testing.T, in Input, tool toolFunc) (routes map[string]string, calls int) {
+	t.Helper()
+	first := learned(t, in, tool)
+	counted := func(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
+		calls++
+		return tool.attempt(ctx, arguments, replies)
+	}
+	found, whole, err := Operations(t.Context(), in, first, counted)
+	require.NoError(t, err)
+	assert.True(t, whole)
+	routes = map[string]string{}
+	for _, operation := range found {
+		in.Choices, in.Known = operation.Choices, operation.Known
+		routes[operation.Label] = "not reached"
+		for _, e := range learned(t, in, tool).Best.Exchanges {
+			routes[operation.Label] = e.Route.String()
+		}
+	}
+	return routes, calls
+}
+
+const notesSchema = `{"required":["action"],"properties":{"action":{"enum":["get","show","create","delete","sync"]},
+	"title":{"type":"string"},"sure":{"type":"boolean"},"order":{"enum":["asc","desc"]}}}`
+
+func manageNotes(c *call) string {
+	switch action := c.arguments["action"]; {
+	case action == "create" && c.arguments["title"] == nil:
+		return "title is required"
+	case action == "create":
+		c.fetch("POST x.test/notes")
+	case action == "sync":
+		return "Not set up."
+	default:
+		c.fetch("GET x.test/notes/1")
+		if action == "delete" && c.arguments["sure"] == true {
+			c.fetch("DELETE x.test/notes/1")
+		}
+	}
+	return ""
+}
+
+func TestOperationsAreVariantsWithOtherRequests(t *testing.T) {
+	routes, _ := operationsOf(t, taking(notesSchema), manageNotes)
+	assert.Equal(t, map[string]string{
+		"action=create": "POST x.test/notes", "action=delete,sure=true": "DELETE x.test/notes/{id}", "action=sync": "not reached",
+	}, routes)
+}
+
+func TestWhatTheConfigSetsIsNotVaried(t *testing.T) {
+	in := taking(notesSchema)
+	in.Config.Arguments = []byte(`{"action":"delete","sure":false}`)
+	routes, calls := operationsOf(t, in, manageNotes)
+	assert.Empty(t, routes)
+	assert.Equal(t, 2, calls, "only the order")
+}
+
+func TestVariantsWithTheSameRequestsCostOneCall(t *testing.T) {
+	var countries []string
+	for i := range 200 {
+		countries = append(countries, fmt.Sprint("c", i))
+	}
+	listed, _ := json.Marshal(countries)
+	in := taking(`{"properties":{"span":{"enum":["daily","weekly"],"default":"daily"},"all":{"type":"boolean"},
+		"country":{"enum":` + string(listed) + `}}}`)
+	routes, calls := operationsOf(t, in, func(c *call) string {
+		span, given := c.arguments["span"].(string)
+		if !given {
+			span = "daily"
+		}
+		c.fetch("GET x.test/news/" + span)
+		return ""
+	})
+	assert.Empty(t, routes)
+	assert.Equal(t, 1+1+dataValues, calls)
+}
+
+func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
+	in := taking(`{"required":["do"],"properties":{"do":{"anyOf":[
+		{"required":["op"],"properties":{"op":{"const":"list"}}},
+		{"required":["op"],"properties":{"op":{"const":"env"},"params":{"required":["site"],
+			"properties":{"site":{"type":"string"},"key":{"$ref":"#/properties/do/anyOf/1/properties/params/properties/site"},
+			"upsert":{"type":"boolean"}}}}}]}}}`)
+	routes, _ := operationsOf(t, in, func(c *call) string {
+		if valueAt(c.arguments, "do.op") == "list" {
+			c.fetch("GET x.test/sites")
+			return ""
+		}
+		c.fetch("GET x.test/sites/" + printed(valueAt(c.arguments, "do.params.site")))
+		if valueAt(c.arguments, "do.params.upsert") != true {
+			return ""
+		}
+		c.fetch("GET x.test/env/" + printed(valueAt(c.arguments, "do.params.key")))
+		if c.status == http.StatusNotFound {
+			c.fetch("POST x.test/env")
+		} else {
+			c.fetch("PATCH x.test/env/1")
+		}
+		return ""
+	})
+	assert.Equal(t, map[string]string{
+		"op=env": "GET x.test/sites/{id}", "op=env,upsert=true": "PATCH x.test/env/{id}",
+		"op=env,upsert=true,lookup=404": "POST x.test/env",
+	}, routes)
+}
