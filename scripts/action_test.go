@@ -81,7 +81,8 @@ func TestStderrCannotCommandTheRunner(t *testing.T) {
 
 func TestUvIsInstalledOnlyForAServerThatNeedsIt(t *testing.T) {
 	for input, needed := range map[string]bool{
-		"INPUT_COMMAND=uvx server": true, "INPUT_CONFIG=python.yaml": true, "INPUT_COMMAND=node uvula.js": false, "A=": false,
+		"INPUT_COMMAND=uvx server": true, "INPUT_CONFIG=python.yaml": true,
+		"INPUT_COMMAND=node uvula.js": false, "A=": false,
 	} {
 		r := newRunner(t)
 		for _, program := range []string{"bash", "grep"} {

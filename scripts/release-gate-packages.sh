@@ -49,8 +49,10 @@ convicts wheel as_user "$work/.local/bin/conform" "${run[@]}"
 if [[ -n $engine ]]; then
   ln -s "$(command -v "$engine")" "$work/bin/"
   # A user namespace that maps no user can make no other, so the sandbox cannot start in it. The ids read as nobody's.
-  command=$(as_user "$(command -v unshare)" --user "$work/.local/bin/conform" "${run[@]}" 2>&1 | grep "^ *$engine run ") || true
+  as_user "$(command -v unshare)" --user "$work/.local/bin/conform" "${run[@]}" 2>"$work/refusal" || true
+  command=$(tail -n 1 "$work/refusal")
   echo "$command"
+  [[ $command == "  $engine run "* ]] || exit 1
   chmod -R a+rX "$work"
   convicts image bash -c "$command"
 fi

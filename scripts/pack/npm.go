@@ -33,8 +33,8 @@ func (r release) npmLauncher(built []platform) file {
 	for _, p := range built {
 		optional[p.npmName()] = r.npmVersion()
 	}
-	described := manifest{Name: packageName, Bin: map[string]string{"conform": "conform"}, OptionalDependencies: optional}
-	return r.npmPackage(described, file{"conform", 0o755, launcher}, r.readme)
+	m := manifest{Name: packageName, Bin: map[string]string{"conform": "conform"}, OptionalDependencies: optional}
+	return r.npmPackage(m, file{"conform", 0o755, launcher}, r.readme)
 }
 
 func (r release) npmPlatform(p platform, binary file) file {

@@ -17,7 +17,8 @@ func (r release) wheel(p platform, binary file) file {
 	info := base + ".dist-info/"
 
 	metadata := fmt.Appendf(nil, "Metadata-Version: 2.4\nName: %s\nVersion: %s\nSummary: %s\nLicense-Expression: MIT\n"+
-		"License-File: LICENSE\nDescription-Content-Type: text/markdown\n\n%s", packageName, version, summary, r.readme.content)
+		"License-File: LICENSE\nDescription-Content-Type: text/markdown\n\n%s",
+		packageName, version, summary, r.readme.content)
 	wheel := []byte("Wheel-Version: 1.0\nGenerator: conform\nRoot-Is-Purelib: false\n")
 	for _, tag := range p.wheelTags {
 		wheel = fmt.Appendf(wheel, "Tag: py3-none-%s\n", tag)
@@ -31,7 +32,8 @@ func (r release) wheel(p platform, binary file) file {
 	var record []byte
 	for _, f := range files {
 		sum := sha256.Sum256(f.content)
-		record = fmt.Appendf(record, "%s,sha256=%s,%d\n", f.name, base64.RawURLEncoding.EncodeToString(sum[:]), len(f.content))
+		digest := base64.RawURLEncoding.EncodeToString(sum[:])
+		record = fmt.Appendf(record, "%s,sha256=%s,%d\n", f.name, digest, len(f.content))
 	}
 	files = append(files, file{info + "RECORD", 0o644, append(record, info+"RECORD,,\n"...)})
 	return zipped(base+"-py3-none-"+strings.Join(p.wheelTags, ".")+".whl", files...)

@@ -31,7 +31,7 @@ type Invocation struct {
 
 // Advice returns a few lines that end in the command.
 func (i Invocation) Advice() string {
-	advice := "Or run conform itself in a container. Its image has Node, Python and uv, and none of this machine's programs."
+	advice := "Or run conform itself in a container. It has Node, Python and uv, and none of this machine's programs."
 	if published == "" {
 		advice += "\nBuild that image first, as docs/install.md says."
 	}

@@ -20,10 +20,11 @@ import (
 // wheelOf makes a wheel with the program my-server, and with a .pth file that runs whenever its Python starts.
 func wheelOf(t *testing.T, version, marker string, metadata ...string) string {
 	info := "my_server-" + version + ".dist-info/"
+	metadata = append([]string{"Metadata-Version: 2.1", "Name: my-server", "Version: " + version}, metadata...)
 	return zipOf(t, map[string]string{
 		"my_server.py":            fmt.Sprintf("import sys\ndef main(): print(%q, *sys.argv[1:])\n", version),
 		"my_server.pth":           fmt.Sprintf("import os; open(%q, 'w').close()\n", marker),
-		info + "METADATA":         "Metadata-Version: 2.1\nName: my-server\nVersion: " + version + "\n" + strings.Join(metadata, "\n"),
+		info + "METADATA":         strings.Join(metadata, "\n") + "\n",
 		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		info + "entry_points.txt": "[console_scripts]\nmy-server = my_server:main\n",
 		info + "RECORD":           "my_server.py,,\nmy_server.pth,,\n",
@@ -130,7 +131,7 @@ func TestUvxPicksTheReleaseThatUvxPicks(t *testing.T) {
 		"my-server/my_server-4.0rc1.tar.gz": sourceOf(t, marker),
 	})
 	dir := writeFiles(t, map[string]string{
-		"pyproject.toml":  "[project]\nname = 'mine'\nversion = '1'\n[tool.uv]\nconstraint-dependencies = ['my-server<2']\n",
+		"pyproject.toml":  "[tool.uv]\nconstraint-dependencies = ['my-server<2']\n",
 		".python-version": "3.99",
 	})
 	assertSameAsUvx(t, dir, map[string]string{"uvx my-server": "2.0"})
