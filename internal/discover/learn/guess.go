@@ -61,6 +61,14 @@ func (g guess) candidate() candidate {
 	return c
 }
 
+// candidates is empty if there is no field to add.
+func (g guess) candidates() []candidate {
+	if len(g.fields) == 0 {
+		return nil
+	}
+	return []candidate{g.candidate()}
+}
+
 // guessing adds, to each object of a reply, every name that the missing value might have.
 func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	kind, _ := c.wants["type"].(string)
@@ -77,9 +85,7 @@ func (s *search) guessing(at *step, r suspect, c complaint) []candidate {
 	}
 	var candidates []candidate
 	for _, names := range lists {
-		if g := s.guessAmong(names, at, r, c); len(g.fields) > 0 {
-			candidates = append(candidates, g.candidate())
-		}
+		candidates = append(candidates, s.guessAmong(names, at, r, c).candidates()...)
 	}
 	return candidates
 }

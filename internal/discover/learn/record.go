@@ -145,17 +145,6 @@ func (s *search) validRecord() map[string]any {
 	return valid.fields
 }
 
-// saidFields are the words of an error as fields, since one of them is often the field that it misses.
-func (s *search) saidFields(at *step, r suspect, wants keywords) guess {
-	g, body := guess{from: at, reply: r}, r.body()
-	for _, name := range distinct(fieldLike.FindAllString(at.text, maxOwnNames)) {
-		if _, present := sample.Get(body, []string{name}); !present && !sample.MeansFailed(name) && !sample.MeansMore(name) {
-			g.fields = append(g.fields, guessedField{[]string{name}, s.wanted(name, complaint{wants: wants})})
-		}
-	}
-	return g
-}
-
 // inData is an envelope in the style of JSON:API, with the fields that its clients read of a last page.
 func inData(data any) map[string]any {
 	page := map[string]any{"has_more": false, "total": json.Number("1")}

@@ -167,7 +167,9 @@ func (s *search) changes(at *step) iter.Seq[candidate] {
 			sources = append(sources, s.deletionShown(at), s.siblingReplies(at), s.otherDoneWords(at))
 		case at.unset != nil && at.unset.Start == at.exchanges[0].Start: // no reply can be the cause
 		case at.reached():
-			sources = append(sources, s.missingIDs(at), s.gzipped(at), s.mediaURLs(at), s.describedReplies(at), s.siblingReplies(at), s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.usualReplies(at))
+			sources = append(sources,
+				s.missingIDs(at), s.gzipped(at), s.mediaURLs(at), s.siblingReplies(at),
+				s.testedReplies(at), s.mendedReplies(at), s.awaitedReplies(at), s.stockReplies(at))
 		}
 		if s.arguments != nil && !at.endless {
 			sources = append(sources, s.otherArguments(at))

@@ -15,7 +15,6 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/sample"
-	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // Limits on what is read of one package.
@@ -24,19 +23,14 @@ const (
 	maxSourceBytes = 16 << 20
 )
 
-// nearby is about the length of a function that formats a record.
-const nearby = 800
-
 var (
 	sourceFile = regexp.MustCompile(`\.([cm]?js|ts|py)$`)
 	// notRun are files and directories that the server does not load.
-	notRun    = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
-	apiFile   = regexp.MustCompile(`\.(json|ya?ml)$`)
-	fieldRead = regexp.MustCompile(`\w\.([A-Za-z_]\w*)[^\w(]|\[["'](\w+)["']\]`)
-	zodField  = regexp.MustCompile(`["']?([A-Za-z_][\w-]*)["']?: ?(?:\w+\.)?z\d*\s*\.(string|number|boolean|array)\(`)
+	notRun   = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
+	zodField = regexp.MustCompile(`["']?([A-Za-z_][\w-]*)["']?: ?(?:\w+\.)?z\d*\s*\.(string|number|boolean|array)\(`)
 )
 
-// Source is the server's own package. Its code names the fields that an error does not, and it may hold an OpenAPI file.
+// Source is the server's own package. Its code names the fields that an error does not.
 // Nothing is read until a search needs it, and nothing in it is run. The zero value is empty.
 type Source struct {
 	// Server says where the package is.
@@ -44,7 +38,6 @@ type Source struct {
 
 	once sync.Once
 	code [][]byte
-	apis []string
 	// libraries are the directories of the package's own dependencies.
 	libraries []string
 
@@ -54,7 +47,6 @@ type Source struct {
 	reads     map[string]int
 	functions map[string]string
 	zod       *zodSchemas
-	described *reply.Described
 }
 
 func (s *Source) open() {
@@ -64,7 +56,7 @@ func (s *Source) open() {
 		if root == "" {
 			return
 		}
-		s.code, s.apis = readPackage(root)
+		s.code = readPackage(root)
 		var manifest struct{ Dependencies map[string]string }
 		text, _ := os.ReadFile(filepath.Join(root, "package.json"))
 		_ = json.Unmarshal(text, &manifest) // without one there are no libraries to read
@@ -106,8 +98,8 @@ func nearest(dir, file string) string {
 	return ""
 }
 
-// readPackage returns the code of a package, and the paths of the files in it that may be OpenAPI.
-func readPackage(root string) (code [][]byte, apis []string) {
+// readPackage returns the code of a package.
+func readPackage(root string) (code [][]byte) {
 	root, _ = filepath.EvalSymlinks(root)
 	files, size := 0, int64(0)
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -119,8 +111,6 @@ func readPackage(root string) (code [][]byte, apis []string) {
 		case skipped && entry != nil && entry.IsDir():
 			return fs.SkipDir
 		case skipped || !entry.Type().IsRegular():
-		case apiFile.MatchString(path):
-			apis = append(apis, path)
 		case sourceFile.MatchString(path):
 			if info, err := entry.Info(); err == nil && size+info.Size() <= maxSourceBytes {
 				text, _ := os.ReadFile(path) // a file that cannot be read gives no hints
@@ -129,7 +119,7 @@ func readPackage(root string) (code [][]byte, apis []string) {
 		}
 		return nil
 	})
-	return code, apis
+	return code
 }
 
 // codeFor returns the package's code, and that of the libraries that name a host's domain, as the API's SDK does.
@@ -142,7 +132,7 @@ func (s *Source) codeFor(host string) [][]byte {
 	if _, known := s.byDomain[domain]; !known {
 		all := slices.Clone(s.code)
 		for _, library := range s.libraries {
-			code, _ := readPackage(library)
+			code := readPackage(library)
 			if slices.ContainsFunc(code, func(text []byte) bool { return bytes.Contains(text, []byte(domain)) }) {
 				all = append(all, code...)
 			}
@@ -195,24 +185,6 @@ func (s *Source) fieldsAbout(words []string) []string {
 	return names
 }
 
-// readNear lists the fields that the code reads just after it reads one, which are often those of that field's elements.
-func (s *Source) readNear(host, field string) []string {
-	var names []string
-	for _, text := range s.codeFor(host) {
-		for _, access := range []string{"." + field, `["` + field + `"]`, `['` + field + `']`} {
-			for i, after := range bytes.SplitN(text, []byte(access), maxObjects) {
-				if i == 0 {
-					continue
-				}
-				for _, match := range fieldRead.FindAllSubmatch(after[:min(len(after), nearby)], -1) {
-					names = append(names, string(match[1])+string(match[2]))
-				}
-			}
-		}
-	}
-	return slices.DeleteFunc(distinct(names), func(name string) bool { return name == "length" })
-}
-
 // lastField returns the field with which an expression ends, as in a.name and a["name"].
 func lastField(code []byte) string {
 	code = bytes.TrimRight(code, `"']`+" \r\n\t")
@@ -258,15 +230,4 @@ func (s *Source) schemasAbout(text string) []sample.Schema {
 		s.zod = findZodSchemas(s.code)
 	}
 	return s.zod.about(text)
-}
-
-// openAPI returns what the OpenAPI files in the package say.
-func (s *Source) openAPI() *reply.Described {
-	s.open()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.described == nil {
-		s.described = reply.Describe(s.apis)
-	}
-	return s.described
 }

@@ -50,13 +50,8 @@ func TestLearnsFromThePackage(t *testing.T) {
 			"server/schemas.js", `import {z} from "zod"; z.object({items: z.array(z.object({'build-num': z.number()})), next_page_token: z.string()})`,
 			[]need{{"items.0.build-num", "number", silent}, {"next_page_token", "string", silent}},
 		},
-		"the fields of an element": {
-			"server/dist/main.js", "json.hints.map(hint => check(hint.source_language))",
-			[]need{{"hints", "array", reading("map")}, {"hints.0", "object", "received 0"}, {"hints.0.source_language", "string", "bad code"}},
-		},
-		"OpenAPI": {
-			"server/spec/api.yaml", "openapi: 3.1.0\npaths: {/thing: {get: {responses: {200: {content: {application/json: {example: {odd: true}}}}}}}}",
-			[]need{{"odd", "boolean", silent}},
+		"a field named after the path": {
+			"server/dist/main.js", "if (!a.thingState) return null", []need{{"thingState", "string", silent}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

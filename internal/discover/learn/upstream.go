@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"encoding/json"
 	"iter"
 	"net/http"
 	"path"
@@ -109,8 +108,7 @@ func (s *search) withItems(at *step) *step {
 	if filled, wasEmpty := withElements(at, list); wasEmpty {
 		guesses = append(guesses, filled)
 	} else if !reply.HoldsList(route[0].Reply) {
-		element := keywords{"required": []any{"id", "name"}}
-		guesses = s.guessing(at, list, complaint{wants: keywords{"type": "array", "minItems": json.Number("1"), "items": element}})
+		guesses = s.guessing(at, list, listWithAnItem)
 	}
 	if len(guesses) == 0 {
 		return at
