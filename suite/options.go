@@ -54,6 +54,8 @@ type Options struct {
 	Parallel int
 	// DiscoveryTimeout bounds the search for a call that one tool accepts. Zero means the default of `conform run`.
 	DiscoveryTimeout time.Duration
+	// RealClock is --clock real: the server waits in real time.
+	RealClock bool
 }
 
 func (o Options) gate() (policy gate.Gate, err error) {
@@ -75,7 +77,7 @@ func (o Options) engine(policy gate.Gate) (engine.Options, error) {
 	run := engine.Options{
 		Config: cfg, Filter: history.Filter{Tools: o.Tools, Scenarios: o.Scenarios, Only: o.Only, Skip: o.Skip},
 		Seed: cmp.Or(o.Seed, engine.DefaultSeed), Thorough: o.Thorough, Parallel: o.Parallel, AllowWrites: o.AllowWrites, Rerun: o.rerun(),
-		DiscoveryTimeout: o.DiscoveryTimeout,
+		DiscoveryTimeout: o.DiscoveryTimeout, RealClock: o.RealClock,
 	}
 	if policy.Baseline != nil {
 		run.Unsampled = policy.Baseline.Unsampled()

@@ -111,5 +111,14 @@ func typeScript(t *testing.T, dir string) func(string) []string {
 	}
 	output, err := exec.CommandContext(t.Context(), npm, "run", "--prefix", built, "build").CombinedOutput()
 	require.NoError(t, err, string(output))
+
+	// The client that `conform checks --client` prints must compile alone, under the strictest settings of `tsc --init`.
+	require.NoError(t, os.WriteFile(filepath.Join(built, "printed.ts"), []byte(fix.Client(fix.TypeScript)), 0o600))
+	strict := exec.CommandContext(t.Context(), "node_modules/.bin/tsc", "printed.ts", "--ignoreConfig", "--noEmit",
+		"--strict", "--module", "nodenext", "--skipLibCheck", "--noUncheckedIndexedAccess", "--exactOptionalPropertyTypes",
+		"--noPropertyAccessFromIndexSignature", "--erasableSyntaxOnly", "--verbatimModuleSyntax")
+	strict.Dir = built
+	output, err = strict.CombinedOutput()
+	require.NoError(t, err, string(output))
 	return func(name string) []string { return []string{node, filepath.Join(built, "dist", name+".js")} }
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"io"
@@ -57,13 +58,13 @@ func (c Comparison) remarks() []string {
 }
 
 func titleOf(server compare.Server) string {
-	return clip(oneLine(server.Name+" "+server.Version), maxName)
+	return cmp.Or(name(server.Package), title(server.Name, server.Version, ""))
 }
 
 func (c Comparison) subject() string {
 	describe := func(server compare.Server) string {
-		if title := titleOf(server); title != "" {
-			return name(server.Label) + " (" + title + ")"
+		if known := titleOf(server); known != "" {
+			return name(server.Label) + " (" + known + ")"
 		}
 		return name(server.Label)
 	}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/gate"
@@ -15,29 +14,28 @@ func (r *Report) fixFor(result gate.Result) string {
 		return ""
 	}
 	declared, _ := check.ByID(result.Check)
-	parts := []string{declared.Fix.Summary}
-	if setting := r.librarySetting(result); setting != "" {
-		parts = append([]string{setting}, parts...)
-	} else if advice := r.language.Advice(declared); advice != "" {
-		parts = append(parts, fmt.Sprintf("In %s: %s", r.language, advice))
+	fitted, advice := r.fitted(result), r.language.Advice(declared)
+	switch {
+	case fitted.Replaces:
+		return fitted.Text
+	case fitted.InLibrary:
+		return fitted.Text + " " + declared.Fix.Summary
+	case fitted.Text != "":
+		return declared.Fix.Summary + " " + fitted.Text
+	case advice != "":
+		return fmt.Sprintf("%s In %s: %s", declared.Fix.Summary, r.language, advice)
 	}
-	return strings.Join(parts, " ")
+	return declared.Fix.Summary
 }
 
-// librarySetting is for a retry that the server's own code may have no part in.
-func (r *Report) librarySetting(result gate.Result) string {
-	switch h := r.historyOf(result); {
-	case h != nil && result.Check == "mutation.once":
-		return fix.Resending(h)
-	case h != nil && result.Check == "retry-after.honored":
-		return fix.RetryingEarly(h)
-	}
-	return ""
+func (r *Report) fitted(result gate.Result) fix.Fitted {
+	return fix.For(result.Check, r.historyOf(result), nil)
 }
 
 // codeFor is the command that prints a fix as code in the server's language, or empty if there is none.
 func (r *Report) codeFor(result gate.Result) string {
-	if result.Verdict == check.Inconclusive || len(fix.Snippets(result.Check, r.language)) == 0 || r.librarySetting(result) != "" {
+	fitted := r.fitted(result)
+	if fitted.Replaces || fitted.InLibrary || result.Verdict == check.Inconclusive || len(fix.Snippets(result.Check, r.language)) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("conform checks %s --language %s", result.Check, r.language.Flag())

@@ -30,3 +30,14 @@ func TestARetryByALibraryNamesItsSetting(t *testing.T) {
 	r = s.report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), "pass max_retries=0 and retry in your own code.")
 }
+
+func TestAKeyThatChangesIsToldToBeReused(t *testing.T) {
+	s := newSample("a").duplicate("a", "reset")
+	s.Histories[0].Exchanges[1].Key, s.Histories[0].Exchanges[2].Key = "first", "second"
+	r := s.report(Gate{})
+	assert.Contains(t, r.fixFor(r.Results[1]), "reuse it in every retry")
+	assert.NotContains(t, r.fixFor(r.Results[1]), "Retry a write only after 429")
+
+	s.Histories[0].Exchanges[2].Key = "first"
+	assert.NotContains(t, r.fixFor(r.Results[1]), "reuse")
+}

@@ -43,6 +43,7 @@ func TestJSONMatchesItsSchema(t *testing.T) {
 
 	empty := newSample()
 	empty.Settings.Shard, empty.Settings.Filter.Only, empty.Partial = history.Shard{Index: 1, Count: 2}, []string{"a"}, true
+	empty.Server.Package, empty.Clock.Reason = "a@1", "It has none."
 	for _, r := range []*Report{mixed(), hostileSample().report(Gate{}), noisy().report(Gate{}), explored().report(Gate{}), empty.report(Gate{})} {
 		var document any
 		require.NoError(t, json.Unmarshal([]byte(render(t, r.writeJSON)), &document))
@@ -106,11 +107,12 @@ func TestEveryReportNamesTheRun(t *testing.T) {
 	s := newSample("a").early("a")
 	s.results = s.results[:1]
 	s.Settings.Seed, s.Partial = 424242, true
+	s.Server.Package, s.Clock.Name = "jobs-mcp@0.4.1", history.VirtualClock
 	require.NoError(t, s.report(Gate{}).Write(dir))
 	for _, file := range []string{jsonFile, junitFile, markdownFile, HTMLFile} {
 		text, err := os.ReadFile(filepath.Join(dir, file))
 		require.NoError(t, err)
-		for _, fact := range []string{"jobs", "0.4.0", "2025-06-18", "424242", "tested", "api.example.test", "this report is partial"} {
+		for _, fact := range []string{"jobs", "0.4.0", "2025-06-18", "424242", "jobs-mcp@0.4.1", "virtual", "tested", "api.example.test", "this report is partial"} {
 			assert.Contains(t, string(text), fact, file)
 		}
 	}

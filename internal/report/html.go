@@ -28,7 +28,7 @@ var (
 	htmlScript string
 
 	htmlTemplate = template.Must(template.New("report").Funcs(template.FuncMap{
-		"name": name, "millis": millis, "plural": plural, "list": list, "where": routeOf, "changes": groupChanges,
+		"name": name, "moment": moment, "plural": plural, "list": list, "where": routeOf, "changes": groupChanges,
 		"text":    func(text string) string { return strings.Join(lines(clip(text, 10*maxMessage)), "\n") },
 		"listing": func(text string) string { return strings.Join(lines(text), "\n") },
 		"symbol":  func(verdict check.Verdict) string { return symbols[verdict] },
@@ -44,6 +44,7 @@ type htmlPage struct {
 	Script                            template.JS
 	ScriptHash                        string
 	Outcome, Headline, Name, Duration string
+	Clock                             history.ClockName
 	Counts                            counts
 	Coverage                          coverage
 	Families                          []string
@@ -95,7 +96,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 	page := htmlPage{
 		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
-		Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
+		Clock: r.clock().Name, Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
 		Families: distinct(where(r.Results, applies), familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
 	links := map[check.Result]string{}

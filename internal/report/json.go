@@ -22,6 +22,7 @@ type jsonReport struct {
 	Started     time.Time            `json:"started"`
 	DurationMs  int64                `json:"durationMs"`
 	Server      jsonServer           `json:"server"`
+	Clock       history.Clock        `json:"clock"`
 	Seed        uint64               `json:"seed"`
 	Thorough    bool                 `json:"thorough"`
 	Filter      history.Filter       `json:"filter"`
@@ -45,6 +46,7 @@ type jsonReport struct {
 type jsonServer struct {
 	Name      string `json:"name"`
 	Version   string `json:"version"`
+	Package   string `json:"package,omitempty"`
 	Protocol  string `json:"protocol"`
 	Transport string `json:"transport"`
 	Capture   string `json:"capture"`
@@ -130,11 +132,11 @@ func (r *Report) writeJSON(w io.Writer) error {
 	run, server := r.Run, r.Run.Server
 	document := jsonReport{
 		Format: jsonFormat, Conform: run.Conform, Started: run.Started, DurationMs: run.Duration.Milliseconds(),
-		Server: jsonServer{server.Name, server.Version, server.Protocol, server.Transport, string(server.Capture)},
+		Server: jsonServer{server.Name, server.Version, server.Package, server.Protocol, server.Transport, string(server.Capture)},
 		Seed:   run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
-		Partial: run.Partial,
-		Gate:    jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.FailOn, r.Baseline != nil},
-		Counts:  count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
+		Partial: run.Partial, Clock: r.clock(),
+		Gate:   jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.FailOn, r.Baseline != nil},
+		Counts: count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
 		// An empty list is [] and never null.
 		Errors:  append([]string{}, r.Errors...),
 		Notes:   append([]string{}, r.notes()...),

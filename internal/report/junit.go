@@ -90,7 +90,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		Properties: []junitProperty{
 			{"server", name(run.Server.Name)}, {"version", name(run.Server.Version)}, {"protocol", name(run.Server.Protocol)},
 			{"seed", fmt.Sprint(run.Settings.Seed)}, {"coverage", r.coverage().String()}, {"partial", fmt.Sprint(run.Partial)},
-			{"verdict", r.Headline()},
+			{"verdict", r.Headline()}, {"clock", name(string(r.clock().Name))},
 		}}
 	for _, contact := range r.Hosts {
 		suite.Properties = append(suite.Properties, junitProperty{"host", describeHost(contact)})
@@ -124,11 +124,11 @@ func (r *Report) junitCase(results []gate.Result) junitCase {
 	return c
 }
 
-// timeOf is how long the trials behind some results lasted together. A trial counts for each check that judged it.
+// timeOf is the real time that the trials behind some results took. A trial counts for each check that judged it.
 func (r *Report) timeOf(results []gate.Result) (total time.Duration) {
 	for _, result := range results {
 		if h := r.historyOf(result); h != nil {
-			total += h.Ended
+			total += cmp.Or(h.Took, h.Ended) // an older run has only the server's time, which was real
 		}
 	}
 	return total

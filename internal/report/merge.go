@@ -105,6 +105,9 @@ func merge(shards []shard) *history.Run {
 			whole.Started = s.Started
 		}
 		whole.Duration = max(whole.Duration, s.Duration)
+		if s.Clock.Name == history.RealClock { // the weaker evidence is the one to name
+			whole.Clock = s.Clock
+		}
 		whole.Partial = whole.Partial || s.Partial
 		whole.Tools = append(whole.Tools, s.Tools...)
 		whole.Histories = append(whole.Histories, s.Histories...)

@@ -63,7 +63,7 @@ func draw(events []event) picture {
 		case callEvent, cancelEvent, progressEvent, successEvent, errorEvent:
 			drawn.label("client", s.X, string(s.Kind))
 		}
-		drawn.label("time", s.X, millis(s.At))
+		drawn.label("time", s.X, moment(s.At))
 		if s.NotBefore > s.Replied {
 			drawn.Windows = append(drawn.Windows, window{X: s.ReplyX, Width: s.waitEndX - s.ReplyX})
 			drawn.label("wait", (s.ReplyX+s.waitEndX)/2, "Retry-After "+span(s.NotBefore-s.Replied))
@@ -85,22 +85,22 @@ func (p *picture) label(class string, x int, text string) {
 
 // place gives each moment an x of its own, so that order shows even within one millisecond.
 func place(steps []step) {
-	type moment struct {
+	type point struct {
 		at time.Duration
 		x  *int
 	}
-	var moments []moment
+	var moments []point
 	for i := range steps {
 		s := &steps[i]
-		moments = append(moments, moment{s.At, &s.X})
+		moments = append(moments, point{s.At, &s.X})
 		if s.Kind == requestEvent {
-			moments = append(moments, moment{s.Replied, &s.ReplyX})
+			moments = append(moments, point{s.Replied, &s.ReplyX})
 		}
 		if s.NotBefore > s.Replied {
-			moments = append(moments, moment{s.NotBefore, &s.waitEndX})
+			moments = append(moments, point{s.NotBefore, &s.waitEndX})
 		}
 	}
-	slices.SortStableFunc(moments, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
+	slices.SortStableFunc(moments, func(a, b point) int { return cmp.Compare(a.at, b.at) })
 
 	// A pause grows with its logarithm, or a wait of seconds would squeeze all else into one line.
 	offsets := make([]float64, len(moments))

@@ -50,8 +50,8 @@ func routeOf(result gate.Result) string { return cmp.Or(name(result.Route), list
 // subject names the server, and how it was tested.
 func (r *Report) subject() string {
 	server, settings := r.Run.Server, r.Run.Settings
-	text := fmt.Sprintf("%s, MCP %s over %s, capture %s, seed %d",
-		r.serverName(), server.Protocol, server.Transport, server.Capture, settings.Seed)
+	text := fmt.Sprintf("%s, MCP %s over %s, capture %s, %s clock, seed %d",
+		r.serverName(), server.Protocol, server.Transport, server.Capture, r.clock().Name, settings.Seed)
 	if r.Sharded() {
 		text += fmt.Sprintf(", shard %d/%d", settings.Shard.Index, settings.Shard.Count)
 	}
@@ -59,8 +59,24 @@ func (r *Report) subject() string {
 }
 
 func (r *Report) serverName() string {
-	if r.Run.Server.Name == "" {
-		return "unnamed server"
+	server := r.Run.Server
+	return cmp.Or(title(server.Name, server.Version, server.Package), "unnamed server")
+}
+
+// title names a server as it does itself, and the package that it comes from, whose version is more to be trusted.
+func title(name, version, origin string) string {
+	if name != "" {
+		name += " " + version
 	}
-	return clip(oneLine(r.Run.Server.Name+" "+r.Run.Server.Version), maxName)
+	if origin != "" {
+		name += " (" + origin + ")"
+	}
+	return clip(oneLine(name), maxName)
+}
+
+// clock is the run's. One from before there was a choice had the real clock.
+func (r *Report) clock() history.Clock {
+	clock := r.Run.Clock
+	clock.Name = cmp.Or(clock.Name, history.RealClock)
+	return clock
 }

@@ -139,6 +139,6 @@ func printTimeline(p *page, events []event) {
 			}
 			text += "   " + p.paint(emphasis, e.Outcome)
 		}
-		p.line(p.paint(faint, fmt.Sprintf("%12s", millis(e.At))) + "  " + text)
+		p.line(p.paint(faint, fmt.Sprintf("%12s", moment(e.At))) + "  " + text)
 	}
 }

@@ -74,6 +74,23 @@ func TestAnHTTPBodyIsNotCalledStdout(t *testing.T) {
 	assert.Contains(t, r.Explain(r.Results[1]), "server sent in an HTTP response: <html>")
 }
 
+func TestHeartbeatsAreFoldedAndLongTimesAreMinutes(t *testing.T) {
+	s := newSample("a").early("a")
+	h := &s.Histories[0]
+	h.Exchanges, h.Frames, h.Calls[0].Result.At = nil, nil, 11*time.Minute
+	for i := range 100 {
+		h.Frames = append(h.Frames, history.Frame{At: time.Duration(i) * 3 * time.Second, Type: history.Progress, Progress: float64(i % 99), Token: "7"})
+	}
+	r := s.report(Gate{})
+	assert.Contains(t, r.Explain(r.Results[1]), `
+        0 ms  client <- progress 0, token 7
+     3000 ms  client <- progress 97 more times
+       4m54s  client <- progress 98, token 7
+       4m57s  client <- progress 0, token 7
+       11m0s  client <- success: []
+`)
+}
+
 func TestAnEarlyRetryIsMarked(t *testing.T) {
 	r := newSample("list").early("list").report(Gate{})
 	assert.Contains(t, r.Explain(r.Results[1]), `

@@ -75,6 +75,14 @@ func millis(d time.Duration) string {
 	return fmt.Sprintf("%d ms", d.Round(time.Millisecond).Milliseconds())
 }
 
+// moment is a time in a timeline. Milliseconds show the order of a retry and its reply, and minutes a long wait.
+func moment(d time.Duration) string {
+	if d < time.Minute {
+		return millis(d)
+	}
+	return d.Round(100 * time.Millisecond).String()
+}
+
 // span is a length of time in the unit that a person would choose.
 func span(d time.Duration) string {
 	switch {

@@ -25,6 +25,8 @@ type event struct {
 	// NotBefore ends the wait that the reply asked for. Early marks a request that was sent within such a wait.
 	NotBefore time.Duration
 	Early     bool
+	// CountsUp marks progress that is greater than the last, under the same token.
+	CountsUp bool
 }
 
 type eventKind string
@@ -77,7 +79,25 @@ func (r *Report) timeline(result gate.Result) []event {
 		e := &events[i]
 		e.At, e.Replied, e.NotBefore = e.At-origin, max(e.Replied, e.At)-origin, max(e.NotBefore-origin, 0)
 	}
-	return events
+	return foldHeartbeats(events)
+}
+
+// foldHeartbeats makes one event of each run of progress that only counts up, apart from its first and its last.
+func foldHeartbeats(events []event) (folded []event) {
+	for len(events) > 0 {
+		end := 1
+		for events[0].Kind == progressEvent && end < len(events) && events[end].CountsUp {
+			end++
+		}
+		if end > 3 {
+			between := event{At: events[1].At, Kind: progressEvent, Text: fmt.Sprintf("progress %d more times", end-2)}
+			folded = append(folded, events[0], between, events[end-1])
+		} else {
+			folded = append(folded, events[:end]...)
+		}
+		events = events[end:]
+	}
+	return folded
 }
 
 // originOf is when a timeline begins: at the first call, unless the trial is also about the server's start.
@@ -217,11 +237,13 @@ func outcomeOf(x history.Exchange, committedBefore bool) string {
 
 func (r *Report) frameEvents(h *history.History) []event {
 	var events []event
+	var last history.Frame
 	for _, frame := range h.Frames {
 		e := event{At: frame.At, Kind: serverEvent}
 		switch {
 		case frame.Type == history.Progress:
 			e.Kind, e.Text = progressEvent, fmt.Sprintf("progress %g, token %s", frame.Progress, clip(oneLine(cmp.Or(frame.Token, "missing")), 24))
+			e.CountsUp, last = frame.Token == last.Token && frame.Progress > last.Progress, frame
 		case frame.Type == history.Stray && r.Run.Server.Transport == "http":
 			e.Text = "sent in an HTTP response: " + excerpt(frame.Raw)
 		case frame.Type == history.Stray:

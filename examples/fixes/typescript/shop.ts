@@ -1,15 +1,15 @@
 // The mended client of the shop's API, for Node 20.3 or later.
+/// <reference types="node" />
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** A failure, with a code for programs and a sentence for the model. */
 class ApiError extends Error {
-  constructor(
-    code: string,
-    message: string,
-    // transient: another attempt may succeed. inDoubt: the API may have acted on the request.
-    readonly facts: { transient?: boolean; inDoubt?: boolean; waitMs?: number } = {},
-  ) {
+  // transient: another attempt may succeed. inDoubt: the API may have acted on the request.
+  readonly facts: { transient?: boolean; inDoubt?: boolean; waitMs?: number };
+
+  constructor(code: string, message: string, facts: ApiError["facts"] = {}) {
     super(`${code}: ${message}` + (facts.waitMs ? ` Retry in ${Math.ceil(facts.waitMs / 1000)} s.` : ""));
+    this.facts = facts;
   }
 }
 
@@ -25,7 +25,7 @@ function retryAfter(response: Response): number {
 /** Says what a status means. It quotes little of the body, and nothing of the request. */
 function statusError(response: Response, text: string): ApiError {
   const { status } = response;
-  const [code, advice] = {
+  const meanings: Record<number, [string, string]> = {
     401: ["AUTH_FAILURE", "Check the API key."],
     402: ["QUOTA_EXHAUSTED", "The account is out of credit."],
     403: ["AUTH_FAILURE", "The API key lacks permission."],
@@ -34,7 +34,9 @@ function statusError(response: Response, text: string): ApiError {
     415: ["UNSUPPORTED_MEDIA", "Send another format."],
     429: ["RATE_LIMITED", "There were too many requests."],
     504: ["UPSTREAM_TIMEOUT", "It timed out."],
-  }[status] ?? (status >= 500 ? ["UPSTREAM_ERROR", "It is failing."] : ["BAD_REQUEST", "Check the arguments."]);
+  };
+  const [code, advice] =
+    meanings[status] ?? (status >= 500 ? ["UPSTREAM_ERROR", "It is failing."] : ["BAD_REQUEST", "Check the arguments."]);
   return new ApiError(code, `The API answered ${status}. ${advice} It said: ${text.slice(0, 300)}`, {
     transient: status === 408 || status === 429 || status >= 500,
     inDoubt: status >= 500,
@@ -72,8 +74,8 @@ async function send(signal: AbortSignal, method: string, path: string, body?: ob
   try {
     response = await fetch(`https://api.shop.test/v1${path}`, {
       method,
-      headers: { authorization: `Bearer ${process.env.SHOP_API_KEY}`, "content-type": "application/json" },
-      body: body && JSON.stringify(body),
+      headers: { authorization: `Bearer ${process.env["SHOP_API_KEY"]}`, "content-type": "application/json" },
+      body: body ? JSON.stringify(body) : null,
       signal: AbortSignal.any([signal, timeout]),
     });
     text = await response.text();

@@ -25,6 +25,8 @@ type Server struct {
 	Label   string `json:"label"`
 	Name    string `json:"name"`
 	Version string `json:"version"`
+	// Package is where the server comes from, as NAME@VERSION, if that is known.
+	Package string `json:"package,omitempty"`
 	Source  Source `json:"source"`
 	// Tools is the number selected. Tested is how many of them met their faults, and Succeeded how many of those
 	// worked with no fault. Local is how many work without an upstream.
@@ -58,6 +60,7 @@ func (s judgedSide) summary() Server {
 		settings := s.Run.Settings
 		filter := settings.Filter
 		server.Source, server.Version, server.Tools = FromRun, s.Run.Server.Version, len(s.Run.Tools)
+		server.Package = s.Run.Server.Package
 		server.Narrowed = settings.Quick || s.Run.Exploration != nil ||
 			len(filter.Tools)+len(filter.Scenarios)+len(filter.Only)+len(filter.Skip) > 0
 		server.Errors, results = append(server.Errors, s.decision.Errors...), s.decision.Results

@@ -17,6 +17,8 @@ type When string
 const (
 	// AtStart is before any call.
 	AtStart When = "start"
+	// ToSignIn is a request for an access token.
+	ToSignIn When = "sign-in"
 	// InCall is a request that is part of a tool's work.
 	InCall When = "call"
 	// InBackground is a request that a call causes and does not need, such as telemetry.
@@ -26,7 +28,7 @@ const (
 )
 
 // Occasions lists every When, in the order in which a Contact names them.
-var Occasions = []When{AtStart, InCall, InBackground, OnFault}
+var Occasions = []When{AtStart, ToSignIn, InCall, InBackground, OnFault}
 
 // Contact is all that a server sent to one host.
 type Contact struct {
@@ -47,7 +49,7 @@ func (c Contact) With(other Contact) Contact {
 	for _, when := range Occasions {
 		seen := slices.Contains(c.When, when) || slices.Contains(other.When, when)
 		// A host that healthy calls use is contacted under faults too, which is no news.
-		usual := slices.Contains(both.When, InCall) || slices.Contains(both.When, InBackground)
+		usual := slices.ContainsFunc(both.When, func(earlier When) bool { return earlier != AtStart })
 		if seen && (when != OnFault || !usual) {
 			both.When = append(both.When, when)
 		}
@@ -107,6 +109,8 @@ func occasion(tool *history.Tool, h *history.History, e history.Exchange) When {
 	switch {
 	case e.Call == 0 && h.EarlierCalls == 0:
 		return AtStart
+	case e.TokenRequest:
+		return ToSignIn
 	case e.Call == 0, use.Auxiliary, slices.Contains(tool.Background, e.Route):
 		return InBackground
 	case foreground, h == tool.Healthy, h.Probe:
@@ -116,7 +120,8 @@ func occasion(tool *history.Tool, h *history.History, e history.Exchange) When {
 }
 
 var phrases = map[When]string{
-	AtStart: "at start-up", InCall: "in calls", InBackground: "in the background", OnFault: "after faults",
+	AtStart: "at start-up", ToSignIn: "to sign in", InCall: "in calls",
+	InBackground: "in the background", OnFault: "after faults",
 }
 
 // Occasion says in words when the host is contacted.

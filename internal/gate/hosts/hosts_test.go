@@ -21,7 +21,10 @@ func TestEachHostIsListedWithWhenAndWhat(t *testing.T) {
 		}},
 		Histories: []history.History{{
 			Tool: "search", Calls: calls, Distrusted: "pinned.test",
-			Exchanges: []history.Exchange{search, request(1, "GET api.test/status", ""), request(1, "POST crash.test/e", "q=sample10002")},
+			Exchanges: []history.Exchange{
+				search, request(1, "GET api.test/status", ""), request(1, "POST crash.test/e", "q=sample10002"),
+				{Call: 1, Route: history.ParseRoute("POST login.test/token"), TokenRequest: true, Credential: "hash"},
+			},
 		}},
 	}
 	var described []string
@@ -31,6 +34,7 @@ func TestEachHostIsListedWithWhenAndWhat(t *testing.T) {
 	assert.Equal(t, []string{
 		"api.test at start-up and in calls, with a credential and the caller's arguments",
 		"crash.test after faults, with the caller's arguments",
+		"login.test to sign in, with a credential",
 		"pinned.test after faults, with no credential or argument seen",
 		"stats.test in the background, with no credential or argument seen",
 	}, described)

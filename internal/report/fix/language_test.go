@@ -1,10 +1,12 @@
 package fix
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/mcpconform/conform/internal/box/libraries"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -34,8 +36,22 @@ func TestTheLanguageComesFromRequestsAndThenFromTheProgram(t *testing.T) {
 	assert.Equal(t, []Language{Python, Go, TypeScript}, Languages(Python))
 }
 
-func TestALibraryThatResendsHasItsSettingNamed(t *testing.T) {
-	assert.Contains(t, Resending(faultedBy("openai stainless-python")), "max_retries=0")
-	assert.Contains(t, Resending(faultedBy("@slack:bolt @slack:web-api node")), "retries: 0")
-	assert.Empty(t, Resending(faultedBy("python-httpx")))
+func TestALibraryThatRetriesHasItsSettingNamed(t *testing.T) {
+	for _, c := range []struct{ check, products, libraries, want string }{
+		{resends, "openai stainless-python", "tenacity", "Pass max_retries=0"},
+		{resends, "@slack:bolt @slack:web-api node", "", "retries: 0"},
+		{resends, "axios", "axios-retry", "retryCondition"},
+		{resends, "got", "", "retry.methods"},
+		{resends, "python-requests", "", "allowed_methods"},
+		{neverStops, "python-requests", "tenacity", "stop_after_attempt"},
+		{retriesEarly, "node", "ky", "retry.afterStatusCodes"},
+		{retriesEarly, "godo", "go go-retryablehttp", "set Backoff"},
+	} {
+		assert.Contains(t, For(c.check, faultedBy(c.products), strings.Fields(c.libraries)).Text, c.want)
+	}
+	for _, library := range libraries.Known {
+		assert.Contains(t, For(resends, faultedBy(""), []string{library}).Text, library)
+	}
+	assert.Empty(t, For(resends, faultedBy("python-httpx"), nil))
+	assert.Empty(t, For("fault.code", faultedBy("got"), nil))
 }
