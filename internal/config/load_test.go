@@ -272,3 +272,12 @@ func FuzzParse(f *testing.F) {
 		require.NoError(t, err, "bodies and arguments are valid JSON")
 	})
 }
+
+func TestAnOperationHasItsToolsEntry(t *testing.T) {
+	cfg, err := Parse("conform.yaml", []byte(`tools:
+  notes: {arguments: {a: 1, b: 1}, effect: reads}
+  "notes[do=add]": {arguments: {b: 2}, effect: mutates}`), testEnv)
+	require.NoError(t, err)
+	assert.Equal(t, Tool{Arguments: []byte(`{"a":1,"b":2}`), Effect: Mutates}, cfg.Tool("notes[do=add]"))
+	assert.Equal(t, cfg.Tools["notes"], cfg.Tool("notes[do=drop]"))
+}

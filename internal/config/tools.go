@@ -1,6 +1,13 @@
 package config
 
-import "strings"
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
 
 func (n node) tools() map[string]Tool {
 	tools := map[string]Tool{}
@@ -55,4 +62,28 @@ func (n node) job() *Job {
 		n.fail("a job needs the route that is polled, such as poll: GET /jobs/*")
 	}
 	return &job
+}
+
+// Tool returns the entry for a tool or an operation. An operation has the entry of its tool, with its own entry laid
+// over it.
+func (c *Config) Tool(name string) Tool {
+	own := c.Tools[name]
+	if history.ToolOf(name) == name {
+		return own
+	}
+	tool := c.Tools[history.ToolOf(name)]
+	tool.Skip, tool.Effect = cmp.Or(own.Skip, tool.Skip), cmp.Or(own.Effect, tool.Effect)
+	tool.Job, tool.Key = cmp.Or(own.Job, tool.Job), cmp.Or(own.Key, tool.Key)
+	tool.NextPage, tool.SignedURL = cmp.Or(own.NextPage, tool.NextPage), cmp.Or(own.SignedURL, tool.SignedURL)
+	tool.CacheTTL, tool.PerUser = cmp.Or(own.CacheTTL, tool.CacheTTL), cmp.Or(own.PerUser, tool.PerUser)
+	tool.PathArgument, tool.Fallback = cmp.Or(own.PathArgument, tool.PathArgument), own.Fallback || tool.Fallback
+	tool.RunsCommands, tool.Stubs = cmp.Or(own.RunsCommands, tool.RunsCommands), slices.Concat(own.Stubs, tool.Stubs)
+	if own.Arguments != nil {
+		// Both are objects or nil. The second is read into the map that the first filled.
+		var arguments map[string]json.RawMessage
+		_ = json.Unmarshal(tool.Arguments, &arguments)
+		_ = json.Unmarshal(own.Arguments, &arguments)
+		tool.Arguments, _ = json.Marshal(arguments)
+	}
+	return tool
 }

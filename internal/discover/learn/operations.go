@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
@@ -17,6 +18,8 @@ import (
 const (
 	// MaxVariants is how many variants of one tool's arguments are tried.
 	MaxVariants = 500
+	// VariantBudgets is how many times the budget of one search they may take together.
+	VariantBudgets = 4
 	// maxChoices is how many selectors one variant changes, as in resource=note, action=delete, confirm=true.
 	maxChoices = 3
 	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same requests.
@@ -51,12 +54,16 @@ type variation struct {
 	requests [][]string
 	errors   map[string]bool
 	tried    map[string]bool
+	began    time.Time
+	// cut says that a variant was left untried.
+	cut bool
 }
 
 // Operations varies the enums, tags and booleans in the arguments of a tool's first call, and returns the variants that
-// make other requests. It leaves alone what the config sets. It is not whole if there were more than MaxVariants.
+// make other requests. It leaves alone what the config sets. It is not whole if a limit ended it.
 func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (found []Operation, whole bool, err error) {
 	v := &variation{in: in, observe: observer(ctx, in.Tool, attempt), errors: map[string]bool{}, tried: map[string]bool{}}
+	v.began = time.Now()
 	replies := first.Replies.Learn(func(l *reply.Learned) { l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true })
 	start := variant{step: observeCall(in.Tool, candidate{arguments: first.Arguments, replies: replies}, first.Best)}
 	v.requests, v.errors[start.signature()] = [][]string{start.requested(nil)}, true
@@ -71,7 +78,7 @@ func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (
 		}
 		queue = append(queue, children...)
 	}
-	return v.found, len(v.tried) <= MaxVariants, nil
+	return v.found, !v.cut, nil
 }
 
 // vary tries each other value of each selector, and returns the variants that are worth varying in turn.
@@ -146,9 +153,12 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 		sample.Delete(kept, union)
 	}
 	arguments := s.arguments.encode(overlay(s.arguments.generate(sample.Options{}), kept))
-	repeated := v.tried[string(arguments)]
+	if v.tried[string(arguments)] {
+		return variant{}, nil
+	}
 	v.tried[string(arguments)] = true
-	if repeated || len(v.tried) > MaxVariants {
+	if len(v.tried) > MaxVariants || in.Budget > 0 && time.Since(v.began) > VariantBudgets*in.Budget {
+		v.cut = true
 		return variant{}, nil
 	}
 

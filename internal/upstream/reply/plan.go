@@ -19,7 +19,7 @@ import (
 
 // Plan says how to answer every request. It is immutable, so goroutines may share it.
 type Plan struct {
-	tools         map[string]config.Tool
+	toolNamed     func(string) config.Tool
 	tokenEndpoint *pattern
 	api           *openAPI
 	recording     *recording
@@ -82,7 +82,7 @@ type Shape struct {
 
 // New returns the plan for a server's start-up.
 func New(cfg *config.Config) (*Plan, error) {
-	plan := &Plan{tools: cfg.Tools, errorBody: cfg.Upstream.ErrorBody, tokens: new(tokenBook), upstreamStubs: compileStubs(cfg.Upstream.Stubs)}
+	plan := &Plan{toolNamed: cfg.Tool, errorBody: cfg.Upstream.ErrorBody, tokens: new(tokenBook), upstreamStubs: compileStubs(cfg.Upstream.Stubs)}
 	plan.stubsByTool = map[string][]stub{}
 	for name, tool := range cfg.Tools {
 		plan.stubsByTool[name] = compileStubs(tool.Stubs)
@@ -137,11 +137,14 @@ func (p *Plan) UnusedStubs(tools []history.Tool) []string {
 	return unused
 }
 
-// ForTool returns the plan for calls of one tool.
+// ForTool returns the plan for calls of one tool or operation.
 func (p *Plan) ForTool(name string) *Plan {
 	plan := *p
-	plan.toolName, plan.tool = name, p.tools[name]
+	plan.toolName, plan.tool = name, p.toolNamed(name)
 	plan.toolStubs = p.stubsByTool[name]
+	if tool := history.ToolOf(name); tool != name {
+		plan.toolStubs = slices.Concat(plan.toolStubs, p.stubsByTool[tool])
+	}
 	plan.upstreamStubs = slices.DeleteFunc(slices.Clone(p.upstreamStubs), func(s stub) bool { return s.Startup })
 	plan.poll = nil
 	if plan.tool.Job != nil {
@@ -173,6 +176,19 @@ func (p *Plan) Guessed(route history.Route) json.RawMessage {
 
 // Learned returns what the plan has been taught. The caller must not change it.
 func (p *Plan) Learned() Learned { return p.learned }
+
+// DiffersOn reports whether two plans for one tool may answer a route differently.
+func (p *Plan) DiffersOn(other *Plan, route history.Route) bool {
+	on := func(l Learned) string {
+		shape, learned := l.Shapes[route]
+		l.Shapes = nil
+		if learned {
+			l.Default = &shape
+		}
+		return string(sample.Encode(l))
+	}
+	return on(p.learned) != on(other.learned)
+}
 
 // Fixed reports whether the search cannot change the reply to an exchange, such as a stub, a token or a download.
 func (p *Plan) Fixed(e history.Exchange) bool {
