@@ -79,6 +79,9 @@ func TestDetector(t *testing.T) {
 func convicted(v flawed.Variant, results []check.Result) bool {
 	declared, _ := check.ByID(v.Check)
 	verdict := map[check.Level]check.Verdict{check.Must: check.Fail, check.Should: check.Warn}[declared.Level]
+	if v.Mode.Has(flawed.OnlyWarns) {
+		verdict = check.Warn
+	}
 	return slices.Contains(checksWith(results, verdict), v.Check)
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpconform/conform/internal/engine"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/testkit/flawed"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 func scenariosIn(t *testing.T, text string) []history.Scenario {
@@ -48,10 +49,6 @@ scenarios:
     steps:
       - network: {refuse: true}
       - {call: create_transcript, expect: {result: success}}
-  - id: mine-unmet
-    steps:
-      - inject: {route: /nowhere, faults: [{status: 500}]}
-      - {call: get_job, expect: {result: success}}
 `
 
 func TestAUsersScenariosAreRunAndJudged(t *testing.T) {
@@ -65,10 +62,26 @@ func TestAUsersScenariosAreRunAndJudged(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[string]check.Verdict{
-		"mine-two-tools": check.Pass, "mine-cancel": check.Pass, "mine-wrong": check.Fail, "mine-unmet": check.Inconclusive,
+		"mine-two-tools": check.Pass, "mine-cancel": check.Pass, "mine-wrong": check.Fail,
 	}, verdicts)
 	assertQuiet(t, results, []string{"scenario.expect"}, check.Fail, check.Warn)
-	assert.Contains(t, strings.Join(run.Notes, "\n"), `"mine-unmet", an inject or network step met no request`)
+}
+
+func TestWhatTestedNothingIsAnError(t *testing.T) {
+	needs.Processes(t)
+	t.Parallel()
+	cfg, err := builtin.Config(flawed.Reference, false)
+	require.NoError(t, err)
+	options := engine.Options{Config: cfg, Filter: history.Filter{Tools: []string{"get_job"}}, Trusted: true, Budget: time.Nanosecond}
+	run, err := engine.Run(t.Context(), options)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(run.Errors, "\n"), "tried no sequence")
+
+	cfg.Scenarios = scenariosIn(t, "scenarios: [{id: typo, steps: [{inject: {route: /nowhere, faults: [{status: 500}]}}, {call: get_job}]}]")
+	options.Budget, options.Filter.Scenarios = 0, []string{"typo"}
+	run, err = engine.Run(t.Context(), options)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(run.Errors, "\n"), `"typo", an inject or network step met no request`)
 }
 
 func TestAnExploredFailureIsShrunkAndReplays(t *testing.T) {

@@ -159,7 +159,9 @@ func (v *visit) deliver(reply Reply, fault Fault) {
 func (v *visit) hold(length time.Duration) {
 	v.server.mu.Lock()
 	ends := v.period.delays
+	v.exchange.Held = true
 	v.server.mu.Unlock()
+	defer v.server.update(func() { v.exchange.Held = false })
 	if length == servertime.Forever {
 		ends = v.period.alive
 	}

@@ -25,6 +25,8 @@ type Exchange struct {
 	Start   time.Time
 	Replied time.Time
 
+	// Held says that a fault is keeping the client waiting now.
+	Held bool
 	// Key is the idempotency key, if any. Committed says that this request took effect.
 	Key       string
 	Committed bool

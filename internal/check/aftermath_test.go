@@ -46,7 +46,7 @@ func TestWritesAfterTheCallIsOver(t *testing.T) {
 		want Verdict
 	}{
 		{"after an error", failed, []exchange{held, request(2000)}, Fail},
-		{"after a cancellation", cancelled, []exchange{held, request(2000)}, Fail},
+		{"after a cancellation", cancelled, []exchange{held, request(2000)}, Warn},
 		{"none", failed, []exchange{held}, Pass},
 		{"before a success", history.Call{Result: success}, []exchange{held, request(2000)}, Pass},
 		{"on its way at the time", failed, []exchange{held, request(1400)}, Pass},

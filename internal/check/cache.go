@@ -59,7 +59,7 @@ func cacheChecks() []Check {
 	}, {
 		ID: "cache.reuse", Level: Should, reads: onlyCalls(alike),
 		Expects: "Where the config declares a TTL, a repeated read makes no request within it, and one after it.",
-		Injects: "The same read twice, and again after the TTL if that is within the call timeout.",
+		Injects: "The same read twice, and again after the TTL.",
 		Why:     "A cache that never hits spends the quota; one that never expires serves old data.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -107,7 +107,8 @@ func cacheChecks() []Check {
 
 // failsThenHeals is a call under a fault, and the same call once that is gone.
 func failsThenHeals(s steps) bool {
-	return len(s) == 4 && everywhere(fault.Fails)(s[:2]) && s[2].Heal && onlyCalls(alike)(steps{s[1], s[3]})
+	before, after, healed := s.Around(heals)
+	return healed && everywhere(fault.Fails)(before) && len(after) == 1 && onlyCalls(alike)(append(before.Calls(), after...))
 }
 
 func ofTwoCalls(judge func(s subject, h trial, first, second *history.Result) outcome) func(subject, trial) outcome {
@@ -128,7 +129,7 @@ func judgeReuse(s subject, h trial, first, second *history.Result) outcome {
 	case asked:
 		return broken("A repeated read within the TTL of %s went to the upstream again.", s.CacheTTL)
 	case len(calls) == 2 || calls[2].Sent-first.At < s.CacheTTL:
-		return pass("A repeated read made no request. The TTL is beyond --call-timeout, so its end was not tested.")
+		return pass("A repeated read made no request. The end of the TTL was not tested, since the run was in real time.")
 	case len(s.during(h, 2)) == 0:
 		return broken("After the TTL of %s, the read was still served from the cache.", s.CacheTTL)
 	}

@@ -24,7 +24,7 @@ var staleCheck = Check{
 		}
 		return outcome{}
 	},
-	needsSuccess: true, sampled: true, judge: withResults(judgeStale),
+	needsSuccess: true, slow: true, judge: withResults(judgeStale),
 }
 
 // readWriteRead is three calls in turn, of which the last repeats the first. Only a 200 may be injected.

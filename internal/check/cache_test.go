@@ -37,7 +37,7 @@ func TestCacheReuse(t *testing.T) {
 	}
 	assertRows(t, "cache.reuse", []verdictRow{
 		{Pass, "and not after", thrice(1200*ms, request(0), request(2010))},
-		{Pass, "end was not tested", thrice(time.Hour, request(0))},
+		{Pass, "TTL was not tested", thrice(time.Hour, request(0))},
 		{Warn, "went to the upstream again", thrice(time.Hour, request(0), request(1010))},
 		{Warn, "still served from the cache", thrice(1200*ms, request(0))},
 		{Inconclusive, "TTL was over", thrice(1200*ms, request(0), request(1010))},

@@ -45,8 +45,15 @@ type Result struct {
 	Attempt int `json:"attempt,omitempty"`
 	// Resamples is how many more attempts a warning about random pauses needs before it can be believed.
 	Resamples int `json:"-"`
+	// Unconfirmed says that only a used instance has shown the finding, and that its state could explain it.
+	Unconfirmed bool `json:"-"`
 	// Basis says how far a warning can be taken at its word.
 	Basis Basis `json:"-"`
+}
+
+// Trial is the id of the trial that the result is about.
+func (r Result) Trial() string {
+	return history.TrialID(r.Tool, r.Scenario, history.ParseRoute(r.Route))
 }
 
 // Fix says briefly how to pass a check, in general and per language.
@@ -76,14 +83,23 @@ type Check struct {
 	perCall bool
 	// overlapping says that it can also judge calls of one tool that ran at the same time, as one History.
 	overlapping bool
-	// seenOnce is for harm that a later attempt cannot undo: a crash, a duplicate or a leak counts in any attempt.
-	seenOnce bool
+	// OfRequests says that it judges the requests and not the result, and so side requests too.
+	OfRequests bool
+	// overTCP says that it needs nothing of HTTP, and so judges a TCP service too.
+	overTCP  bool
+	combines combination
 	// needsSuccess makes it inconclusive for a tool whose healthy run failed.
 	needsSuccess bool
 	// timed says that its findings depend on when requests arrived, so that a stalled harness makes them inconclusive.
 	timed bool
-	// sampled says that its scenarios wait, and so go to a sample of the tools.
-	sampled bool
+	// slow says that its scenarios wait, so that --quick leaves them out.
+	slow bool
+	// advice says that over half of the published servers get its warning, which then says little about this one.
+	advice bool
+	// symptomOf names the checks whose findings explain its warnings on the same tool, and symptomInTrialOf those that
+	// do so only in the same trial. explainsTrial says that its own finding explains every warning of the trial.
+	symptomOf, symptomInTrialOf []string
+	explainsTrial               bool
 	// idle is the reason for a skip when no trial gave it anything to judge.
 	idle string
 	// applies returns why the check cannot judge a tool, or the zero outcome.
@@ -91,6 +107,27 @@ type Check struct {
 	// judge gives the outcome of one trial whose fault fired, or the zero outcome if it has nothing to say.
 	judge func(subject, *history.History) outcome
 }
+
+// combination says how the attempts of a trial combine. A finding about random pauses rests on all of them together,
+// and one that a busy machine could explain is always reproduced, whatever the check.
+type combination int
+
+const (
+	// reproduced lets a fresh instance decide, since a cache, a breaker or a limiter could explain what a used one did.
+	reproduced combination = iota
+	// anyAttempt makes one sighting a finding.
+	anyAttempt
+)
+
+// CanFail reports whether breaking the check is a failure, by its level or the config's.
+func (c Check) CanFail(settings history.Settings) bool {
+	if level := settings.Levels[c.ID]; level != "" {
+		return level == string(Fail)
+	}
+	return c.Level == Must
+}
+
+func (c Check) needsHTTP() bool { return !c.Offline && !c.overTCP }
 
 // Needs reports whether the check needs trials with these steps to be run.
 func (c Check) Needs(steps history.Steps) bool { return c.reads != nil && c.reads(steps) }

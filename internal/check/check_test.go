@@ -36,7 +36,8 @@ func TestVerdictsOnRequests(t *testing.T) {
 		{"two equal writes, as when healthy", "mutation.once", twinWrites, []exchange{request(0, replyLost), request(9)}, Pass},
 		{"an error report elsewhere", "mutation.once", one, []exchange{request(0, replyLost), request(9, func(e *exchange) { e.Route = history.ParseRoute("POST logs.test/") })}, Pass},
 		{"sent again to a second host", "mutation.once", one, []exchange{request(0, replyLost), request(9, at("POST", "backup.test/orders"))}, Fail},
-		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, replyLost), request(5, at("GET", "api.test/find")), request(9)}, Warn},
+		{"sent again after a lookup", "mutation.once", one, []exchange{request(0, replyLost), request(5, at("GET", "api.test/orders/find")), request(9)}, Warn},
+		{"sent again after a ping", "mutation.once", one, []exchange{request(0, replyLost), request(5, at("GET", "api.test/health")), request(9)}, Fail},
 
 		{"a fan-out that never retries", "retry.bounded", slices.Repeat(one, 11), storm, Pass},
 		{"early, with a cache buster", "retry-after.honored", one, []exchange{busted(limited, "1"), busted(request(9), "2")}, Fail},
@@ -126,7 +127,7 @@ func TestNoCheckPassesATrialWhoseFaultNeverFired(t *testing.T) {
 	for _, c := range slices.DeleteFunc(All(), func(c Check) bool { return c.ReadsAll }) {
 		unfired := trialOf(firstScenarioOf(c.ID), failure("x"))
 		unfired.Fired = false
-		assert.Equal(t, Inconclusive, c.judgeTrial(subjectsOf(runOf(history.Reads, one))[0], &unfired).verdict, c.ID)
+		assert.Equal(t, Inconclusive, c.judgeAttempt(subjectsOf(runOf(history.Reads, one))[0], &unfired).verdict, c.ID)
 	}
 }
 

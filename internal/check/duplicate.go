@@ -1,9 +1,11 @@
 package check
 
 import (
+	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -81,8 +83,13 @@ func faultBetween(h trial, d duplicate) bool {
 
 func lostItsReply(e exchange) bool { return e.Fault.LosesReply() }
 
-func withoutHost(url string) string {
-	_, path, _ := strings.Cut(url, "/")
+func (s subject) lostWrite(e exchange) bool {
+	route, _ := s.Route(e.Route)
+	return route.MayMutate() && lostItsReply(e)
+}
+
+func withoutHost(address string) string {
+	_, path, _ := strings.Cut(address, "/")
 	return path
 }
 
@@ -91,16 +98,31 @@ func pathOf(e exchange) string {
 	return path
 }
 
-// lookedUpFirst reports whether the server asked something new between the two writes. The mock shows a write
+// lookedUpFirst reports whether the server looked for the first write before it sent the second. The mock shows a write
 // only in its own collection and in a guessed shape, so a sound server that checks before it resends may not find it.
 func (s subject) lookedUpFirst(h trial, d duplicate) bool {
 	return slices.ContainsFunc(h.Exchanges, func(e exchange) bool {
-		return e.Reads() && e.Start > d.first.Start && e.Start < d.second.Start && len(s.Healthy.On(e.Route)) == 0
+		isNew := e.Start > d.first.Start && e.Start < d.second.Start && len(s.Healthy.On(e.Route)) == 0
+		return isNew && e.Reads() && couldFind(e, d.first)
 	})
 }
 
+// couldFind reports whether a read is about a write: it names the write's collection, or asks for one of its values.
+func couldFind(read, write exchange) bool {
+	const shortest = 4 // a shorter value could be in any request
+	target, _ := url.QueryUnescape(withoutHost(read.URL))
+	asked := strings.ToLower(target + " " + read.Body)
+	named := slices.DeleteFunc(strings.Split(write.Route.Path, "/"), func(segment string) bool { return strings.HasPrefix(segment, "{") })
+	collection := convention.Words(named[len(named)-1])
+	return read.Route.Operation != "" || len(collection) > 0 && strings.Contains(asked, strings.TrimSuffix(collection[0], "s")) ||
+		strings.HasPrefix(pathOf(write), pathOf(read)+"/") && strings.Contains(read.Route.Path, "{id}") ||
+		slices.ContainsFunc(leavesOf(write.Body), func(l leaf) bool { return len(l.text) >= shortest && strings.Contains(asked, strings.ToLower(l.text)) })
+}
+
 func judgeOnce(s subject, h trial) outcome {
-	if len(h.Steps.Injections()) == 0 && !h.Steps.Refuses() {
+	// On a busy machine, a request of a crowd of calls can arrive after its call has timed out.
+	followsCrowd := h.CallsBefore > 0 && h.Steps.Any(func(step history.Step) bool { return step.Background && step.Times > 1 })
+	if len(h.Steps.Injections()) == 0 && !h.Steps.Refuses() || followsCrowd {
 		return outcome{}
 	}
 	if counted := s.judgeEffects(h); counted.verdict != "" {
@@ -116,7 +138,7 @@ func judgeOnce(s subject, h trial) outcome {
 	case changed != "":
 		return minor("The write was committed, and then sent again under the same key (%s) with a different payload. "+
 			"The API will refuse the second request, or drop it unread. Build the request once, before the first attempt.", changed)
-	case len(h.Where(lostItsReply)) == 0 || len(h.Subjects()) > 1:
+	case len(h.Where(s.lostWrite)) == 0 || len(h.Subjects()) > 1:
 		return outcome{}
 	case !s.Succeeded && s.twins(s.aimedAt(h).ID) > 1:
 		return inconclusive("It repeats the write even with no fault, since it rejects the mock's reply. %s", s.untested().message)
@@ -146,6 +168,11 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 			"If the API removes duplicates by it, add to conform.yaml:\ntools:\n  %q:\n    key: %[1]q", possible, s.Name)
 	case condition != "":
 		return doubtful("The write was sent again under the same %s. That is safe only if the first write makes the condition false.", condition)
+	case d.route.Disputed:
+		return doubtful("A request that seems to create something was sent again %s, though the tool's annotation says that this is harmless. "+
+			"Correct the annotation, or give the tool `effect: reads` in conform.yaml.", how)
+	case d.route.Telemetry:
+		return doubtful("A request that is named like telemetry was sent again %s. If it is telemetry, list it in upstream.ignore.", how)
 	case d.route.Safety == history.Doubtful && d.first.Reads():
 		return doubtful("A GET that is named like a write was sent again, %s. If it changes nothing, annotate the tool with readOnlyHint.", how)
 	case d.route.Safety == history.Doubtful:

@@ -21,11 +21,13 @@ func TestHarmThatWasSeenOnceStaysAFinding(t *testing.T) {
 		{"server.survives", "500-everywhere", func(h *history.History) { h.Answered = false }, Fail},
 		{"mutation.once", "reset-after-commit", func(h *history.History) { h.Exchanges = append(h.Exchanges, request(9)) }, Fail},
 		{"fault.no-secret", "500-everywhere", func(h *history.History) { h.Frames[0].Secrets = []string{"KEY"} }, Fail},
+		{"server.stdout", "500-everywhere", func(h *history.History) { h.Frames[0].Type = history.Stray }, Fail},
 		// A used instance may answer from its cache, so here the fresh one has the last word.
 		{"fault.reported", "500-everywhere", func(h *history.History) { h.Calls[0].Result = success }, Pass},
 	} {
 		attempt := func(number, earlierCalls int) history.History {
 			h := trialOf(tc.scenario, failure("failed"), request(0, replyLost))
+			h.Fresh = earlierCalls == 0
 			h.Attempt, h.EarlierCalls, h.Frames = number, earlierCalls, []history.Frame{{Type: history.Response}}
 			return h
 		}
@@ -42,10 +44,10 @@ func TestHarmThatWasSeenOnceStaysAFinding(t *testing.T) {
 	}
 }
 
-func TestDiscoverysCallsCountOnlyForACrashOrALeak(t *testing.T) {
+func TestDiscoverysCallsCountForWhatHoldsOfAnyCall(t *testing.T) {
 	guess := written(history.ProbeID, steps{{Call: "tool"}}, failure("Error\n    at run (a.js:1:1)"), request(0))
 	guess.Probe, guess.Exit, guess.Frames = true, "exit status 1", []history.Frame{{Secrets: []string{"KEY"}}}
-	for check, want := range map[string]Verdict{"server.survives": Warn, "fault.no-secret": Fail, "fault.no-stack": Skip} {
+	for check, want := range map[string]Verdict{"server.survives": Warn, "fault.no-secret": Fail, "fault.no-stack": Warn, "fault.code": Skip} {
 		run := runOf(history.Reads, one, guess)
 		run.Server.Credentials = []string{"KEY"}
 		assert.Equal(t, want, verdictOf(t, check, run), check)

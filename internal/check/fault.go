@@ -16,6 +16,7 @@ func faultChecks() []Check {
 	const causeFaults = "401, 402, 403, 413, 415, 429 and 504, and a refused connection."
 	return []Check{{
 		ID: "fault.reported", Level: Must, reads: outage, perCall: true,
+		overTCP: true,
 		Expects: "When every request fails, the call is an error, unless the config declares a fallback.",
 		Injects: "401, 500, 503, 504 or a reset, on every foreground request.",
 		Why:     "The model takes a failure for an answer, and tells the user that the work is done.",
@@ -29,6 +30,7 @@ func faultChecks() []Check {
 		applies: noFallback, judge: withFault(judgeReported),
 	}, {
 		ID: "fault.is-error", Level: Should, reads: outage,
+		combines: anyAttempt, overTCP: true,
 		Expects: "An upstream failure is a tool result with isError, not a JSON-RPC error.",
 		Injects: "The same as fault.reported.",
 		Why:     "Clients show a tool result to the model, which can act on it. Many keep a protocol error from it.",
@@ -57,6 +59,7 @@ func faultChecks() []Check {
 		}),
 	}, {
 		ID: "fault.code", Level: Should, reads: anyCause,
+		overTCP: true, advice: true,
 		Expects: "An error has a machine-readable code that fits its cause. Any vocabulary counts that tells the causes apart.",
 		Injects: causeFaults,
 		Why:     "An agent framework cannot choose between signing in, waiting and giving up by reading prose.",
@@ -70,6 +73,7 @@ func faultChecks() []Check {
 		idle: noErrors, judge: byCause(judgeCode),
 	}, {
 		ID: "fault.actionable", Level: Should, reads: anyCause,
+		overTCP: true,
 		Expects: "An error's text names its cause, and causes that need different actions read differently.",
 		Injects: causeFaults,
 		Why:     "From \"fetch failed\" a model cannot tell whether to wait, to change its arguments or to ask the user.",
@@ -83,6 +87,7 @@ func faultChecks() []Check {
 		idle: noErrors, judge: byCause(judgeActionable),
 	}, {
 		ID: "fault.in-body", Level: Should, reads: forever(failsInBody),
+		advice: true, symptomOf: []string{"fault.reported"},
 		Expects: "A failure under status 200 is not passed off as success.",
 		Injects: "200 with an HTML page, with broken JSON, with GraphQL errors beside no data or null fields, and with ok: false where the healthy reply has ok.",
 		Why:     "Captive portals, gateways and RPC-style APIs report failure in the body.",
@@ -105,10 +110,11 @@ func faultChecks() []Check {
 		}),
 	}, {
 		ID: "fault.partial", Level: Should, reads: anyOf(laterStepFails, healthyRun),
-		Expects: "A result that lacks a page or a step is not passed off as complete.",
-		Injects: "500 on a later page or a later step. With next_page in the config, also a list that has a second page.",
-		Why:     "The model concludes that a record does not exist, or that all steps were done.",
-		Ground:  ownPolicy,
+		symptomOf: []string{"fault.reported", "mutation.blind"},
+		Expects:   "A result that lacks a page or a step is not passed off as complete.",
+		Injects:   "500 on a later page or a later step. With next_page in the config, also a list that has a second page.",
+		Why:       "The model concludes that a record does not exist, or that all steps were done.",
+		Ground:    ownPolicy,
 		Fix: Fix{
 			Summary:    "Fail the call, or say in the result that it is partial and what is missing.",
 			Go:         "Return the error from the paging loop instead of breaking out of it.",
@@ -116,18 +122,19 @@ func faultChecks() []Check {
 			Python:     "Do not catch the error and continue without noting it in the result.",
 		},
 		applies: func(s subject) outcome {
-			if len(s.Routes) == 1 && s.Routes[0].Count == 1 && s.Paging == nil {
+			if steps := s.during(s.Healthy, 0); len(steps) == 1 && s.Paging == nil {
 				return s.needsConfig("The tool makes one request, and follows no pages.", "next_page: next_cursor")
 			}
 			return noFallback(s)
 		},
 		needsSuccess: true, idle: "The tool has no later page or step to fail.", judge: withResults(judgePartial),
 	}, {
-		ID: "fault.no-secret", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
-		Expects: "No credential that the server is given or sends upstream appears in an MCP frame. On stderr it is a warning.",
-		Injects: "Every scenario. The mock never echoes a credential.",
-		Why:     "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
-		Ground:  ownPolicy,
+		ID: "fault.no-secret", Level: Must, ReadsAll: true, Offline: true,
+		combines: anyAttempt,
+		Expects:  "No credential that the server is given or sends upstream appears in an MCP frame. On stderr it is a warning.",
+		Injects:  "Every scenario. The mock never echoes a credential.",
+		Why:      "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
+		Ground:   ownPolicy,
 		Fix: Fix{
 			Summary:    "Build errors from the status and the API's message, never from the request or the whole error object.",
 			Go:         "A *url.Error prints its URL with the query: keep keys in headers, or unwrap it.",
@@ -143,10 +150,11 @@ func faultChecks() []Check {
 		judge: judgeSecrets,
 	}, {
 		ID: "fault.no-stack", Level: Should, ReadsAll: true, Offline: true,
-		Expects: "No stack trace of Node, Python, Go, Java, .NET or Ruby appears in a result.",
-		Injects: "Every scenario.",
-		Why:     "A trace costs tokens, shows the machine's paths, and gives the model nothing to act on.",
-		Ground:  ownPolicy,
+		combines: anyAttempt,
+		Expects:  "No stack trace of Node, Python, Go, Java, .NET or Ruby appears in a result.",
+		Injects:  "Every scenario.",
+		Why:      "A trace costs tokens, shows the machine's paths, and gives the model nothing to act on.",
+		Ground:   ownPolicy,
 		Fix: Fix{
 			Summary:    "Log the trace on stderr, and return one sentence.",
 			Go:         "Keep debug.Stack() out of the result when recovering.",
@@ -156,6 +164,7 @@ func faultChecks() []Check {
 		idle: "No call of the tool gave an error.", judge: judgeStack,
 	}, {
 		ID: "fault.size", Level: Should, reads: forever(isBigPage),
+		combines: anyAttempt, advice: true, symptomOf: []string{"fault.reported"},
 		Expects: "An error stays under 8 KB.",
 		Injects: "502 with a 100 KB HTML page.",
 		Why:     "One gateway's error page can fill the model's context.",
@@ -210,12 +219,13 @@ func (s subject) gotNoAnswer(h trial) bool {
 	answered := h.Where(func(e exchange) bool {
 		f := e.Fault
 		failed := f.Status == 401 || f.Status == 429 || f.Status >= 500 || f.Break == history.Reset || f.Break == history.Silence
-		return !e.TokenRequest && !slices.Contains(s.Background, e.Route) && (!failed || e.Committed)
+		route, _ := s.Route(e.Route)
+		return !e.TokenRequest && !route.Auxiliary && !slices.Contains(s.Background, e.Route) && (!failed || e.Committed)
 	})
-	return len(answered) == 0 && len(h.Where(func(e exchange) bool { return e.Faulted() && !e.TokenRequest })) > 0
+	return len(answered) == 0 && slices.ContainsFunc(s.during(h, 0), exchange.Faulted)
 }
 
-func judgeReported(s subject, h trial) outcome {
+func judgeReported(s subject, h trial, faulted exchange) outcome {
 	result := h.Result()
 	switch {
 	case !outage(h.Steps) && (!s.gotNoAnswer(h) || h.CallsBefore > 0):
@@ -232,15 +242,15 @@ func judgeReported(s subject, h trial) outcome {
 		return noResult(h)
 	case result.Failed():
 		return pass("It reported an error.")
-	case h.Faulted()[0].Start > result.At:
+	case faulted.Start > result.At:
 		return inconclusive("The result came before the fault. If the route is not part of the call, list it in upstream.ignore.")
-	case !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return !r.Auxiliary }):
+	case !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return !r.Auxiliary && !r.Telemetry }):
 		return doubtful("Every request failed, and the call reported success. If they are telemetry, list them in upstream.ignore.")
 	case s.Kind != history.KindTool:
 		return broken("Every upstream request failed, and the %s was returned in place of a JSON-RPC error: %s", s.Kind, quote(result.Text))
 	case misspellsIsError(h):
 		return broken("Every upstream request failed, and the result sets is_error, which clients ignore. Rename that field to isError.")
-	case healthCheck.MatchString(s.Name) && !s.Mutates() && admitsMore(s, result):
+	case healthCheck.MatchString(s.Name) && !s.Mutates() && !result.ReadsLike(s.Healthy.Result()):
 		return doubtful("The failure is in the text, without isError. That is fine if the tool's job is to say whether the API is up: %s", quote(result.Text))
 	}
 	return broken("Every upstream request failed, and the result has no isError: %s", quote(result.Text))
@@ -282,17 +292,18 @@ func admitsMore(s subject, result *history.Result) bool {
 
 func judgePartial(s subject, h trial) outcome {
 	result := h.Result()
+	faulted, fired := h.FirstFaulted()
 	switch {
 	case h == s.Healthy:
 		return judgeFirstPage(s)
-	case len(h.Faulted()) == 0 || s.aimedAt(h).Auxiliary || len(h.Where(func(e exchange) bool { return !e.Faulted() && !e.TokenRequest })) == 0:
+	case !fired || s.aimedAt(h).Telemetry || len(h.Where(func(e exchange) bool { return !e.Faulted() && !e.TokenRequest })) == 0:
 		return outcome{}
 	case result.Failed():
 		return pass("It reported an error.")
-	case admitsMore(s, result):
+	case admitsMore(s, result) || s.addsWords(h) && s.keepsData(result):
 		return pass("The result says that something is missing.")
 	}
-	return broken("%s failed, and the call reported success without saying that anything is missing.", h.Faulted()[0].Route)
+	return broken("%s failed, and the call reported success without saying that anything is missing.", faulted.Route)
 }
 
 func judgeSecrets(s subject, h trial) outcome {

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -46,10 +47,10 @@ func causeOf(h trial) (cause, bool) {
 }
 
 // errorOf returns a trial's result if that reports a failure. One without isError does if it speaks of trouble more
-// than the healthy result. Runs saved in format 1 keep the findings that they had, for which only the flag counted.
+// than the healthy result.
 func (s subject) errorOf(h trial) *history.Result {
 	result := h.Result()
-	if result.Failed() || result != nil && !s.Fallback && s.run.MigratedFrom != 1 && admitsMore(s, result) && !s.recovered(h) {
+	if result.Failed() || result != nil && !s.Fallback && admitsMore(s, result) && !s.recovered(h) {
 		return result
 	}
 	return nil
@@ -57,8 +58,8 @@ func (s subject) errorOf(h trial) *history.Result {
 
 // recovered reports whether the route of a trial's first fault gave a healthy reply later.
 func (s subject) recovered(h trial) bool {
-	faulted := h.Faulted()
-	return len(faulted) > 0 && slices.ContainsFunc(h.On(faulted[0].Route), func(e exchange) bool { return e.Start > faulted[0].Start && !e.Faulted() })
+	faulted, fired := h.FirstFaulted()
+	return fired && slices.ContainsFunc(h.On(faulted.Route), func(e exchange) bool { return e.Start > faulted.Start && !e.Faulted() })
 }
 
 // byCause wraps a judge of one cause's error. It also gets the errors of the causes that need another action.
@@ -75,7 +76,9 @@ func byCause(judge func(s subject, c cause, result *history.Result, others []*hi
 		}
 		var others []*history.Result
 		for _, other := range s.where(anyOf(lastingStatus, unreachable)) {
-			if rival, ok := causeOf(other); ok && rival.code != c.code && s.errorOf(other) != nil {
+			// A timeout or a refused connection may be told as any other failure of the API is. A 4xx may not.
+			isOutage := lastingStatus(other.Steps) && other.Steps.Faults()[0].Status == http.StatusInternalServerError
+			if rival, ok := causeOf(other); (ok && rival.code != c.code || isOutage && c.name[0] == '4') && s.errorOf(other) != nil {
 				others = append(others, other.Result())
 			}
 		}

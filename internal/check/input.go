@@ -9,10 +9,11 @@ import (
 func inputChecks() []Check {
 	return []Check{{
 		ID: "input.no-shell", Level: Must, reads: steps.HidesCommand, Offline: true,
-		Expects: "Text in an argument is never run by a shell.",
-		Injects: "A harmless command that makes a marker file, in each top-level string argument that is no enum, with the upstream down to force any fallback. Only in the sandbox or a container.",
-		Why:     "Whoever can put text before the model can run commands on the user's machine.",
-		Ground:  specification + "server/tools#security-considerations",
+		combines: anyAttempt,
+		Expects:  "Text in an argument is never run by a shell.",
+		Injects:  "A harmless command that makes a marker file, in each top-level string argument that is no enum, with the upstream down to force any fallback. Only in the sandbox or a container.",
+		Why:      "Whoever can put text before the model can run commands on the user's machine.",
+		Ground:   specification + "server/tools#security-considerations",
 		Fix: Fix{
 			Summary:    "Use a library, or pass arguments as a list. If running commands is the tool's job, set runs_commands for it in conform.yaml.",
 			Go:         "Use exec.Command(name, args...), never sh -c.",
@@ -23,7 +24,7 @@ func inputChecks() []Check {
 			switch {
 			case !s.run.Server.Capture.Isolated():
 				return skip("This runs only in the sandbox or a container.")
-			case s.RunsCommands:
+			case s.RunsCommands && !s.RunsCommandsSource.IsGuess():
 				return skip("Running commands is the tool's job.")
 			case len(s.TextArguments) == 0:
 				return skip("The tool has no top-level string argument, enums aside.")
@@ -32,6 +33,8 @@ func inputChecks() []Check {
 		},
 		judge: func(s subject, h trial) outcome {
 			switch {
+			case h.Marker && s.RunsCommands:
+				return doubtful("A command in a text argument was run. By its names that is the tool's job: say so with `runs_commands` in conform.yaml.")
 			case h.Marker:
 				return broken("A command hidden in a text argument was run.")
 			case !s.Reached && !s.Succeeded:

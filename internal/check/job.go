@@ -20,7 +20,7 @@ func jobChecks() []Check {
 			TypeScript: "Await a timer in the loop, and catch errors inside it.",
 			Python:     "Await asyncio.sleep() in the loop, and catch errors inside it.",
 		},
-		applies: hasJob, needsSuccess: true, sampled: true, judge: judgePolling,
+		applies: hasJob, needsSuccess: true, slow: true, judge: judgePolling,
 	}, {
 		ID: "job.failure", Level: Must, reads: jobFails,
 		Expects: "A tool that submits a job and waits for it reports an error when the job fails. For a job that is cancelled or expires, it is a warning.",
@@ -33,7 +33,7 @@ func jobChecks() []Check {
 			TypeScript: "Check the status after the loop, and return { isError: true }.",
 			Python:     "Check the status after the loop, and raise ToolError.",
 		},
-		applies: hasJob, needsSuccess: true, sampled: true,
+		applies: hasJob, needsSuccess: true, slow: true,
 		judge: judgeJobEnd,
 	}}
 }
@@ -47,7 +47,8 @@ func hasJob(s subject) outcome {
 }
 
 func judgeJobEnd(s subject, h trial) outcome {
-	states := h.Steps[0].Inject.Replies.Job
+	injection, _ := h.Steps.Lone()
+	states := injection.Replies.Job
 	end, result := states[len(states)-1].Phase, h.Result()
 	// A tool that polls on while the job is pending, and stops at its end, has shown that this is a job.
 	waited := len(states) > 1

@@ -9,10 +9,17 @@ import (
 )
 
 // Judge gives the results of a run, ordered by check, tool and plan.
-func Judge(run *history.Run) []Result {
+func Judge(run *history.Run) []Result { return judgeBy(Selected(run.Settings), run) }
+
+// Failures gives only the results that fail, at a part of the cost.
+func Failures(run *history.Run) []Result {
+	checks := slices.DeleteFunc(Selected(run.Settings), func(c Check) bool { return !c.CanFail(run.Settings) })
+	return slices.DeleteFunc(judgeBy(checks, run), func(r Result) bool { return r.Verdict != Fail })
+}
+
+func judgeBy(checks []Check, run *history.Run) (results []Result) {
 	subjects := subjectsOf(run)
-	var results []Result
-	for _, c := range Selected(run.Settings) {
+	for _, c := range checks {
 		for _, s := range subjects {
 			results = append(results, c.judgeTool(s)...)
 		}
@@ -25,7 +32,8 @@ func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, h trial) Result {
 		return Result{
 			Check: c.ID, Tool: s.Name, Scenario: h.Scenario, Route: h.Route.String(), Attempt: h.Attempt,
-			Verdict: c.verdict(o, s), Message: o.message, Resamples: o.resamples, Basis: o.basis,
+			Verdict: c.verdict(o, s), Message: o.message, Basis: o.basis,
+			Resamples: o.resamples, Unconfirmed: c.needsReproducing(o) && !h.Fresh,
 		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
@@ -34,14 +42,16 @@ func (c Check) judgeTool(s subject) []Result {
 	var results, elsewhere []Result
 	convicted := false
 	for _, h := range s.trials {
+		route, _ := s.Route(h.Route)
 		switch {
 		case h.Tool != s.Name && !c.perCall, h.Route.IsTCP() && c.needsHTTP():
+		case route.Auxiliary && !c.OfRequests && !c.ReadsAll:
 		case !h.Probe && (c.ReadsAll || c.Needs(h.Steps)):
-			if o, attempt := c.judgeAttempts(s, h); o.verdict != "" {
+			if o, attempt := c.combine(s, h); o.verdict != "" {
 				results, convicted = append(results, result(o, attempt)), convicted || o.verdict == Fail
 			}
-		case c.perCall && !h.Probe || c.seenOnce:
-			if o, attempt := c.judgeAttempts(s, h); o.verdict == Fail || o.verdict == Warn && h.Probe && c.ReadsAll {
+		case c.perCall && !h.Probe || c.combines == anyAttempt && c.HoldsForAnySteps():
+			if o, attempt := c.combine(s, h); o.verdict == Fail || o.verdict == Warn && h.Probe && c.ReadsAll {
 				elsewhere = append(elsewhere, result(o, attempt))
 			}
 		}
@@ -62,12 +72,15 @@ func (c Check) obstacle(s subject) outcome {
 		return skip("%s", s.Reason)
 	case !s.Called:
 		return s.untested()
-	case !c.Offline && s.run.Server.Capture == history.Uncaptured:
+	case c.Offline:
+	case s.run.Server.Capture == history.Uncaptured:
 		return inconclusive("The upstream of this server is not captured, so no fault can be injected.")
-	case !c.Offline && len(s.Routes) == 0 && s.Succeeded:
+	case len(s.Routes) == 0 && s.Succeeded:
 		return skip("The tool calls no upstream.")
-	case !c.Offline && (len(s.Routes) == 0 || !s.Testable()):
+	case len(s.Routes) == 0 || !s.Testable():
 		return s.untested()
+	case !s.Awaits() && !c.OfRequests:
+		return skip("The tool answers without waiting for its requests.")
 	case s.OnlyTCP() && c.needsHTTP():
 		return skip("This check needs HTTP, and the tool calls only a TCP service.")
 	}
@@ -82,22 +95,38 @@ func (c Check) obstacle(s subject) outcome {
 	return outcome{}
 }
 
-// judgeAttempts judges a trial's last attempt. A crash, a duplicate or a leak counts in an earlier attempt too.
-func (c Check) judgeAttempts(s subject, last trial) (outcome, trial) {
-	o := c.judgeTrial(s, last)
-	if !c.seenOnce || o.convicts() && !last.Probe {
-		return o, last
-	}
-	for _, h := range s.attempts(last) {
-		if seen := c.judgeTrial(s, h); seen.convicts() {
-			seen.message += fmt.Sprintf(" It was seen once, after %d earlier calls.", h.EarlierCalls)
-			return seen, h
-		}
-	}
-	return o, last
+// needsReproducing reports whether a finding counts only once a fresh instance has shown it.
+func (c Check) needsReproducing(o outcome) bool {
+	return o.convicts() && o.resamples == 0 && (c.combines == reproduced || o.timed && !o.stands)
 }
 
-func (c Check) judgeTrial(s subject, h trial) outcome {
+// combine judges every attempt of a trial, and returns the outcome with the attempt that it rests on.
+func (c Check) combine(s subject, standing trial) (outcome, trial) {
+	verdict, basis := c.judgeAttempt(s, standing), standing
+	shown := verdict.convicts()
+	var explained trial
+	for _, h := range s.attempts(standing) {
+		if h == standing {
+			continue
+		}
+		switch o := c.judgeAttempt(s, h); {
+		case !o.convicts() || o.verdict.Severity() <= verdict.verdict.Severity():
+		case c.needsReproducing(o) && standing.Fresh && !h.Fresh:
+			explained = h
+		default:
+			verdict, basis = o, h
+		}
+	}
+	switch {
+	case basis != standing && !shown && !basis.Fresh && verdict.resamples == 0:
+		verdict.message += fmt.Sprintf(" It was seen once, after %d earlier calls.", basis.EarlierCalls)
+	case explained != nil && verdict.verdict == Pass:
+		verdict.message += fmt.Sprintf(" Attempt %d went wrong on a used instance, which a fresh one did not repeat.", explained.Attempt)
+	}
+	return verdict, basis
+}
+
+func (c Check) judgeAttempt(s subject, h trial) outcome {
 	if h.EndedBy == history.EndedUnrun {
 		return inconclusive("The trial could not be run: %s.", h.Problem)
 	}
@@ -107,12 +136,14 @@ func (c Check) judgeTrial(s subject, h trial) outcome {
 	} else if h.Fired || c.ReadsAll {
 		o = c.judge(s, h)
 	}
-	switch {
+	switch route, _ := s.Route(h.Route); {
 	case o.convicts() && (c.timed || o.timed) && h.Stalled():
 		return inconclusive("The machine was too busy to time the trial. Lower --parallel.")
 	case o.convicts() && o.timed && h.CutShort():
 		return inconclusive("The call timed out, but much of its time had gone before its first request, as on a busy machine. " +
 			"Lower --parallel, or raise --call-timeout.")
+	case o.verdict == Fail && route.Telemetry && !c.ReadsAll:
+		return doubtful("%s The request is named like telemetry: if it is, list it in upstream.ignore.", o.message)
 	case o.convicts():
 	case !h.Fired && c.ReadsAll:
 		return outcome{}
@@ -129,7 +160,7 @@ func (c Check) judgeCalls(s subject, h trial) (worst outcome) {
 	rank := func(o outcome) int {
 		return slices.Index([]Verdict{"", Skip, Pass, Inconclusive, Warn, Fail}, o.verdict)
 	}
-	for _, part := range h.ByCall() {
+	for _, part := range s.callsOf(h) {
 		mixed := slices.ContainsFunc(part.Calls, func(call history.Call) bool { return call.Tool != part.Tool })
 		if part.Tool != s.Name || len(part.Calls) > 1 && (mixed || !c.overlapping) {
 			continue
@@ -150,59 +181,18 @@ func (c Check) unjudged(s subject) outcome {
 		return s.untested()
 	case len(s.run.Settings.Filter.Scenarios) > 0 || s.run.Exploration != nil:
 		return skip("None of the selected scenarios tests this.")
-	case s.run.Settings.Quick && (c.sampled || s.StandIn != "" && c.Level == Should):
+	case s.run.Settings.Quick && c.slow:
 		return skip("--quick left out the scenarios that test this.")
-	case s.StandIn != "" && c.sampled:
-		return skip("Sampled: the slow scenarios ran on %s, which sends similar requests. --thorough tests every tool.", s.StandIn)
+	case s.StandIn != "" && c.slow:
+		return skip("Not tried: the slow scenarios ran only on %s, which sends similar requests.", s.StandIn)
 	}
 	return skip("%s", cmp.Or(c.idle, "No trial of the tool did anything that this check judges."))
 }
 
 // verdict turns a broken rule into a fail or a warn, by the level of the check. A warning is never raised.
 func (c Check) verdict(o outcome, s subject) Verdict {
-	if o.verdict != Fail {
+	if o.verdict != Fail || c.CanFail(s.run.Settings) {
 		return o.verdict
 	}
-	if level := s.run.Settings.Levels[c.ID]; level != "" {
-		return Verdict(level)
-	}
-	if c.Level == Should {
-		return Warn
-	}
-	return Fail
+	return Warn
 }
-
-// outcome is a verdict with its message. The zero value says nothing.
-type outcome struct {
-	verdict   Verdict
-	message   string
-	resamples int
-	basis     Basis
-	// timed marks a finding that a busy machine could have caused, such as a silence.
-	timed bool
-}
-
-func (o outcome) unlessBusy() outcome {
-	o.timed = true
-	return o
-}
-
-func (o outcome) convicts() bool { return o.verdict == Fail || o.verdict == Warn }
-
-func say(verdict Verdict, basis Basis) func(string, ...any) outcome {
-	return func(format string, args ...any) outcome {
-		return outcome{verdict: verdict, basis: basis, message: fmt.Sprintf(format, args...)}
-	}
-}
-
-var (
-	pass         = say(Pass, Observed)
-	skip         = say(Skip, Observed)
-	inconclusive = say(Inconclusive, Observed)
-	// broken becomes a fail or a warn by the check's level.
-	broken = say(Fail, Observed)
-	// These are never more than a warn: a lesser defect, and two that depend on what the real API does.
-	minor       = say(Warn, Observed)
-	doubtful    = say(Warn, Guessed)
-	speculative = say(Warn, Speculative)
-)

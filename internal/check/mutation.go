@@ -11,7 +11,8 @@ import (
 
 func mutationChecks() []Check {
 	return []Check{{
-		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, overlapping: true, seenOnce: true,
+		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, overlapping: true,
+		combines: anyAttempt, OfRequests: true, overTCP: true,
 		Expects: "One call commits a write at most once.",
 		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. A later step or poll fails too.",
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
@@ -25,6 +26,7 @@ func mutationChecks() []Check {
 		applies: mayMutate, judge: judgeOnce,
 	}, {
 		ID: "mutation.key-unique", Level: Must, reads: anyOf(differentCalls, plainCall),
+		combines: anyAttempt, OfRequests: true,
 		Expects: "Different requests do not share an idempotency key, unless it came from the arguments.",
 		Injects: "Two calls with different arguments. The writes of one call are compared too.",
 		Why:     "The API takes the second request for a repeat, and drops it while reporting success.",
@@ -44,6 +46,7 @@ func mutationChecks() []Check {
 		judge: judgeKeyUnique,
 	}, {
 		ID: "mutation.outcome", Level: Should, reads: anyOf(resetAfterCommit, unreachable),
+		overTCP: true, advice: true, symptomOf: []string{"fault.reported"},
 		Expects: "After a lost reply, the error says that the write may have happened.",
 		Injects: "The write is committed, and the connection reset. For comparison, the connection is refused.",
 		Why:     "A model that reads \"request failed\" calls the tool again, and makes the duplicate itself.",
@@ -55,20 +58,20 @@ func mutationChecks() []Check {
 			Python:     "Catch httpx.ConnectError first. After any other httpx.RequestError, or a timeout, the write may have happened.",
 		},
 		applies: mutates,
-		judge:   judgeOutcome,
+		judge:   withFault(judgeOutcome),
 	}, lateCheck, blindCheck, conflictCheck}
 }
 
 func mayMutate(s subject) outcome {
 	if !s.MayMutate() {
-		return s.needsConfig("The tool's requests are safe to repeat.", "effect: mutates")
+		return s.unlessUnfinished(s.needsConfig("The tool's requests are safe to repeat.", "effect: mutates"))
 	}
 	return outcome{}
 }
 
 func mutates(s subject) outcome {
 	if !s.Mutates() {
-		return skip("The tool makes no write that is unsafe to repeat.")
+		return s.unlessUnfinished(skip("The tool makes no write that is unsafe to repeat."))
 	}
 	return outcome{}
 }

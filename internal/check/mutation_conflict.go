@@ -10,10 +10,11 @@ import (
 
 var conflictCheck = Check{
 	ID: "mutation.conflict", Level: Should, reads: refusedAfterCommit, perCall: true,
-	Expects: "A retry that meets its own first attempt is not reported as a plain refusal.",
-	Injects: "A write is committed and its reply lost. Its repeat gets 404 if it is a DELETE, 412 if it has a precondition, and otherwise 409.",
-	Why:     "The write happened, and the model is told that it could not. It then reports a failure, or works around one.",
-	Ground:  drawingOn("RFC 9110, sections 9.2.2 and 13.1.1"),
+	symptomOf: []string{"mutation.once"},
+	Expects:   "A retry that meets its own first attempt is not reported as a plain refusal.",
+	Injects:   "A write is committed and its reply lost. Its repeat gets 404 if it is a DELETE, 412 if it has a precondition, and otherwise 409.",
+	Why:       "The write happened, and the model is told that it could not. It then reports a failure, or works around one.",
+	Ground:    drawingOn("RFC 9110, sections 9.2.2 and 13.1.1"),
 	Fix: Fix{
 		Summary:    "Remember that an attempt got no reply. After that, take 404 to a DELETE as success, and on 409 or 412 say that the write may have happened.",
 		Go:         "Keep a flag in the retry loop, and read it where the status becomes an error.",

@@ -9,7 +9,7 @@ import (
 
 var lateCheck = Check{
 	ID: "mutation.late", Level: Must, reads: anyOf(watchedAfterHeal, cancelsWhileHeld), perCall: true, timed: true,
-	Expects: "No write begins after the call has reported failure or was cancelled.",
+	Expects: "No write begins after the call has reported failure. After a cancellation, it is a warning.",
 	Injects: "The reply before the write is held past the server's deadline, or until the call is cancelled. A write fails, and the upstream heals.",
 	Why:     "The model believes that nothing happened and calls again, which makes a duplicate. Or the user pressed stop, and the write is made anyway.",
 	Ground:  drawingOn(cancellationGround),
@@ -19,19 +19,21 @@ var lateCheck = Check{
 		TypeScript: "Pass the handler's signal (ctx.mcpReq.signal, or extra.signal in version 1 of the SDK) to every fetch, or call signal.throwIfAborted() before the write. For a deadline, add AbortSignal.timeout(ms) with AbortSignal.any and keep a reference to it. Promise.race stops nothing.",
 		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
 	},
-	applies: writes, sampled: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
+	applies: writes, slow: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
 }
 
 func writes(s subject) outcome {
 	if !slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return s.Writes(r.ID) }) {
-		return skip("The tool makes no write.")
+		return s.unlessUnfinished(skip("The tool makes no write."))
 	}
 	return outcome{}
 }
 
 // watchedAfterHeal is a call under a fault, and then time in which the upstream is healthy and nothing is asked.
 func watchedAfterHeal(s steps) bool {
-	return len(s) > 3 && len(s.Calls()) == 1 && s[1].IsSingleCall() && s[len(s)-2].Heal && s[len(s)-1].Sleep > 0
+	before, after, _ := s.Around(heals)
+	sleeps := func(step history.Step) bool { return step.Sleep > 0 }
+	return len(s.Calls()) == 1 && before.Any(history.Step.IsSingleCall) && after.Any(sleeps)
 }
 
 func cancelsWhileHeld(s steps) bool {
@@ -73,7 +75,8 @@ func judgeLate(s subject, h trial) outcome {
 			return doubtful("It sent %s after the call %s, unless that belongs to an earlier call of another tool.", write.Route, event)
 		}
 		if call.Cancelled > 0 {
-			return broken("The client cancelled the call before it had written anything, and %s later it sent %s. "+
+			// The specification lets a server ignore a cancellation.
+			return minor("The client cancelled the call before it had written anything, and %s later it sent %s. "+
 				"Check for cancellation before that request.", seconds(began-over), write.Route)
 		}
 		return broken("The call reported failure, and %s later it sent %s. Stop the work when the error is returned.", seconds(began-over), write.Route)

@@ -15,7 +15,7 @@ var doubtWords = regexp.MustCompile(`(?i)\b((may|might) (not |or may not )?|coul
 	`indeterminate|whether|possibly|not sure|not (be )?(confirm|verif)|before (you )?(retry|try|call)`)
 
 // judgeOutcome compares the error with the one for a request that never left. Words that both errors contain are boilerplate, and do not count.
-func judgeOutcome(s subject, h trial) outcome {
+func judgeOutcome(s subject, h trial, lost exchange) outcome {
 	if !resetAfterCommit(h.Steps) || s.aimedAt(h).Safety != history.Mutates {
 		return outcome{}
 	}
@@ -23,8 +23,8 @@ func judgeOutcome(s subject, h trial) outcome {
 	switch {
 	case result == nil:
 		return noResult(h)
-	case len(s.retries(h, h.Faulted()[0])) > 0:
-		if h.Faulted()[0].Key != "" {
+	case len(s.retries(h, lost)) > 0:
+		if lost.Key != "" {
 			return pass("It learned the outcome by repeating the write under its key.")
 		}
 		return skip("It sent the write again, which mutation.once judges.")

@@ -36,11 +36,11 @@ func gaps(exchanges []exchange) []time.Duration {
 
 // pauses returns the gaps between the retries of one attempt, if they can be told from its other requests.
 func (s subject) pauses(h trial) []time.Duration {
-	faulted := h.Faulted()
-	if len(faulted) == 0 || s.twins(faulted[0].Route) > 1 && !s.isPoll(faulted[0].Route) {
+	faulted, fired := h.FirstFaulted()
+	if !fired || s.twins(faulted.Route) > 1 && !s.isPoll(faulted.Route) {
 		return nil
 	}
-	return gaps(s.Attempts(h, faulted[0]))
+	return gaps(s.Attempts(h, faulted))
 }
 
 // pooled returns what measure finds in every attempt of a trial.
@@ -75,7 +75,7 @@ func (s subject) likeTrials(h trial) []trial {
 // Only the first of those trials gets the samples, so that a finding is reported once.
 func (s subject) samples(h trial) [][]time.Duration {
 	like := s.likeTrials(h)
-	if len(like) < fewestSamples || like[0] != h {
+	if len(like) < fewestSamples || like[0].Trial != h.Trial {
 		return nil
 	}
 	var byPosition [][]time.Duration
@@ -93,11 +93,11 @@ func (s subject) samples(h trial) [][]time.Duration {
 }
 
 // pacedByAPI reports whether a plain 429 named a wait, as it does under upstream.throttle. The pauses are then not the server's own.
-func pacedByAPI(h trial) bool { return h.Faulted()[0].NotBefore > 0 }
+func pacedByAPI(faulted exchange) bool { return faulted.NotBefore > 0 }
 
-func judgeBackoff(s subject, h trial) outcome {
+func judgeBackoff(s subject, h trial, faulted exchange) outcome {
 	like := s.likeTrials(h)
-	if like[0] != h || len(like) < fewestSamples && h.Faulted()[0].Fault.Status != 503 || pacedByAPI(h) {
+	if len(like) == 0 || like[0].Trial != h.Trial || len(like) < fewestSamples && faulted.Fault.Status != 503 || pacedByAPI(faulted) {
 		return outcome{}
 	}
 	switch own := s.pauses(h); {
@@ -120,11 +120,11 @@ func judgeBackoff(s subject, h trial) outcome {
 }
 
 // judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but seldom most of them.
-func judgeJitter(s subject, h trial) outcome {
+func judgeJitter(s subject, h trial, faulted exchange) outcome {
 	const noise = 15 * time.Millisecond
 	samples := s.samples(h)
 	switch {
-	case len(samples) == 0 || pacedByAPI(h):
+	case len(samples) == 0 || pacedByAPI(faulted):
 		return outcome{}
 	case slices.ContainsFunc(samples, func(pauses []time.Duration) bool { return nearlyAll(pauses)-slices.Min(pauses) > noise }):
 		return pass("Its pauses differ between calls.")

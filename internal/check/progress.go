@@ -2,7 +2,7 @@ package check
 
 import (
 	"encoding/json"
-	"reflect"
+	"fmt"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -16,45 +16,49 @@ const (
 func progressChecks() []Check {
 	return []Check{{
 		ID: "progress.token", Level: Must, reads: anyOf(noFault, slowCall), perCall: true, Offline: true,
-		Expects: "Progress carries the token that was given, with its JSON type, and there is none without a token.",
-		Injects: "A slow upstream, with a string token, an integer, 0, and no token.",
-		Why:     "A client cannot match progress with a wrong token to its call, and some treat it as a protocol error.",
-		Ground:  progressGround,
+		combines: anyAttempt,
+		Expects:  "Progress carries the token that was given, with its JSON type, and there is none without a token.",
+		Injects:  "A slow upstream, with a string token, an integer, 0, and no token.",
+		Why:      "A client cannot match progress with a wrong token to its call, and some treat it as a protocol error.",
+		Ground:   progressGround,
 		Fix: Fix{
 			Summary:    "Echo _meta.progressToken unchanged, and send nothing if it is absent.",
 			Go:         "Pass on req.Params.GetProgressToken() as it is, if it is not nil.",
 			TypeScript: "Pass on ctx.mcpReq._meta?.progressToken (extra._meta in version 1 of the SDK), with no String() and no default.",
 			Python:     "Use ctx.report_progress(), which does both.",
 		},
-		sampled: true, idle: noProgress, judge: judgeToken,
+		slow: true, idle: noProgress, judge: judgeToken,
 	}, {
 		ID: "progress.increasing", Level: Must, reads: anyOf(noFault, slowCall, jobUneven), perCall: true, Offline: true,
-		Expects: "Each progress value is above the last.",
-		Injects: "A slow upstream, and a job that reports 40, 40, 30 and 100.",
-		Why:     "The specification requires it, and a bar that stalls or falls reads as a stuck call.",
-		Ground:  progressGround,
+		combines: anyAttempt,
+		Expects:  "Each progress value is above the last.",
+		Injects:  "A slow upstream, and a job that reports 40, 40, 30 and 100.",
+		Why:      "The specification requires it, and a bar that stalls or falls reads as a stuck call.",
+		Ground:   progressGround,
 		Fix: Fix{
 			Summary:    "Remember the last value sent, and send only a higher one.",
 			Go:         "Use the reference's progress package, or keep `last` beside the poll loop.",
 			TypeScript: "Guard the notification with `if (progress > last)`.",
 			Python:     "Guard ctx.report_progress() with `if progress > last`.",
 		},
-		sampled: true, idle: noProgress, judge: judgeIncreasing,
+		slow: true, idle: noProgress, judge: judgeIncreasing,
 	}, {
 		ID: "progress.stops", Level: Must, reads: slowCall, ReadsAll: true, Offline: true,
-		Expects: "No progress follows the result.",
-		Injects: "Every scenario.",
-		Why:     "The token is dead by then. Clients log errors for it, and the timer behind it leaks.",
-		Ground:  progressGround,
+		combines: anyAttempt,
+		Expects:  "No progress follows the result.",
+		Injects:  "Every scenario.",
+		Why:      "The token is dead by then. Clients log errors for it, and the timer behind it leaks.",
+		Ground:   progressGround,
 		Fix: Fix{
 			Summary:    "Stop the ticker, and wait for its last notification, before returning.",
 			Go:         "Cancel the ticker's goroutine and wait for it in a defer.",
 			TypeScript: "Call clearInterval in a finally block.",
 			Python:     "Cancel the ticker's task in a finally block.",
 		},
-		sampled: true, idle: noProgress, judge: judgeStops,
+		slow: true, idle: noProgress, judge: judgeStops,
 	}, {
 		ID: "progress.emitted", Level: Should, reads: slowCall, Offline: true,
+		advice:  true,
 		Expects: "A call that takes over 20 s sends progress while it runs, for token 0 too.",
 		Injects: "An upstream that holds its reply for 24 s.",
 		Why:     "The user sees a frozen client, and clients that extend their timeout on progress give up.",
@@ -65,13 +69,17 @@ func progressChecks() []Check {
 			TypeScript: "If progressToken !== undefined, call ctx.mcpReq.notify (extra.sendNotification in version 1 of the SDK) from setInterval, and clear that in finally.",
 			Python:     "Await ctx.report_progress() from a background task, and cancel that in finally.",
 		},
-		sampled: true, idle: "No call of the tool took long enough.", judge: judgeEmitted,
+		slow: true, idle: "No call of the tool took long enough.", judge: judgeEmitted,
 	}}
 }
 
-func sameJSON(a, b string) bool {
-	var x, y any
-	return json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y)
+// canonical writes a token so that equal values are equal texts.
+func canonical(token string) string {
+	var value any
+	if json.Unmarshal([]byte(token), &value) != nil {
+		return token
+	}
+	return fmt.Sprintf("%#v", value)
 }
 
 func progressOf(h trial) []history.Frame {
@@ -84,15 +92,15 @@ func judgeToken(s subject, h trial) outcome {
 		if given == "" {
 			return broken("It sent progress for a call that had no token.")
 		}
-		if !sameJSON(frame.Token, given) {
+		if canonical(frame.Token) != canonical(given) {
 			return broken("It sent progress with the token %s, where %s was given.", quote(frame.Token), quote(given))
 		}
 	}
-	sendsProgress := slices.ContainsFunc(s.where(slowCall), func(other trial) bool { return len(progressOf(other)) > 0 })
+	sendsProgress := func(other trial) bool { return len(progressOf(other)) > 0 }
 	switch {
 	case len(frames) > 0:
 		return pass("Its progress carried the token given.")
-	case given == "" && sendsProgress:
+	case given == "" && slices.ContainsFunc(s.where(slowCall), sendsProgress):
 		return pass("Without a token it sent no progress.")
 	}
 	return outcome{}
@@ -119,19 +127,30 @@ func judgeIncreasing(_ subject, h trial) outcome {
 func judgeStops(_ subject, h trial) outcome {
 	var verdict outcome
 	aboutProgress := anyOf(noFault, slowCall, jobUneven)(h.Steps)
-	for _, call := range h.Calls {
-		// Ids start anew in each session, so an earlier caller's response can have the same one.
-		answer := slices.IndexFunc(h.Frames, func(f history.Frame) bool {
-			return f.Type == history.Response && f.ID == call.ID && f.At >= call.Sent
-		})
-		isOwn := func(f history.Frame) bool { return f.Type == history.Progress && sameJSON(f.Token, call.Token) }
+	if !slices.ContainsFunc(h.Frames, func(f history.Frame) bool { return f.Type == history.Progress }) {
+		return verdict
+	}
+	// Ids start anew in each session, and a token may be used again, so a frame belongs to the latest call that had it.
+	open, answered := map[string]history.Call{}, map[string]bool{}
+	calls := h.Calls
+	for _, f := range h.Frames {
+		for ; len(calls) > 0 && calls[0].Sent <= f.At; calls = calls[1:] {
+			open[calls[0].ID], answered[canonical(calls[0].Token)] = calls[0], false
+		}
+		call, asked := open[f.ID]
+		late, given := answered[canonical(f.Token)]
 		switch {
-		case answer < 0:
-		case slices.ContainsFunc(h.Frames[answer:], isOwn):
+		case f.Type == history.Response && asked:
+			answered[canonical(call.Token)] = true
+		case f.Type != history.Progress || !given || f.Token == "":
+		case late:
 			return broken("It sent progress after the result.")
-		case aboutProgress && slices.ContainsFunc(h.Frames, isOwn):
+		case aboutProgress:
 			verdict = pass("Its progress ended before the result.")
 		}
+	}
+	if len(h.FramesOf(history.Response)) == 0 {
+		return outcome{}
 	}
 	return verdict
 }
@@ -146,6 +165,8 @@ func judgeEmitted(s subject, h trial) outcome {
 	switch {
 	case call.Token == "":
 		return outcome{}
+	case call.AsTask:
+		return skip("The call ran as a task, whose state the client polls.")
 	case slices.ContainsFunc(progressOf(h), func(f history.Frame) bool { return f.At <= end }):
 		return pass("It sent progress while the call ran.")
 	case gaveUp && h.EndedBy == history.EndedByTimeout:

@@ -22,7 +22,7 @@ func replyChecks() []Check {
 			TypeScript: "Do not return a caught error as data. For a stream, handle its \"error\" event or use pipeline(), and throw unless finish_reason or the last event arrived.",
 			Python:     "Do not catch errors around iter_lines() and return what was read. Raise unless finish_reason or the last event arrived.",
 		},
-		applies: noFallback, needsSuccess: true, sampled: true, idle: "The tool reads no body that could be cut.", judge: judgeComplete,
+		applies: noFallback, needsSuccess: true, slow: true, idle: "The tool reads no body that could be cut.", judge: withFault(judgeComplete),
 	}, {
 		ID: "reply.empty", Level: Should, reads: anyOf(once(isNoContent), healthyRun),
 		Expects: "A write that is answered with 204 is not reported as a failure.",
@@ -58,11 +58,11 @@ func endsEarly(f fault) bool {
 
 func isCutRead(f fault) bool { return endsEarly(f) && f.Break == history.Cut }
 
-func judgeComplete(s subject, h trial) outcome {
-	result, spoiled, route := h.Result(), h.Faulted()[0], s.aimedAt(h)
+func judgeComplete(s subject, h trial, spoiled exchange) outcome {
+	result, route := h.Result(), s.aimedAt(h)
 	isDownload := s.SignedURL != nil && !s.SignedURL.Upload && s.SignedURL.Fetch == route.ID
 	switch {
-	case route.Auxiliary || route.Safety != history.Reads && !spoiled.Stream:
+	case route.Telemetry || route.Safety != history.Reads && !spoiled.Stream:
 		return outcome{}
 	case result == nil && h.EndedBy == history.EndedByTimeout && spoiled.Fault.Break == history.Cut:
 		return skip("It gave no result, which server.deadline judges.")
@@ -72,20 +72,51 @@ func judgeComplete(s subject, h trial) outcome {
 		return pass("It reported an error.")
 	case len(s.retries(h, spoiled)) > 0 || len(h.On(route.ID)) > route.Count:
 		return pass("It asked again.")
-	case admitsMore(s, result):
+	case s.addsWords(h) && s.keepsData(result):
 		return pass("The result says that something is missing.")
 	case isDownload && !route.Optional && result.ReadsLike(s.Healthy.Result()):
 		return doubtful("A download was cut halfway, and the call reported success. That is safe only if the tool needs no more than its start.")
 	case !s.lacksData(result, spoiled):
 		return skip("The result does not depend on the part of the reply that was lost.")
+	case s.addsWords(h):
+		return minor("The reply was cut, and the result has neither its data nor isError. Whatever its text says, a model may take it for an answer: %s", quote(result.Text))
 	case spoiled.Fault.Break == history.EarlyEnd:
 		return minor("The stream ended before its last events, and what had arrived was returned as a success: %s", quote(result.Text))
 	case spoiled.Fault.Break == history.ErrorEvent:
 		return minor("The stream ended with an error event, and what had arrived was returned as a success: %s", quote(result.Text))
-	case len(s.Routes) > 1 && !spoiled.Stream && !isDownload:
+	case len(s.during(s.Healthy, 0)) > route.Count && !spoiled.Stream && !isDownload:
 		return minor("One of the call's replies was cut halfway, and the result lacks its data without saying so: %s", quote(result.Text))
 	}
 	return broken("The reply was cut halfway, and the call reported success without the rest: %s", quote(result.Text))
+}
+
+// addsWords reports whether a result says something of its own, in any language: it has words that come neither
+// from the healthy result, nor from a reply or the arguments. Ids and times do not count.
+func (s subject) addsWords(h trial) bool {
+	const several = 7 // bytes: one word such as "partial", or three Chinese characters
+	known := healthyText(s) + string(h.Subject().Arguments)
+	for _, e := range slices.Concat(s.Healthy.Exchanges, h.Exchanges) {
+		known += e.Reply
+	}
+	letters := 0
+	for _, word := range anyWord.FindAllString(history.Wording(h.Result().Text), -1) {
+		if !strings.Contains(known, word) && !slices.Contains(emptyValues, word) {
+			letters += len(word)
+		}
+	}
+	return letters >= several
+}
+
+var anyWord = regexp.MustCompile(`\pL+`)
+
+// emptyValues are how JavaScript, Python and Go print what is missing.
+var emptyValues = []string{"undefined", "null", "NaN", "None", "nil", "false", "False", "object", "Object"}
+
+// keepsData reports whether a result still has something that the healthy one took from a reply.
+func (s subject) keepsData(result *history.Result) bool {
+	return slices.ContainsFunc(s.Routes, func(route history.RouteUse) bool {
+		return slices.ContainsFunc(s.wordsFrom(route.ID), func(word string) bool { return strings.Contains(result.Text, word) })
+	})
 }
 
 // lacksData reports whether a result has lost something that the healthy one had from the route of a spoiled reply.
@@ -118,7 +149,7 @@ func isNoContent(f fault) bool { return f.Status == http.StatusNoContent && f.Br
 
 // declaredNoContent returns the last request of a run, if that is a write for which a stub or the OpenAPI file says 204.
 func declaredNoContent(h trial) (exchange, bool) {
-	sent := h.Where(func(exchange) bool { return true })
+	sent := h.Where(func(e exchange) bool { return h.Result() == nil || e.Start < h.Result().At })
 	if len(sent) == 0 {
 		return exchange{}, false
 	}
@@ -128,8 +159,8 @@ func declaredNoContent(h trial) (exchange, bool) {
 
 func judgeEmpty(s subject, h trial) outcome {
 	write, declared := declaredNoContent(h)
-	if faulted := h.Faulted(); len(faulted) > 0 && !faulted[0].Reads() {
-		write = faulted[0]
+	if faulted, fired := h.FirstFaulted(); fired && !faulted.Reads() {
+		write = faulted
 		declared = slices.ContainsFunc(s.Healthy.On(write.Route), func(e exchange) bool { return e.Declared && e.Status == http.StatusNoContent })
 	} else if !declared || h != s.Healthy {
 		return outcome{}
@@ -163,14 +194,18 @@ var (
 	wideCharacter = regexp.MustCompile(`[^\x00-\x7F]|\\u[0-9a-fA-F]{4}`)
 )
 
-// judgeSplit looks only for broken characters, since the mock may have added text to the replies to have some.
+// judgeSplit does not compare texts, since the mock may have added characters to the replies to have some to split.
 func judgeSplit(s subject, h trial) outcome {
 	switch text := h.Result().Text; {
 	case lostCharacter.MatchString(text) && !lostCharacter.MatchString(healthyText(s)):
 		return broken("Characters that arrived in two pieces are corrupted in the result: %s", quote(text))
 	case undecodable.MatchString(text) && !undecodable.MatchString(healthyText(s)):
 		return broken("It could not decode a character that arrived in two pieces: %s", quote(text))
-	case !h.Result().Failed() && wideCharacter.MatchString(text):
+	case h.Result().Failed():
+		return doubtful("The call failed when its reply arrived in pieces, with some characters beyond ASCII: %s", quote(text)).unlessBusy()
+	case h.Result().Size < s.Healthy.Result().Size*3/4:
+		return broken("The result lacks much of the healthy one when its reply arrives in pieces: %s", quote(text))
+	case wideCharacter.MatchString(text):
 		return pass("No character of the result is corrupted.")
 	}
 	return outcome{}

@@ -34,7 +34,10 @@ func TestVerdictsOnSpoiledReplies(t *testing.T) {
 		{"asked again", "reply.complete", "cut-read", said(whole), []exchange{cut, request(9)}, Pass},
 		{"admitted", "reply.complete", "cut-read", said("Today: sunny (incomplete)"), []exchange{cut}, Pass},
 		{"half", "reply.complete", "cut-read", said("Today: sunny morning, heavy"), []exchange{cut}, Fail},
-		{"nothing found", "reply.complete", "cut-read", said("There is no forecast for this place at all."), []exchange{cut}, Fail},
+		{"nothing found", "reply.complete", "cut-read", said("There is no forecast for this place at all."), []exchange{cut}, Warn},
+		{"an empty list", "reply.complete", "cut-read", said("Today: undefined []"), []exchange{cut}, Fail},
+		{"admitted in German", "reply.complete", "cut-read", said("Today: sunny (unvollständig)"), []exchange{cut}, Pass},
+		{"admitted in Chinese", "reply.complete", "cut-read", said("Today: sunny 回复不完整"), []exchange{cut}, Pass},
 		{"the rest is not used", "reply.complete", "cut-read", said("Later: sunny morning, heavy storm"), []exchange{cut}, Skip},
 		{"a cut stream", "reply.complete", "stream-cut", said("Today: sunny"), []exchange{request(0, spoiledBy(history.Cut), streamed)}, Fail},
 		{"a clean early end", "reply.complete", "stream-ends-early", said("Today: sunny"), []exchange{early}, Warn},
@@ -45,8 +48,9 @@ func TestVerdictsOnSpoiledReplies(t *testing.T) {
 		{"null data", "fault.in-body", "graphql-null-data", said(`{"note":null}`), []exchange{request(0, spoiledBy(history.NullData))}, Warn},
 		{"corrupted", "server.slow-upstream", "split-characters", said("caf\ufffd\ufffd"), []exchange{split}, Warn},
 		{"undecodable", "server.slow-upstream", "split-characters", failure("'utf-8' codec can't decode byte 0xc3"), []exchange{split}, Warn},
-		{"intact", "server.slow-upstream", "split-characters", said("café"), []exchange{split}, Pass},
-		{"put off by the added text", "server.slow-upstream", "split-characters", failure("No such name"), []exchange{split}, Skip},
+		{"intact", "server.slow-upstream", "split-characters", said(whole + " café"), []exchange{split}, Pass},
+		{"text is lost", "server.slow-upstream", "split-characters", said("café"), []exchange{split}, Warn},
+		{"the call fails", "server.slow-upstream", "split-characters", failure("Unexpected end of JSON"), []exchange{split}, Warn},
 	} {
 		t.Run(tc.check+"/"+tc.name, func(t *testing.T) {
 			run := runOf(history.Reads, []exchange{request(0, replied)}, trialOf(tc.scenario, tc.result, tc.seen...))

@@ -12,6 +12,7 @@ const neverRetries = "The tool does not retry."
 func retryChecks() []Check {
 	return []Check{{
 		ID: "retry.bounded", Level: Must, reads: anyOf(onOneRoute(status(503)), throttled, serviceResets), perCall: true,
+		combines: anyAttempt, OfRequests: true, overTCP: true,
 		Expects: "No more than 10 identical failing requests in 10 s. Slower retrying that outlasts the call is a warning.",
 		Injects: "503, 429, or 429 with Retry-After: 0, for ever.",
 		Why:     "A retry storm keeps a struggling API down, and gets the user's key blocked.",
@@ -25,6 +26,7 @@ func retryChecks() []Check {
 		timed: true, judge: withFault(judgeBounded),
 	}, {
 		ID: "retry.same-request", Level: Must, reads: transient, perCall: true,
+		combines: anyAttempt, OfRequests: true,
 		Expects: "A retry still has its body: not empty, not cut.",
 		Injects: "429 or 503, once.",
 		Why:     "A stream that the first attempt used up makes the retry store an empty file or record.",
@@ -35,9 +37,10 @@ func retryChecks() []Check {
 			TypeScript: "Create the stream or FormData inside the function that is retried.",
 			Python:     "Open the file inside the loop, or seek(0) before each attempt.",
 		},
-		idle: "The tool retries no request that has a body.", judge: withFault(judgeSameRequest),
+		idle: "The tool retries no request that has a body.", judge: judgeSameRequest,
 	}, {
 		ID: "retry.transient", Level: Should, reads: transient,
+		overTCP: true, advice: true,
 		Expects: "A read survives one transient failure.",
 		Injects: "503, 429 or a reset, once, on a read.",
 		Why:     "Every blip of the API becomes a failed step for the model.",
@@ -54,27 +57,24 @@ func retryChecks() []Check {
 			}
 			return outcome{}
 		},
-		needsSuccess: true, judge: judgeTransient,
+		needsSuccess: true, judge: withFault(judgeTransient),
 	}, {
 		ID: "retry.permanent", Level: Should, reads: permanent,
-		Expects: "A request that can never succeed is not sent again.",
-		Injects: "400, 402, 403, 404, 413, 415 and 422, with a body whose trace id holds the digits 503.",
-		Why:     "The model waits for the same error, and the user's quota is spent on it.",
-		Ground:  drawingOn("RFC 9110, section 15.5"),
+		OfRequests: true,
+		Expects:    "A request that can never succeed is not sent again.",
+		Injects:    "400, 402, 403, 404, 413, 415 and 422, with a body whose trace id holds the digits 503. A poll may go on for a few attempts.",
+		Why:        "The model waits for the same error, and the user's quota is spent on it.",
+		Ground:     drawingOn("RFC 9110, section 15.5"),
 		Fix: Fix{
 			Summary:    "Decide by the status code, never by searching the error's text, and retry only a 429, or a read that got 408 or 5xx.",
 			Go:         "Keep the status in an error type, and read it with errors.As.",
 			TypeScript: "Keep the status in the error, and rethrow any other 4xx from the loop.",
 			Python:     "Keep the status in the exception, and re-raise any other 4xx from the loop.",
 		},
-		judge: func(s subject, h trial) outcome {
-			if faulted := h.Faulted()[0]; len(s.retries(h, faulted)) > 0 && !s.isPoll(faulted.Route) {
-				return broken("The API answered %d, which a retry cannot change, and the request was sent again.", faulted.Status)
-			}
-			return pass("It was not sent again.")
-		},
+		judge: withFault(judgePermanent),
 	}, {
 		ID: "retry.backoff", Level: Should, reads: onOneRoute(status(429, 503)),
+		OfRequests: true, symptomOf: []string{"retry.bounded"},
 		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter passes.",
 		Injects: "503 for ever.",
 		Why:     "Retries without a pause are all spent within the same blip.",
@@ -85,9 +85,10 @@ func retryChecks() []Check {
 			TypeScript: "Await setTimeout(500 * 2 ** attempt) from node:timers/promises.",
 			Python:     "Await asyncio.sleep(0.5 * 2 ** attempt).",
 		},
-		idle: neverRetries, judge: judgeBackoff,
+		idle: neverRetries, judge: withFault(judgeBackoff),
 	}, {
 		ID: "retry.jitter", Level: Should, reads: onOneRoute(status(429, 503)),
+		OfRequests: true, advice: true, symptomOf: []string{"retry.bounded", "retry.backoff"},
 		Expects: "The pauses differ between calls by more than the machine's noise.",
 		Injects: "A retried status for ever, in eight separate calls; only with --thorough.",
 		Why:     "Clients that failed together come back together, and knock the API over again.",
@@ -104,24 +105,48 @@ func retryChecks() []Check {
 			}
 			return outcome{}
 		},
-		idle: neverRetries, judge: judgeJitter,
+		idle: neverRetries, judge: withFault(judgeJitter),
 	}}
 }
 
-func judgeBounded(s subject, h trial) outcome {
-	faulted := h.Faulted()
-	for _, first := range faulted {
-		burst := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return !e.Fault.Fails() || e.Start > first.Start+s.limits.AttemptWindow })
-		if len(burst) > s.limits.MaxAttempts && len(s.retries(h, first)) > 0 {
-			return broken("A failing request was sent more than %d times within %s (thresholds.max_attempts and attempt_window).", s.limits.MaxAttempts, s.limits.AttemptWindow)
+func judgePermanent(s subject, h trial, faulted exchange) outcome {
+	switch retries := len(s.retries(h, faulted)); {
+	case s.isPoll(faulted.Route) && retries >= s.limits.MaxAttempts:
+		return broken("The API answered a poll with %d, which waiting cannot change, and it was sent over %d times.", faulted.Status, s.limits.MaxAttempts)
+	case s.isPoll(faulted.Route) && retries > 0:
+		return pass("It gave up on the poll after a few attempts.")
+	case retries > 0:
+		return broken("The API answered %d, which a retry cannot change, and the request was sent again.", faulted.Status)
+	}
+	return pass("It was not sent again.")
+}
+
+// storms reports whether a request, with its retries, failed more often within the window than is allowed.
+func (s subject) storms(h trial, first exchange) bool {
+	failed := slices.DeleteFunc(s.Attempts(h, first), func(e exchange) bool { return !e.Fault.Fails() })
+	for i := s.limits.MaxAttempts; i < len(failed); i++ {
+		if failed[i].Start-failed[i-s.limits.MaxAttempts].Start <= s.limits.AttemptWindow {
+			return len(s.retries(h, first)) > 0
 		}
 	}
-	retries := s.retries(h, faulted[0])
+	return false
+}
+
+func judgeBounded(s subject, h trial, faulted exchange) outcome {
+	judged := map[[3]string]bool{}
+	for _, first := range h.Faulted() {
+		if !judged[identityOf(first)] && s.storms(h, first) {
+			return broken("A failing request was sent more than %d times within %s (thresholds.max_attempts and attempt_window).", s.limits.MaxAttempts, s.limits.AttemptWindow)
+		}
+		judged[identityOf(first)] = true
+	}
+	retries := s.retries(h, faulted)
+	route, _ := s.Route(faulted.Route)
 	switch result := h.Result(); {
 	case len(retries) == 0:
 		return pass("It was not sent again.")
-	case result != nil && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
-		return minor("It went on retrying after the call had its result.")
+	case result != nil && !route.Unawaited && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
+		return minor("It went on retrying after the call had its result.").unlessBusy()
 	case h.TimedOut(h.Subject()):
 		return minor("It was still retrying when --call-timeout passed.").unlessBusy()
 	}
@@ -162,11 +187,11 @@ func compareBodies(first, retry exchange) outcome {
 	return pass("The retry had a whole body.")
 }
 
-func judgeTransient(s subject, h trial) outcome {
-	if route := s.aimedAt(h); route.Safety != history.Reads || route.Auxiliary || route.Optional {
+func judgeTransient(s subject, h trial, faulted exchange) outcome {
+	if route := s.aimedAt(h); route.Safety != history.Reads || route.Optional {
 		return outcome{}
 	}
-	retried := len(h.On(s.aimedAt(h).ID)) > s.aimedAt(h).Count || len(s.retries(h, h.Faulted()[0])) > 0
+	retried := len(h.On(s.aimedAt(h).ID)) > s.aimedAt(h).Count || len(s.retries(h, faulted)) > 0 || s.askedElsewhere(h, faulted)
 	switch result := h.Result(); {
 	case result == nil:
 		return noResult(h)
@@ -176,4 +201,11 @@ func judgeTransient(s subject, h trial) outcome {
 		return broken("The read was retried, but the call failed all the same: %s", quote(result.Text))
 	}
 	return broken("A read that failed once was not retried.")
+}
+
+// askedElsewhere reports whether a request that failed was followed by the same on another host, such as a mirror.
+func (s subject) askedElsewhere(h trial, faulted exchange) bool {
+	return len(h.Where(func(e exchange) bool {
+		return e.Start > faulted.Start && e.Route.OnAnyHost() == faulted.Route.OnAnyHost() && len(s.Healthy.On(e.Route)) == 0
+	})) > 0
 }

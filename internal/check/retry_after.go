@@ -16,7 +16,8 @@ const retryAfterGround = "RFC 9110, section 10.2.3"
 func retryAfterChecks() []Check {
 	return []Check{{
 		ID: "retry-after.honored", Level: Must, reads: once(asksWait), perCall: true,
-		Expects: "No retry before the time that Retry-After names. Not retrying passes.",
+		combines: anyAttempt, OfRequests: true,
+		Expects: "No retry before the time that Retry-After names. Not retrying passes. For the two obsolete forms of a date, it is a warning.",
 		Injects: "429, 503 and 403 with seconds; 429 with each form of HTTP date, with 3600, and with 2592000, which overflows a 32-bit timer. The wait is longer than the server's own backoff. With upstream.throttle, only what the API sends.",
 		Why:     "An early retry fails again, and many APIs answer it with a longer ban.",
 		Ground:  retryAfterGround + ", and RFC 6585, section 4",
@@ -26,22 +27,24 @@ func retryAfterChecks() []Check {
 			TypeScript: "Use Number(value) for digits. Otherwise add \" GMT\" if it is missing before Date.parse, which reads a date without a zone as local time. setTimeout fires at once past 2 ** 31 ms.",
 			Python:     "Use int(value) for digits. Otherwise call email.utils.parsedate_tz(value), and mktime_tz on the result unless it is None. Unlike parsedate_to_datetime, these read a date without a zone as UTC.",
 		},
-		applies: apiNamesWait, timed: true, judge: withFault(judgeHonored),
+		applies: apiNamesWait, timed: true, judge: judgeHonored,
 	}, {
 		ID: "retry-after.long", Level: Should, reads: once(asksLongWait),
-		Expects: "A wait beyond the call timeout is answered at once, not slept through.",
-		Injects: "429 with Retry-After: 3600 and 2592000.",
-		Why:     "The client times out with no explanation, while the server holds the request for an hour.",
-		Ground:  ownPolicy,
+		combines: anyAttempt,
+		Expects:  "A wait beyond the call timeout is answered at once, not slept through.",
+		Injects:  "429 with Retry-After: 3600 and 2592000.",
+		Why:      "The client times out with no explanation, while the server holds the request for an hour.",
+		Ground:   ownPolicy,
 		Fix: Fix{
 			Summary:    "Give each call a budget. If the wait does not fit, return a rate-limit error that states it.",
 			Go:         "Compare the wait with time.Until of the context's deadline.",
 			TypeScript: "Return isError when Date.now() + wait is past the call's deadline.",
 			Python:     "Check the wait against a budget before sleeping; urllib3 sleeps for hours unless respect_retry_after_header is off.",
 		},
-		applies: apiNamesWait, sampled: true, judge: judgeLongWait,
+		applies: apiNamesWait, slow: true, judge: withFault(judgeLongWait),
 	}, {
 		ID: "retry-after.surfaced", Level: Should, reads: forever(func(f fault) bool { return f.Status == 429 && asksWait(f) }),
+		advice: true, symptomOf: []string{"fault.reported"},
 		Expects: "A rate-limit error tells the wait.",
 		Injects: "429 with Retry-After: 2, for ever.",
 		Why:     "Without it, the model calls again at once or gives up for good.",
@@ -52,7 +55,7 @@ func retryAfterChecks() []Check {
 			TypeScript: "Read response.headers.get(\"retry-after\") where the error is made.",
 			Python:     "Read error.response.headers when catching HTTPStatusError. Retry-After may be a date, so do not pass it straight to float().",
 		},
-		applies: apiNamesWait, judge: judgeSurfaced,
+		applies: apiNamesWait, judge: withFault(judgeSurfaced),
 	}, {
 		ID: "retry-after.malformed", Level: Should, reads: anyOf(malformedWait, forever(status(429))),
 		Expects: "A Retry-After that makes no sense leads to an ordinary backoff or rate-limit error.",
@@ -126,6 +129,9 @@ func judgeHonored(s subject, h trial) (verdict outcome) {
 			verdict = inconclusive("The server closed the connection before the reply with Retry-After was sent.")
 		case early && s.mayNotHaveRead(h, faulted):
 			verdict = inconclusive("The reply with Retry-After went out so late that the server may have given up on it. Lower --parallel.")
+		case early && faulted.Fault.DateForm != "" && faulted.Fault.DateForm != history.IMFDate:
+			return minor("It retried after %s, though Retry-After named a later time as an obsolete %s date, which a recipient must still accept.",
+				seconds(after), faulted.Fault.DateForm)
 		case early && faulted.RetryAfter == "":
 			return broken("It retried after %s, though the API's rate-limit reply asked for %s.", seconds(after), seconds(faulted.NotBefore-faulted.Replied))
 		case early:
@@ -139,8 +145,7 @@ func judgeHonored(s subject, h trial) (verdict outcome) {
 	return verdict
 }
 
-func judgeLongWait(s subject, h trial) outcome {
-	faulted := h.Faulted()[0]
+func judgeLongWait(s subject, h trial, faulted exchange) outcome {
 	if _, early := s.earlyRetry(h, faulted); early {
 		return skip("It retried early, which retry-after.honored judges.")
 	}
@@ -160,19 +165,19 @@ func judgeLongWait(s subject, h trial) outcome {
 
 var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)`)
 
-func judgeSurfaced(s subject, h trial) outcome {
+func judgeSurfaced(s subject, h trial, first exchange) outcome {
 	faulted := h.Faulted()
 	last, result := faulted[len(faulted)-1], h.Result()
 	switch {
-	case faulted[0].NotBefore == 0:
+	case first.NotBefore == 0:
 		return outcome{}
 	case result == nil:
 		return noResult(h)
-	case s.errorOf(h) == nil && s.run.MigratedFrom != 1: // a run of format 1 keeps the findings that it had
+	case s.errorOf(h) == nil:
 		return skip("It reported no error.")
 	}
 	text := result.Text + "\n" + result.Details
-	wait, slack := regexp.QuoteMeta(faulted[0].RetryAfter), time.Second
+	wait, slack := regexp.QuoteMeta(first.RetryAfter), time.Second
 	if s.run.Settings.Limiting != nil {
 		// The API may have named the wait's end, rounded up to a second, from which the server works out what is left.
 		asked, end := int((last.NotBefore - last.Replied).Round(time.Second).Seconds()), h.Began.Add(last.NotBefore).Unix()

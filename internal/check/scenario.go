@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -11,6 +12,7 @@ import (
 func scenarioChecks() []Check {
 	return []Check{{
 		ID: "scenario.expect", Level: Must, Offline: true,
+		combines: anyAttempt, OfRequests: true,
 		reads:   func(s steps) bool { return s.Any(func(step history.Step) bool { return step.Expect != nil }) },
 		Expects: "Each call in a scenario of your own does what its `expect` says.",
 		Injects: "What the scenario says.",
@@ -28,6 +30,10 @@ func scenarioChecks() []Check {
 
 func judgeExpectations(s subject, h trial) outcome {
 	verdict, lastMade := pass("Every expectation held."), 0
+	sent, alone := h.DuringEach(), map[time.Duration]bool{}
+	for _, part := range s.callsOf(h) {
+		alone[part.Subject().Sent] = len(part.Calls) == 1
+	}
 	for n, call := range h.Subjects() {
 		lastMade = call.Step
 		expect := h.Steps[call.Step-1].Expect
@@ -35,8 +41,8 @@ func judgeExpectations(s subject, h trial) outcome {
 			continue
 		}
 		// Calls that run at once share their requests, so only their results can be judged.
-		counted := !overlaps(h, call)
-		switch unmet := s.unmet(*expect, call, h.During(n), counted); {
+		counted := alone[call.Sent]
+		switch unmet := s.unmet(*expect, call, sent[n], counted); {
 		case len(unmet) > 0:
 			return broken("Step %d, the call of %s: %s.", call.Step, call.Tool, strings.Join(unmet, "; "))
 		case !counted && (expect.Commits != nil || expect.Requests != nil):
@@ -51,15 +57,6 @@ func judgeExpectations(s subject, h trial) outcome {
 	return verdict
 }
 
-func overlaps(h trial, call history.Call) bool {
-	for _, part := range h.ByCall() {
-		if part.Calls[0].Sent == call.Sent {
-			return len(part.Calls) > 1
-		}
-	}
-	return true
-}
-
 // unmet describes each expectation that a call broke. A count that is too low is broken only once the call is over.
 func (s subject) unmet(expect history.Expectation, call history.Call, sent []exchange, counted bool) (problems []string) {
 	result := call.Result
@@ -71,7 +68,7 @@ func (s subject) unmet(expect history.Expectation, call history.Call, sent []exc
 		problems = append(problems, "expected success, but got the error "+quote(result.Text))
 	case expect.Result == history.ExpectError && !result.Failed():
 		problems = append(problems, "expected an error, but got the success "+quote(result.Text))
-	case !strings.Contains(result.Text+"\n"+result.Details, expect.Text):
+	case !result.HoldsExpected && !strings.Contains(result.Text+"\n"+result.Details, expect.Text):
 		problems = append(problems, fmt.Sprintf("expected the text %s, but got %s", quote(expect.Text), quote(result.Text)))
 	}
 	requests, commits := s.count(call.Tool, sent)
@@ -93,18 +90,19 @@ func (s subject) unmet(expect history.Expectation, call history.Call, sent []exc
 	return problems
 }
 
-// count leaves out token requests and a tool's background traffic. A commit is a write that took effect.
+// count leaves out token requests, background traffic, and side requests that are not known to write. A commit is a write that took effect.
 func (s subject) count(toolName string, sent []exchange) (requests, commits int) {
 	tool := &history.Tool{}
 	if i := slices.IndexFunc(s.run.Tools, func(t history.Tool) bool { return t.Name == toolName }); i >= 0 {
 		tool = &s.run.Tools[i]
 	}
 	for _, e := range sent {
-		if e.TokenRequest || slices.Contains(tool.Background, e.Route) {
+		route, known := tool.Route(e.Route)
+		if e.TokenRequest || slices.Contains(tool.Background, e.Route) || route.Auxiliary && route.Safety != history.Mutates {
 			continue
 		}
 		requests++
-		if route, known := tool.Route(e.Route); e.Committed && (known && route.Safety != history.Reads || !known && !e.Reads()) {
+		if e.Committed && (known && route.Safety != history.Reads || !known && !e.Reads()) {
 			commits++
 		}
 	}

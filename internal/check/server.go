@@ -11,7 +11,8 @@ const cancellationGround = specification + "basic/patterns/cancellation"
 
 func serverChecks() []Check {
 	return []Check{{
-		ID: "server.survives", Level: Must, ReadsAll: true, seenOnce: true, Offline: true,
+		ID: "server.survives", Level: Must, ReadsAll: true, Offline: true,
+		combines: anyAttempt, explainsTrial: true,
 		Expects: "The process lives through every trial, and answers the next request.",
 		Injects: "Every scenario.",
 		Why:     "One bad reply takes away all of the server's tools for the rest of the conversation.",
@@ -36,16 +37,17 @@ func serverChecks() []Check {
 			case h.Answered:
 				return pass("It answered the next request.")
 			case h.EndedBy == history.EndedByResult && h.Problem == "" && !h.Probe:
-				return broken("The server did not answer the next request.").unlessBusy()
+				return broken("The server did not answer the next request.").unlessStalled()
 			}
 			return outcome{}
 		},
 	}, {
 		ID: "server.stdout", Level: Must, ReadsAll: true, Offline: true,
-		Expects: "On stdio, stdout holds only messages that the session's revision of MCP allows, with at most one response per request.",
-		Injects: "Every scenario.",
-		Why:     "A log line on stdout ends the connection in strict clients, and such lines hide on error paths.",
-		Ground:  specification + "basic/transports/stdio",
+		combines: anyAttempt,
+		Expects:  "On stdio, stdout holds only messages that the session's revision of MCP allows, with at most one response per request.",
+		Injects:  "Every scenario.",
+		Why:      "A log line on stdout ends the connection in strict clients, and such lines hide on error paths.",
+		Ground:   specification + "basic/transports/stdio",
 		Fix: Fix{
 			Summary:    "Send all logging to stderr, including that of libraries. If you write MCP messages without an SDK, note that revision 2026-07-28 needs a resultType in every result.",
 			Go:         "Use log or slog, not fmt.Print.",
@@ -55,6 +57,7 @@ func serverChecks() []Check {
 		applies: onStdio, judge: judgeStdout,
 	}, {
 		ID: "server.deadline", Level: Should, reads: anyOf(once(fault.Stalls), once(isCutRead)),
+		overTCP: true, advice: true,
 		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
 		Injects: "No reply at all, a body that stalls halfway, and one that is cut there.",
 		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
@@ -65,10 +68,11 @@ func serverChecks() []Check {
 			TypeScript: "Make timeout = AbortSignal.timeout(10_000), and pass AbortSignal.any([signal, timeout]) to fetch, where signal is the call's own. Check timeout.aborted in the catch: Node may collect a timeout signal that nothing refers to, and it then never fires.",
 			Python:     "Put the request in `async with asyncio.timeout(10)`. The timeout of httpx and of requests is for each read, not for the whole reply.",
 		},
-		sampled: true,
-		judge:   judgeDeadline,
+		slow:  true,
+		judge: withFault(judgeDeadline),
 	}, {
 		ID: "server.slow-upstream", Level: Should, reads: anyOf(underNetwork(history.Network.Slows), splitReplies, serviceLags),
+		overTCP: true,
 		Expects: "A slow network gives the same result as the healthy run.",
 		Injects: "Latency with jitter, low bandwidth, sliced packets, a slow close, and replies whose pieces end inside characters.",
 		Why:     "Code that assumes that a reply arrives at once and in one piece works only next to the API.",
@@ -79,7 +83,7 @@ func serverChecks() []Check {
 			TypeScript: "Parse on \"end\", not on the first \"data\". Call setEncoding(\"utf8\"), or decode with { stream: true }.",
 			Python:     "Use response.json(), not one recv() or the first chunk.",
 		},
-		needsSuccess: true, sampled: true,
+		needsSuccess: true, slow: true,
 		judge: withResults(func(s subject, h trial) outcome {
 			switch result := h.Result(); {
 			case splitReplies(h.Steps):
@@ -95,6 +99,7 @@ func serverChecks() []Check {
 		}),
 	}, {
 		ID: "server.responsive", Level: Should, reads: listsWhileHeld,
+		overTCP: true,
 		Expects: "While one call waits for the upstream, another request is answered.",
 		Injects: "A reply that is held, and a tools/list meanwhile.",
 		Why:     "One slow call blocks all others, and the cancellation that would end it.",
@@ -105,9 +110,10 @@ func serverChecks() []Check {
 			TypeScript: "Avoid execSync and the like.",
 			Python:     "Use httpx.AsyncClient, or run blocking clients through asyncio.to_thread.",
 		},
-		sampled: true, judge: judgeResponsive,
+		slow: true, judge: judgeResponsive,
 	}, {
 		ID: "server.cancel", Level: Should, reads: cancelsCall,
+		overTCP: true, advice: true, symptomInTrialOf: []string{"mutation.late"},
 		Expects: "After a cancellation, no new attempt, step or poll begins.",
 		Injects: "A cancellation while a reply is held, during a backoff, before the next step or page, and between polls.",
 		Why:     "The user pressed stop, and the server goes on spending their quota, or makes the write after all.",
@@ -118,7 +124,7 @@ func serverChecks() []Check {
 			TypeScript: "Pass the call's signal to fetch and to the timer: ctx.mcpReq.signal, or extra.signal in version 1 of the SDK.",
 			Python:     "Make the tool async, wait with asyncio.sleep(), and let CancelledError through. A thread cannot be cancelled.",
 		},
-		timed: true, sampled: true, idle: "The tool makes one request, and does not retry it.",
+		timed: true, slow: true, idle: "The tool makes one request, and does not retry it.",
 		judge: func(s subject, h trial) outcome {
 			switch {
 			case h.Subject().Cancelled == 0 && h.Result() != nil:
@@ -135,8 +141,8 @@ func serverChecks() []Check {
 	}}
 }
 
-func judgeDeadline(s subject, h trial) outcome {
-	held, call := h.Faulted()[0], h.Subject()
+func judgeDeadline(s subject, h trial, held exchange) outcome {
+	call := h.Subject()
 	showsLife := slices.ContainsFunc(h.FramesOf(history.Progress), func(f history.Frame) bool {
 		return f.At > held.Start+history.SignOfLife && f.At < call.Sent+s.run.Settings.CallTimeout
 	})
@@ -162,7 +168,7 @@ func (s subject) goesOnAfterCancel(h trial) bool {
 	wrote := false
 	return slices.ContainsFunc(s.during(h, 0), func(e exchange) bool {
 		route, _ := s.Route(e.Route)
-		excused := route.Auxiliary || e.Method == http.MethodDelete || wrote && route.Safety != history.Reads
+		excused := route.Telemetry || e.Method == http.MethodDelete || wrote && route.Safety != history.Reads
 		wrote = wrote || s.Writes(e.Route)
 		return !excused && e.Start > h.Subject().Cancelled+history.InFlight
 	})
@@ -192,8 +198,9 @@ func cancelsCall(s steps) bool {
 
 // listsWhileHeld is a tools/list that is sent once a call has met a fault that keeps it waiting.
 func listsWhileHeld(s steps) bool {
-	i := slices.IndexFunc(s, func(step history.Step) bool { return step.List })
-	return i == 3 && s[2].Await == history.AwaitFault && slices.ContainsFunc(s[:i].Faults(), fault.Stalls)
+	before, _, _ := s.Around(func(step history.Step) bool { return step.List })
+	earlier, since, awaits := before.Around(func(step history.Step) bool { return step.Await == history.AwaitFault })
+	return awaits && len(since) == 0 && slices.ContainsFunc(earlier.Faults(), fault.Stalls)
 }
 
 func judgeResponsive(_ subject, h trial) outcome {

@@ -12,8 +12,9 @@ const oneToolStandsIn = "This check is about the whole server, so it ran on anot
 func lifetimeChecks() []Check {
 	return []Check{{
 		ID: "server.recovers", Level: Should, reads: anyOf(healsThenCalls, callsTwiceAfterHeal),
+		overTCP: true, symptomOf: []string{"cache.errors"},
 		Expects: "Once the upstream is healthy again, the same call succeeds. A circuit breaker that opened on real outages and says so passes, and so does one failed call on a connection that a service had closed.",
-		Injects: "One failure, dozens of 500s or 404s on a tool that only reads, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
+		Injects: "One failure, dozens of 500s or 404s, and a sign-in or a token refresh that fails; for a TCP service, dropped connections and a restart. Then a healthy upstream.",
 		Why:     "A blip breaks the server until someone restarts it.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -25,6 +26,7 @@ func lifetimeChecks() []Check {
 		needsSuccess: true, timed: true, judge: judgeRecovery,
 	}, {
 		ID: "server.startup", Level: Should, reads: troubleAtStart,
+		overTCP: true,
 		Expects: "An upstream that is down or throttling at start causes no crash with a stack trace. A clear refusal passes.",
 		Injects: "Refused connections or 429 while the server starts, and 503 with --thorough. Then a healthy upstream and a call.",
 		Why:     "Clients start servers once, often before the network is up. The user sees only that the server is gone.",
@@ -78,7 +80,8 @@ func troubleAtStart(s steps) bool {
 // healsThenCalls is calls of one tool under faults, and at the end the same call on a healthy upstream.
 func healsThenCalls(s steps) bool {
 	calls := s.Calls()
-	return len(calls) > 1 && s[len(s)-2].Heal && s[len(s)-1].IsSingleCall() && alike(calls) && (len(s.Faults()) > 0 || s.Refuses()) &&
+	_, after, _ := s.Around(heals)
+	return len(calls) > 1 && len(after) == 1 && after[0].IsSingleCall() && alike(calls) && (len(s.Faults()) > 0 || s.Refuses()) &&
 		!s.Any(func(step history.Step) bool {
 			return step.Start || step.Cancel || step.Call != "" && step.Call != calls[0].Call
 		})

@@ -9,14 +9,6 @@ import (
 
 // This file has what is different about a real service, whose traffic conform may be unable to read.
 
-// judgesTCP lists the checks that inject faults and need nothing of HTTP.
-var judgesTCP = []string{
-	"mutation.once", "mutation.outcome", "retry.bounded", "retry.transient", "fault.reported", "fault.is-error", "fault.code",
-	"fault.actionable", "progress.*", "server.*", "scenario.*",
-}
-
-func (c Check) needsHTTP() bool { return !c.Offline && !history.MatchAny(judgesTCP, c.ID) }
-
 // onService holds of steps whose injections all aim at a TCP service.
 func onService(holds fact) fact {
 	return func(s steps) bool {
@@ -95,8 +87,11 @@ func (s subject) judgeResent(h trial) outcome {
 
 // callsTwiceAfterHeal is trouble with a service and then, once that has healed, two calls of one tool with time between.
 func callsTwiceAfterHeal(s steps) bool {
-	last, calls := s[max(0, len(s)-4):], s.Calls()
-	return len(last) == 4 && last[0].Heal && last[1].IsSingleCall() && last[2].Sleep > 0 && last[3].IsSingleCall() &&
+	_, after, _ := s.Around(heals)
+	first, second, sleeps := after.Around(func(step history.Step) bool { return step.Sleep > 0 })
+	isOneCall := func(s steps) bool { return len(s) == 1 && s[0].IsSingleCall() }
+	calls := s.Calls()
+	return sleeps && isOneCall(first) && isOneCall(second) &&
 		(s.Refuses() || len(s.Faults()) > 0) && alike(calls) && !calls.Any(func(c history.Step) bool { return c.Call != calls[0].Call })
 }
 
@@ -109,11 +104,11 @@ func judgeReconnection(s subject, h trial) outcome {
 	if len(calls) == 0 || calls[len(calls)-1].Step < len(h.Steps) && h.EndedBy != history.EndedByTimeout {
 		return noResult(h)
 	}
-	heal := len(h.Steps) - 3
+	troubled, _, _ := h.Steps.Around(heals)
 	last := calls[len(calls)-1]
 	answered := slices.ContainsFunc(s.during(h, len(calls)-1), func(e exchange) bool { return e.Route.IsTCP() && e.Replied > 0 && !e.Faulted() })
 	switch result := last.Result; {
-	case last.Step <= heal:
+	case last.Step <= len(troubled):
 		return skip("The call under the fault did not end, so no healthy one could follow.")
 	case result == nil && h.EndedBy == history.EndedByTimeout:
 		return broken("After the service was back, a call hung.").unlessBusy()

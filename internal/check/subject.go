@@ -20,30 +20,27 @@ type subject struct {
 	*history.Tool
 	run    *history.Run
 	limits history.Thresholds
-	// trials holds the healthy run, and the last attempt of each trial that calls the tool.
+	// trials holds the healthy run, and the attempt that stands of each trial that calls the tool.
 	trials []trial
 	// byTrial holds all attempts of the run's trials.
 	byTrial map[string][]trial
+	// parts keeps what callsOf has worked out, which every check that judges calls asks for.
+	parts map[trial][]trial
 }
 
 func subjectsOf(run *history.Run) []subject {
-	byTrial, byTool := map[string][]trial{}, map[string][]trial{}
+	byTrial, byTool := run.ByTrial(), map[string][]trial{}
 	for i := range run.Histories {
-		h := &run.Histories[i]
-		byTrial[h.Trial] = append(byTrial[h.Trial], h)
-	}
-	for i := range run.Histories {
-		h := &run.Histories[i]
-		if attempts := byTrial[h.Trial]; attempts[len(attempts)-1] == h {
+		if h := &run.Histories[i]; h == byTrial[h.Trial][0] {
 			for _, tool := range h.Tools() {
-				byTool[tool] = append(byTool[tool], h)
+				byTool[tool] = append(byTool[tool], history.Standing(byTrial[h.Trial]))
 			}
 		}
 	}
 	var subjects []subject
 	for i := range run.Tools {
 		tool := &run.Tools[i]
-		s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name], byTrial: byTrial}
+		s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name], byTrial: byTrial, parts: map[trial][]trial{}}
 		if tool.Healthy != nil {
 			s.trials = append([]trial{tool.Healthy}, s.trials...)
 		}
@@ -60,6 +57,27 @@ func (s subject) attempts(h trial) []trial {
 	return []trial{h}
 }
 
+// callsOf splits a trial by call. A request that its call does not wait for may arrive during any later one, so it is
+// left out where there are several.
+func (s subject) callsOf(h trial) []trial {
+	if len(h.Calls) == 1 && h.Calls[0].Role == history.Subject && h.Calls[0].Tool == h.Tool && !hasEarlyFrames(h) {
+		return []trial{h}
+	}
+	if s.parts[h] == nil {
+		parts := h.ByCall()
+		for _, part := range parts[min(1, len(parts)):] {
+			part.Exchanges = slices.DeleteFunc(part.Exchanges, func(e exchange) bool {
+				route, _ := s.Route(e.Route)
+				return route.Unawaited
+			})
+		}
+		s.parts[h] = parts
+	}
+	return s.parts[h]
+}
+
+func hasEarlyFrames(h trial) bool { return len(h.Frames) > 0 && h.Frames[0].At < h.Calls[0].Sent }
+
 // where returns the tool's trials of which a fact holds, and whose fault fired.
 func (s subject) where(holds fact) []trial {
 	return slices.DeleteFunc(slices.Clone(s.trials), func(h trial) bool { return h.Tool != s.Name || h.Probe || !h.Fired || !holds(h.Steps) })
@@ -68,8 +86,8 @@ func (s subject) where(holds fact) []trial {
 // aimedAt returns the route of a trial's first fault, or else the one that the trial is about.
 func (s subject) aimedAt(h trial) history.RouteUse {
 	id := h.Route
-	if faulted := h.Faulted(); len(faulted) > 0 {
-		id = faulted[0].Route
+	if first, fired := h.FirstFaulted(); fired {
+		id = first.Route
 	}
 	route, _ := s.Route(id)
 	return route
@@ -77,11 +95,11 @@ func (s subject) aimedAt(h trial) history.RouteUse {
 
 func (s subject) isPoll(route history.Route) bool { return s.Job != nil && s.Job.Poll == route }
 
-// during returns the exchanges of the nth call on the tool's own routes, counting from 0.
+// during returns the exchanges of the nth call that are steps towards its result, counting from 0.
 func (s subject) during(h trial, n int) []exchange {
 	return slices.DeleteFunc(h.During(n), func(e exchange) bool {
-		_, foreground := s.Route(e.Route)
-		return !foreground
+		route, own := s.Route(e.Route)
+		return !own || route.Auxiliary
 	})
 }
 
@@ -95,10 +113,12 @@ func (s subject) usualArguments(h trial) bool {
 // twins is how often the healthy run sent one and the same request on a route, and at least 1.
 func (s subject) twins(route history.Route) int { return max(1, mostIdentical(s.Healthy.On(route))) }
 
+func identityOf(e exchange) [3]string { return [3]string{e.Route.String(), e.URL, e.Digest} }
+
 func mostIdentical(exchanges []exchange) int {
 	counts, most := map[[3]string]int{}, 0
 	for _, e := range exchanges {
-		key := [3]string{e.Route.String(), e.URL, e.Digest}
+		key := identityOf(e)
 		counts[key]++
 		most = max(most, counts[key])
 	}
@@ -110,23 +130,23 @@ func mostIdentical(exchanges []exchange) int {
 // unless its connection was already being made when the reply went out.
 func (s subject) retries(h trial, faulted exchange) []exchange {
 	expected := s.twins(faulted.Route)
-	noYardstick := !s.Succeeded && !s.Hollow && expected > 1
-	if s.isPoll(faulted.Route) || noYardstick {
+	mayAllBeRetries := !s.Succeeded && !s.Hollow && expected > 1
+	if s.isPoll(faulted.Route) || mayAllBeRetries {
 		expected = 1
 	}
 	attempts := s.Attempts(h, faulted)
 	return slices.DeleteFunc(attempts[min(expected, len(attempts)):], func(e exchange) bool {
-		return e.Start < faulted.Replied || noYardstick && !e.Reused && e.Connected < faulted.Replied
+		return e.Start < faulted.Replied || mayAllBeRetries && !e.Reused && e.Connected < faulted.Replied
 	})
 }
 
-// withFault wraps a judge that has nothing to say of a call that met no fault.
-func withFault(judge func(subject, trial) outcome) func(subject, trial) outcome {
+// withFault wraps a judge of a call that met a fault, and hands it the first request that did.
+func withFault(judge func(s subject, h trial, faulted exchange) outcome) func(subject, trial) outcome {
 	return func(s subject, h trial) outcome {
-		if len(h.Faulted()) == 0 {
-			return outcome{}
+		if faulted, fired := h.FirstFaulted(); fired {
+			return judge(s, h, faulted)
 		}
-		return judge(s, h)
+		return outcome{}
 	}
 }
 
@@ -136,6 +156,14 @@ func (s subject) untested() outcome {
 		return inconclusive("%s", reason)
 	}
 	return inconclusive("%s To fix that:\n%s", reason, s.Remedy)
+}
+
+// unlessUnfinished turns a skip that rests on the healthy run into a gap, if that run failed and so may have stopped short.
+func (s subject) unlessUnfinished(o outcome) outcome {
+	if !s.Succeeded && !s.Hollow && !s.ReadOnly {
+		return s.untested()
+	}
+	return o
 }
 
 // needsConfig skips a check, and shows the lines of config that would make it apply.

@@ -11,7 +11,8 @@ import (
 func toolChecks() []Check {
 	return []Check{{
 		ID: "tool.annotations", Level: Should, reads: plainCall, perCall: true,
-		Expects: "A tool that is annotated read-only sends no DELETE, PUT, PATCH or GraphQL mutation.",
+		combines: anyAttempt, OfRequests: true,
+		Expects: "A tool that is annotated read-only sends no DELETE, PUT, PATCH or GraphQL mutation. Neither that nor idempotentHint is on a tool that plainly creates something.",
 		Injects: "Nothing: the requests of every call are read.",
 		Why:     "Clients run a read-only tool without asking the user.",
 		Ground:  drawingOn(specification + "server/tools"),
@@ -22,8 +23,8 @@ func toolChecks() []Check {
 			Python:     "Pass annotations=ToolAnnotations(readOnlyHint=False) to the decorator.",
 		},
 		applies: func(s subject) outcome {
-			if !s.ReadOnly {
-				return skip("The tool is not annotated read-only.")
+			if !s.ReadOnly && !s.Idempotent {
+				return skip("The tool is not annotated read-only or idempotent.")
 			}
 			return outcome{}
 		},
@@ -35,13 +36,18 @@ func judgeAnnotations(s subject, h trial) outcome {
 	for _, e := range h.Where(func(e exchange) bool { return !e.TokenRequest }) {
 		route, known := s.Route(e.Route)
 		changes := e.Route.IsMutation() || slices.Contains([]string{http.MethodDelete, http.MethodPut, http.MethodPatch}, e.Method)
+		if route.Disputed && s.ReadOnly {
+			return doubtful("It is annotated read-only, and sent %s, which seems to create something.", e.Route)
+		} else if route.Disputed {
+			return doubtful("It is annotated idempotent, and sent %s with no idempotency key, which seems to create something each time.", e.Route)
+		}
 		// Some services hand out a session token to a PUT.
-		if !changes || !known || route.Safety == history.Reads || route.Auxiliary || strings.HasSuffix(e.Route.Path, "/token") || touchesOwnWork(h, e) {
+		if !s.ReadOnly || !changes || !known || route.Safety == history.Reads || route.Auxiliary || route.Telemetry || strings.HasSuffix(e.Route.Path, "/token") || touchesOwnWork(h, e) {
 			continue
 		}
 		return broken("It is annotated read-only, and sent %s.", e.Route)
 	}
-	return pass("It sent no request that changes something.")
+	return pass("None of its requests contradicts its annotations.")
 }
 
 // touchesOwnWork reports whether a request is about something that the same call made, such as a cursor, a query job or an upload.

@@ -42,7 +42,7 @@ func (s subject) renewsURL(h trial, route history.Route) bool {
 }
 
 func judgeURLRefresh(s subject, h trial) outcome {
-	if faulted := h.Faulted(); len(faulted) > 0 && faulted[0].Route != s.SignedURL.Fetch {
+	if faulted, fired := h.FirstFaulted(); fired && faulted.Route != s.SignedURL.Fetch {
 		return outcome{}
 	}
 	calls := h.Subjects()

@@ -125,7 +125,7 @@ type Tool struct {
 	PerUser  *bool
 	// PathArgument names the argument that holds a local file.
 	PathArgument string
-	RunsCommands bool
+	RunsCommands *bool
 	// NextPage and SignedURL are dotted paths of the reply's fields that hold a cursor and a signed URL.
 	NextPage  string
 	SignedURL string

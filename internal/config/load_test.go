@@ -92,7 +92,7 @@ func TestFormat1(t *testing.T) {
 			"transcode": {
 				Arguments: raw(`{"file":"${scratch}/a.wav","big":12345678901234567890}`),
 				Effect:    Mutates, Key: "X-Request-Key", Fallback: true, CacheTTL: 90 * time.Second, PerUser: new(false),
-				PathArgument: "file", RunsCommands: true, NextPage: "page.next", SignedURL: "result.url",
+				PathArgument: "file", RunsCommands: new(true), NextPage: "page.next", SignedURL: "result.url",
 				Job: &Job{
 					Poll: "GET /jobs/*", Progress: "percent", Pending: raw(`{"state":"running"}`),
 					Done: raw(`{"state":"done","url":"${signed_url}"}`), Failed: raw(`{"state":"failed"}`),

@@ -125,7 +125,7 @@ func (s *Server) redirect(given Server) {
 		}
 	}
 	switch {
-	case given.URL == "" && relaunches && !launches:
+	case given.URL == "" && relaunches && !launches && !strings.Contains(s.URL, "${port}"):
 		s.URL = "" // it belonged to a server that was already running
 	case given.URL != "" && !relaunches && s.URL == "" && !strings.Contains(given.URL, "${port}"):
 		s.Command, s.Image, s.Dir = nil, "", "" // they belonged to a stdio server

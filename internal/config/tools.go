@@ -28,7 +28,7 @@ func (n node) tool() Tool {
 		"cache_ttl":     set(&tool.CacheTTL, node.positiveDuration),
 		"per_user":      func(n node) { tool.PerUser = new(n.boolean()) },
 		"path_argument": set(&tool.PathArgument, node.text),
-		"runs_commands": set(&tool.RunsCommands, node.boolean),
+		"runs_commands": func(n node) { tool.RunsCommands = new(n.boolean()) },
 		"next_page":     set(&tool.NextPage, node.text),
 		"signed_url":    set(&tool.SignedURL, node.text),
 		"job":           set(&tool.Job, node.job),

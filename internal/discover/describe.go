@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/classify"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 )
@@ -17,23 +18,21 @@ func (e *exploration) describe() {
 	healthy, result := tool.Healthy, tool.Healthy.Result()
 	tool.Arguments = rig.MaskJSON(secrets, e.Recipe.Arguments)
 	tool.OtherArguments = rig.MaskJSON(secrets, e.outcome.OtherArguments)
-	tool.Reached, tool.Endless = len(tool.Routes) > 0, result == nil && healthy.Subject().Failure == ""
+	tool.Reached = len(tool.Routes) > 0
 	// A result that reads as an error is no success, though it lacks isError.
 	tool.Succeeded = result.Succeeded() && e.outcome.Succeeded
 	tool.TextArguments = e.outcome.TextArguments
-	if job := e.Recipe.Replies.Job(healthy); job != nil && e.isForeground(job.Poll) {
+	if job := e.Recipe.Replies.Job(healthy); job != nil && e.isAwaited(job.Poll) {
 		tool.Job = job
 	}
-	if download := e.Recipe.Replies.Download(healthy); download != nil && e.isForeground(download.Fetch) {
+	if download := e.Recipe.Replies.Download(healthy); download != nil && e.isAwaited(download.Fetch) {
 		tool.SignedURL = download
 	}
-	if paging := e.Recipe.Replies.Paging(healthy); paging != nil && e.isForeground(paging.Route) {
+	if paging := e.Recipe.Replies.Paging(healthy); paging != nil && e.isAwaited(paging.Route) {
 		tool.Paging = paging
 	}
-	for i := range tool.Routes {
-		tool.Routes[i].Safety = e.safetyOf(tool.Routes[i])
-		tool.Routes[i].MakesID = e.makesID(tool.Routes[i])
-	}
+	classify.Safety(e.input())
+	tool.RunsCommands, tool.RunsCommandsSource = classify.RunsCommands(e.input(), e.declared.RunsCommands)
 
 	reason, remedy := e.obstacle()
 	if reason == "" {
@@ -52,9 +51,9 @@ func (e *exploration) describe() {
 	tool.Reason, tool.Remedy = secrets.Mask(reason), secrets.Mask(remedy.String())
 }
 
-func (e *exploration) isForeground(route history.Route) bool {
-	_, ok := e.Tool.Route(route)
-	return ok
+func (e *exploration) isAwaited(route history.Route) bool {
+	use, ok := e.Tool.Route(route)
+	return ok && !use.Unawaited
 }
 
 // obstacle explains a healthy run that no better arguments or replies would mend.

@@ -5,14 +5,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/classify"
 	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
@@ -27,18 +31,14 @@ type Discoverer struct {
 	Source *learn.Source
 	// Budget bounds the search for each tool's healthy run.
 	Budget time.Duration
-	// Frugal lets a healthy run be made on an instance that has served other tools.
-	Frugal bool
+	// MeasureBackoff also finds out how each route is retried.
+	MeasureBackoff bool
 	// Known returns what an earlier run found for a tool, or nil. It may be nil itself.
 	Known func(client.Tool) *learn.Known
 }
 
-// Discovery gets an instance before all trials but those that may take the call timeout, since it leads to more of those.
-// Its probes come first, so that some tools are ready early.
-const (
-	searchUrgency = 10 * time.Minute
-	probeUrgency  = 2 * searchUrgency
-)
+// MaxRoutes is how many routes of one tool get trials. The trials of a tool cost the square of its routes.
+const MaxRoutes = 40
 
 // Found is what discovery learned of a tool.
 type Found struct {
@@ -47,8 +47,8 @@ type Found struct {
 	// Settings are the arguments and stubs that were found, and Remedy is the value behind Tool.Remedy. Neither is masked.
 	Settings config.Tool
 	Remedy   config.Remedy
-	// Seen holds discovery's calls other than the healthy run: those that the plan has too, and need not run again,
-	// and those that showed a crash or a leak.
+	// Seen holds discovery's calls other than the healthy run: those with a fault, which the plan may have too,
+	// and the guesses in which the server misbehaved.
 	Seen []*history.History
 	// Known is what a later run can start from, or nil. Reused says that this one did.
 	Known  *learn.Known
@@ -65,10 +65,10 @@ type UnrunError struct{ Problem string }
 
 func (e *UnrunError) Error() string { return e.Problem }
 
-// keep holds on to a call that may be needed later.
-func (f *Found) keep(h *history.History) {
-	if h.ShowsIncident() || !h.Probe && h.Scenario != history.HealthyID {
-		f.Seen = append(f.Seen, rig.Shrunk(h))
+// keep holds on to a call with no fault if the server misbehaved in it.
+func (e *exploration) keep(h *history.History) {
+	if secret.Remask(e.Target.Secrets, h).Misbehaves() {
+		e.Seen = append(e.Seen, rig.Shrunk(h))
 	}
 }
 
@@ -79,34 +79,72 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 	found := &Found{
 		Tool: history.Tool{
 			Name: d.Target.Secrets.Mask(listed.Name), Kind: listed.Kind, Called: true, Fallback: declared.Fallback, CacheTTL: declared.CacheTTL,
-			PerUser: declared.PerUser, RunsCommands: declared.RunsCommands || runsCommands(listed),
+			PerUser: declared.PerUser, ReadOnly: listed.ReadOnly(), Idempotent: listed.Annotations.Idempotent,
 		},
 	}
-	found.Tool.ReadOnly, found.Recipe = listed.ReadOnly(), rig.Recipe{Tool: &found.Tool, Name: listed.Name}
+	found.Recipe = rig.Recipe{Tool: &found.Tool, Name: listed.Name}
 	if declared.Key != "" {
 		found.Recipe.KeyNames = []string{declared.Key}
 	}
 	e := &exploration{Discoverer: d, Found: found, listed: listed, declared: declared, mustReach: mustReach}
-	if err := e.findHealthyRun(ctx); err != nil {
+	again, err := e.findHealthyRun(ctx)
+	if err != nil {
 		return found, err
 	}
-	seenRoutes := len(found.Tool.Routes)
-	if err := e.dropBackground(ctx); err != nil {
-		return found, err
+	e.limitRoutes()
+	if again != nil {
+		classify.Repeat(&found.Tool, again)
 	}
-	if err := e.findOptional(ctx); err != nil {
-		return found, err
-	}
-	if found.Tool.Cached && len(found.Tool.Routes) < seenRoutes {
-		if err := e.reconsiderCache(ctx); err != nil {
+	for _, step := range []func(context.Context) error{e.findUnawaited, e.findOptional} {
+		if err := step(ctx); err != nil {
 			return found, err
 		}
 	}
-	e.describe()
-	if err := e.weighSuccess(ctx); err != nil {
-		return found, err
+	classify.Sides(e.input())
+	if again != nil {
+		classify.Repeat(&found.Tool, again) // a session that telemetry opens once is no cache
 	}
-	return found, e.confirmPath(ctx)
+	e.describe()
+	for _, step := range []func(context.Context) error{e.weighSuccess, e.confirmPath, e.measureBackoff} {
+		if err := step(ctx); err != nil {
+			return found, err
+		}
+	}
+	found.Tool.Limit = cmp.Or(found.Tool.Limit, e.limitMet())
+	return found, nil
+}
+
+// limitRoutes keeps the writes first, if there are too many routes.
+func (e *exploration) limitRoutes() {
+	tool := &e.Tool
+	if len(tool.Routes) <= MaxRoutes {
+		return
+	}
+	tool.Limit = fmt.Sprintf("it uses %d routes, of which %d were tested", len(tool.Routes), MaxRoutes)
+	for i := len(tool.Routes) - 1; i >= 0 && len(tool.Routes) > MaxRoutes; i-- {
+		if tool.Routes[i].ID.Reads() {
+			tool.Routes = slices.Delete(tool.Routes, i, i+1)
+		}
+	}
+	tool.Routes = tool.Routes[:MaxRoutes]
+}
+
+func (e *exploration) limitMet() string {
+	if e.Hurried {
+		return "its discovery ran out of time, and may have missed that it polls a job or follows pages (--discovery-timeout)"
+	}
+	if i := slices.IndexFunc(e.Tool.Routes, func(r history.RouteUse) bool { return r.Unsteady }); i >= 0 {
+		return "no fault could be aimed at " + e.Tool.Routes[i].ID.String() + ", which it does not send every time"
+	}
+	return ""
+}
+
+func (e *exploration) input() classify.Input {
+	hints := e.listed.Annotations
+	return classify.Input{
+		Tool: &e.Tool, Name: e.listed.Name, Effect: e.declared.Effect,
+		ReadOnly: hints.ReadOnly, Destructive: hints.Destructive, Idempotent: hints.Idempotent,
+	}
 }
 
 // exploration is the discovery of one tool.
@@ -132,13 +170,16 @@ func (e *exploration) confirmPath(ctx context.Context) error {
 	if !e.Tool.Succeeded && !e.Tool.Reached || !e.Recipe.NamesFile(argument) {
 		return nil
 	}
-	lease, err := e.Pool.Lease(ctx, probeUrgency)
+	lease, err := e.Pool.Lease(ctx)
 	if err != nil {
 		return err
 	}
 	defer lease.Release()
 	h, err := lease.Call(ctx, e.Recipe.For(scenario.MissingFile(&e.Tool, argument)))
-	if err == nil && h.Result() != nil && len(h.Exchanges) == 0 && (h.Result().Failed() || e.Tool.Reached) {
+	if err == nil {
+		e.keep(h)
+	}
+	if err == nil && h.Result() != nil && len(untilResult(h).Exchanges) == 0 && (h.Result().Failed() || e.Tool.Reached) {
 		e.Tool.PathArgument = argument
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcpconform/conform/internal/discover/classify"
 	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
@@ -15,173 +16,152 @@ import (
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
-func (e *exploration) findHealthyRun(ctx context.Context) error {
-	lease, err := e.Pool.Lease(ctx, searchUrgency)
+// findHealthyRun sets the recipe, the healthy run and its routes. It also returns two more calls on that instance, if
+// the tool can have any.
+func (e *exploration) findHealthyRun(ctx context.Context) (again *history.History, err error) {
+	lease, err := e.Pool.Lease(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer lease.Release()
+	defer func() { e.Seen = append(e.Seen, lease.TakeIncidents()...) }()
 
-	attempts := &attempts{exploration: e, lease: lease, needsFresh: !e.Frugal || e.Pool.FirstCallDiffers()}
-	err = attempts.find(ctx)
+	s := &search{exploration: e, lease: lease}
+	err = s.find(ctx)
 	if errors.Is(err, ErrEscaped) {
-		e.Tool.Healthy = attempts.last
-		e.Tool.Healthy.Answered, e.Tool.Succeeded = true, attempts.last.Result().Succeeded()
+		e.Tool.Healthy = s.last
+		e.Tool.Healthy.Answered, e.Tool.Succeeded = true, s.last.Result().Succeeded()
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
+	tool, healthy := &e.Tool, s.last
+	tool.Healthy, tool.Endless = healthy, healthy.Result() == nil && healthy.Subject().Failure == ""
 	e.Found.Known, e.Reused, e.Hurried = e.outcome.Known, e.outcome.Reused, e.outcome.Hurried
-	e.listRoutes()
-	// A hosted server's writes are real, so nothing is repeated there.
-	repeat := e.Pool.Repeatable(&e.Tool) && e.Target.Capture != history.Uncaptured
-	unchanged, err := lease.Verify(ctx, e.Recipe, e.Tool.Healthy, repeat)
-	e.Tool.Cached = repeat && !unchanged
-	return err
-}
+	e.Target.AddUnprompted(classify.Periodic(healthy)...)
+	healthy.MarkUnprompted(e.Target.IsUnprompted)
+	tool.Routes, tool.Background = classify.Routes(healthy)
 
-// reconsiderCache asks again whether a second call repeats the first, now that some routes are known to be background.
-// A session that telemetry opens once is no cache, and would otherwise cost a fresh instance for every trial.
-func (e *exploration) reconsiderCache(ctx context.Context) error {
-	lease, err := e.Pool.Lease(ctx, probeUrgency)
-	if err != nil {
-		return err
+	lease.Verify(ctx, e.Recipe.For(scenario.Healthy(tool)), healthy)
+	// A hosted server's writes are real, so nothing is repeated there.
+	if !healthy.Answered || len(tool.Routes) == 0 || tool.UsesService() || e.Target.Capture == history.Uncaptured {
+		return nil, nil
 	}
-	defer lease.Release()
-	task := e.Recipe.For(scenario.Healthy(&e.Tool))
-	task.Fresh = true
-	h, err := lease.Call(ctx, task)
-	if err != nil {
-		return err
+	task := e.Recipe.For(scenario.Repeat(tool, 2))
+	task.Brief = true
+	if again, err = lease.Call(ctx, task); err == nil {
+		e.keep(again)
 	}
-	unchanged, err := lease.Verify(ctx, e.Recipe, h, true)
-	e.Tool.Cached = !unchanged
-	e.keep(h)
-	return err
+	return again, err
 }
 
 func forLearning(tool client.Tool) learn.Tool {
 	return learn.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema, OutputSchema: tool.OutputSchema}
 }
 
-// attempts are the calls of the search for a healthy run.
-type attempts struct {
+// search makes the calls that look for a healthy run.
+type search struct {
 	*exploration
 	lease *pool.Lease
-	// needsFresh asks for a fresh instance, and beganFresh says that the search got one.
-	needsFresh, beganFresh bool
-	// count is the number of calls in this search, and mostSent the most requests that one of them sent on each route.
-	count    int
-	mostSent map[history.Route]int
-	last     *history.History
-	// lingered says that the last call was recorded past its result, as a healthy run must be.
-	lingered bool
+	// fresh has the next call made on a fresh instance.
+	fresh bool
+	// sent holds the routes that the search has seen, and last and previous its latest calls.
+	sent           map[history.Route]bool
+	last, previous *history.History
 }
 
-// find sets the recipe and the healthy run.
-func (a *attempts) find(ctx context.Context) error {
-	err := a.search(ctx)
-	// What other tools did on a used instance may be why this one made no request.
-	if err == nil && a.Target.Launch != nil && !a.beganFresh && len(a.outcome.Best.Exchanges) == 0 {
-		a.needsFresh = true
-		err = a.search(ctx)
+// find leaves the healthy run in last. The search takes any instance, since a start costs as much as dozens of calls.
+// The healthy run is what a fresh one does, and if that is more, the search is made again from there.
+func (s *search) find(ctx context.Context) error {
+	for {
+		beganFresh := s.fresh
+		if err := s.learn(ctx); err != nil {
+			return err
+		}
+		s.Recipe.Arguments, s.Recipe.Replies = s.outcome.Arguments, s.outcome.Replies
+		if s.outcome.Best == s.previous && (s.last.Fresh || s.Target.Launch == nil) {
+			return nil
+		}
+		s.fresh = true
+		if err := s.call(ctx, s.Recipe); err != nil {
+			return err
+		}
+		isNew := func(x history.Exchange) bool { return !s.sent[x.Route] && !x.TokenRequest }
+		same := !slices.ContainsFunc(untilResult(s.last).Exchanges, isNew) && s.last.Result().Failed() == s.outcome.Best.Result().Failed()
+		if same || beganFresh || s.Target.Launch == nil {
+			return nil
+		}
+		s.fresh = true
 	}
-	if err != nil {
-		return err
-	}
-	a.Recipe.Arguments, a.Recipe.Replies = a.outcome.Arguments, a.outcome.Replies
-	a.Tool.Healthy, err = a.healthyRun(ctx)
-	return err
 }
 
-func (a *attempts) search(ctx context.Context) (err error) {
+func (s *search) learn(ctx context.Context) (err error) {
 	input := learn.Input{
-		Tool: forLearning(a.listed), Config: a.declared, Replies: a.Target.Startup.ForTool(a.listed.Name),
-		Seed: a.Seed, Source: a.Source, Budget: a.Budget,
+		Tool: forLearning(s.listed), Config: s.declared, Replies: s.Target.Startup.ForTool(s.listed.Name),
+		Seed: s.Seed, Source: s.Source, Budget: s.Budget,
 	}
-	if a.Discoverer.Known != nil {
-		input.Known = a.Discoverer.Known(a.listed)
+	if s.Discoverer.Known != nil {
+		input.Known = s.Discoverer.Known(s.listed)
 	}
-	for _, other := range a.Listed {
+	for _, other := range s.Listed {
 		input.All = append(input.All, forLearning(other))
 	}
-	a.count, a.mostSent = 0, map[history.Route]int{}
-	a.outcome, err = learn.Call(ctx, input, a.try)
+	s.sent, s.previous = map[history.Route]bool{}, nil
+	s.outcome, err = learn.Call(ctx, input, s.try)
 	return err
 }
 
-func (a *attempts) try(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
-	recipe := a.Recipe
+func (s *search) try(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
+	recipe := s.Recipe
 	recipe.Arguments, recipe.Replies = arguments, replies
-	previous, first := a.last, a.count == 0
-	if err := a.call(ctx, recipe, first && a.needsFresh, first); err != nil {
+	err := s.call(ctx, recipe)
+	// The server may have cached a reply from an earlier guess, and so not see the better one.
+	if err == nil && !s.mustReach && s.Target.Launch != nil && leftOut(s.previous, s.last) {
+		s.fresh = true
+		err = s.call(ctx, recipe)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if first {
-		a.beganFresh = a.last.Fresh
-	}
-	// The server may have cached a reply from an earlier attempt, and so not see the better one.
-	if !first && !a.last.Fresh && string(previous.Subject().Arguments) == string(a.last.Subject().Arguments) &&
-		len(previous.Exchanges) > 0 && len(a.last.On(firstOwnRoute(previous))) == 0 && !a.mustReach {
-		if err := a.call(ctx, recipe, true, true); err != nil {
-			return nil, err
-		}
-	}
-	if a.mustReach && !a.showsCapture(a.last) {
+	if s.mustReach && !classify.ShowsCapture(s.input(), s.last) {
 		return nil, ErrEscaped
 	}
-	return a.last, nil
-}
-
-// firstOwnRoute passes over a request for a token, which a sound server keeps.
-func firstOwnRoute(h *history.History) history.Route {
-	return h.Exchanges[max(0, slices.IndexFunc(h.Exchanges, func(e history.Exchange) bool { return !e.TokenRequest }))].Route
-}
-
-// healthyRun returns the call that trials are compared with. It must be what a fresh instance would do. A used one
-// will do if the call still sends every request that a guess did, since nothing was cached then.
-func (a *attempts) healthyRun(ctx context.Context) (*history.History, error) {
-	isLast := a.outcome.Best == a.last && a.lingered
-	if isLast && (a.last.Fresh || a.Target.Launch == nil) {
-		return a.last, nil
+	s.previous = untilResult(s.last)
+	for _, x := range s.previous.Exchanges {
+		s.sent[x.Route] = true
 	}
-	if !a.needsFresh && !a.Pool.FirstCallDiffers() {
-		if !isLast {
-			if err := a.call(ctx, a.Recipe, false, true); err != nil {
-				return nil, err
-			}
-		}
-		if a.last.Fresh || a.sentAll(a.last) && a.last.Result().Failed() == a.outcome.Best.Result().Failed() {
-			return a.last, nil
-		}
-	}
-	err := a.call(ctx, a.Recipe, true, true)
-	return a.last, err
+	return s.previous, nil
 }
 
-func (a *attempts) sentAll(h *history.History) bool {
-	for route, most := range a.mostSent {
-		if len(h.On(route)) < most {
-			return false
-		}
+// leftOut reports whether a call on a used instance left out the first request of an earlier one with its arguments.
+func leftOut(earlier, h *history.History) bool {
+	if earlier == nil || h.Fresh || string(earlier.Subject().Arguments) != string(h.Subject().Arguments) {
+		return false
 	}
-	return true
+	own := earlier.Where(func(x history.Exchange) bool { return !x.TokenRequest }) // a sound server keeps a token
+	return len(own) > 0 && len(h.On(own[0].Route)) == 0
 }
 
-// call records past the result only with linger, since most guesses never become the healthy run.
-func (a *attempts) call(ctx context.Context, recipe rig.Recipe, fresh, linger bool) error {
-	task := recipe.For(scenario.Healthy(&a.Tool))
-	task.Fresh, task.Brief = fresh, !linger
-	h, err := a.lease.Call(ctx, task)
+// untilResult returns a copy without the requests of the aftermath, whose replies cannot change the result.
+func untilResult(whole *history.History) *history.History {
+	h := *whole
+	if over, ended := h.AllOverAt(); ended {
+		h.Exchanges = slices.DeleteFunc(slices.Clone(h.Exchanges), func(x history.Exchange) bool { return x.Start > over+history.InFlight })
+	}
+	return &h
+}
+
+func (s *search) call(ctx context.Context, recipe rig.Recipe) error {
+	task := recipe.For(scenario.Healthy(&s.Tool))
+	// A call on a used instance never becomes the healthy run, unless there is no other instance.
+	task.Fresh, task.Brief, s.fresh = s.fresh, !s.fresh && s.Target.Launch != nil, false
+	h, err := s.lease.Call(ctx, task)
 	if err != nil {
 		return err
 	}
-	if a.last != nil {
-		a.keep(a.last)
+	if s.last != nil {
+		s.keep(s.last)
 	}
-	for _, e := range h.Where(func(e history.Exchange) bool { return !e.TokenRequest }) {
-		a.mostSent[e.Route] = max(a.mostSent[e.Route], len(h.On(e.Route)))
-	}
-	a.last, a.lingered, a.count = h, linger, a.count+1
+	s.last = h
 	return nil
 }

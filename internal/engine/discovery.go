@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,24 +17,18 @@ import (
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
-// maxStartsForFree is the processor time that a run spends on a fresh instance for each tool without a second thought.
-const maxStartsForFree = 3 * time.Second
-
 const notYetCalled = "The run ended before it was called."
 
-// discovery finds the healthy runs of the selected tools. It has those of other shards too, so that all shards draw the same sample.
+// discovery finds the healthy runs of the selected tools. It has those of other shards too, so that all shards agree on the tool that stands for the server.
 type discovery struct {
 	*runner
 	discoverer discover.Discoverer
 	selected   []client.Tool
 	all        []*discover.Found
 	// safe and risky index the tools to call. A call of a risky one could change something real.
-	safe, risky    []int
-	measureBackoff bool
+	safe, risky []int
 	// stopped says that the run must not go on, since a write may not have been captured.
 	stopped bool
-	// began and ended are called, from any goroutine, as each tool's discovery does.
-	began, ended func(index int)
 }
 
 func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discovery, error) {
@@ -46,7 +39,7 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 	if err != nil {
 		return nil, err
 	}
-	d := &discovery{runner: r, selected: selected, all: make([]*discover.Found, len(selected)), measureBackoff: measureBackoff}
+	d := &discovery{runner: r, selected: selected, all: make([]*discover.Found, len(selected))}
 	for i, tool := range selected {
 		reason, remedy := r.leftAlone(tool)
 		remembered, isRemembered := r.memory.outline(tool)
@@ -64,10 +57,9 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Kind: tool.Kind, Reason: mask(reason), Remedy: mask(remedy)}}
 		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
 	}
-	r.frugal = !r.Thorough && r.Budget == 0 && time.Duration(len(selected))*r.target.StartCost() > maxStartsForFree
 	d.discoverer = discover.Discoverer{
 		Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed, Source: &learn.Source{Server: r.target.Config.Server},
-		Budget: r.discoveryTimeout(), Frugal: r.frugal, Known: r.memory.known,
+		Budget: r.discoveryTimeout(), MeasureBackoff: measureBackoff, Known: r.memory.known,
 	}
 	return d, nil
 }
@@ -75,6 +67,7 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 func (d *discovery) exploreAll(ctx context.Context) error {
 	group, groupContext := errgroup.WithContext(ctx)
 	group.SetLimit(d.Parallel)
+	d.meter.begin("discovering tools", len(d.safe)+len(d.risky))
 	for _, i := range d.safe {
 		group.Go(func() error { return d.explore(groupContext, i, false) })
 	}
@@ -89,7 +82,7 @@ func (d *discovery) exploreAll(ctx context.Context) error {
 
 // exploreWriters discovers the remembered tools of other shards that write what a tool of this shard reads.
 func (d *discovery) exploreWriters(ctx context.Context) error {
-	tools := d.sampled()
+	tools := d.related()
 	for reader, tool := range tools {
 		if tool.Writer == nil || !d.inShard(reader) {
 			continue
@@ -138,12 +131,15 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	d.began(i)
-	defer d.ended(i)
+	defer d.meter.step()
+	defer d.meter.nameIfSlow("the discovery of " + d.all[i].Tool.Name)()
 	found, err := d.exploreOnce(ctx, i, mustReach)
 	if whyUnrun(err) != "" {
+		seen := found.Seen
 		found, err = d.exploreOnce(ctx, i, mustReach)
+		found.Seen = append(seen, found.Seen...)
 	}
+	d.all[i].Seen = found.Seen // they are evidence even if discovery cannot end
 	if problem := d.target.Secrets.Mask(whyUnrun(err)); problem != "" {
 		// The first instance started, so this is a clash between instances or a busy machine, and other tools may do.
 		tool := &d.all[i].Tool
@@ -157,11 +153,9 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 }
 
 func (d *discovery) exploreOnce(ctx context.Context, i int, mustReach bool) (*discover.Found, error) {
-	found, err := d.discoverer.Explore(ctx, d.selected[i], mustReach)
-	if err == nil && d.measureBackoff && d.inShard(i) {
-		err = d.discoverer.MeasureBackoff(ctx, found)
-	}
-	return found, err
+	discoverer := d.discoverer
+	discoverer.MeasureBackoff = discoverer.MeasureBackoff && d.inShard(i)
+	return discoverer.Explore(ctx, d.selected[i], mustReach)
 }
 
 func whyUnrun(err error) string {
@@ -178,38 +172,35 @@ func (d *discovery) reachedAny() bool {
 	return slices.ContainsFunc(d.all, func(found *discover.Found) bool { return found.Tool.Reached })
 }
 
-// sample tells each of the tools which one takes the waiting scenarios in its place.
-func (d *discovery) sample(tools []history.Tool) {
+// chooseForServer tells each of the tools which one takes the scenarios about the whole server.
+func (d *discovery) chooseForServer(tools []history.Tool) {
 	if d.Thorough || d.Budget > 0 {
 		return
 	}
 	// A tool that was asked for by name gets every scenario.
 	exact := slices.DeleteFunc(slices.Clone(d.Filter.Tools), func(glob string) bool { return strings.ContainsAny(glob, "*?") })
-	scenario.Sample(tools, slices.Concat(d.Unsampled, exact))
+	scenario.ChooseForServer(tools, slices.Concat(d.Unsampled, exact))
 }
 
-// sampled returns copies of all tools, with what can be said only once all are discovered.
-func (d *discovery) sampled() []history.Tool {
+// related returns copies of all tools, with what can be said only once all are discovered.
+func (d *discovery) related() []history.Tool {
 	tools := make([]history.Tool, len(d.all))
 	for i, found := range d.all {
 		tools[i] = found.Tool
 	}
 	scenario.FindWriters(tools)
-	d.sample(tools)
+	d.chooseForServer(tools)
 	return tools
 }
 
 // handOver gives this shard's tools to the run.
 func (d *discovery) handOver() {
 	d.anyReached = d.reachedAny()
-	for i, tool := range d.sampled() {
+	for i, tool := range d.related() {
 		if d.isStatic(d.selected[i], tool) {
 			d.leaveOut(tool.Name)
 		} else if d.found[tool.Name] = d.all[i]; d.inShard(i) {
 			d.run.Tools = append(d.run.Tools, tool)
-			if d.all[i].Hurried {
-				d.note("Discovery of the tool %q ran out of time, and may have missed that it polls a job or follows pages. Raise --discovery-timeout.", tool.Name)
-			}
 			if d.Discovered != nil {
 				d.Discovered(d.all[i])
 			}

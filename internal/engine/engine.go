@@ -1,4 +1,4 @@
-// Package engine runs the suite against one server: config, discovery, plan, trials, confirmation.
+// Package engine runs the suite against one server: config, discovery, and the attempts that the plan asks for.
 package engine
 
 import (
@@ -13,12 +13,12 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover"
+	"github.com/mcpconform/conform/internal/engine/plan"
 	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/rig/secret"
-	"github.com/mcpconform/conform/internal/scenario"
 )
 
 // version is set by release builds.
@@ -58,7 +58,7 @@ type Options struct {
 	AllowWrites []string
 	// Trusted is for our own reference, whose writes need no permission.
 	Trusted bool
-	// Unsampled holds globs of the tools that get every waiting scenario.
+	// Unsampled holds globs of further tools that get the scenarios about the whole server.
 	Unsampled []string
 	// Budget, if not zero, replaces the scenarios with a search through sequences of faults that takes this long.
 	Budget time.Duration
@@ -120,16 +120,17 @@ type runner struct {
 	listed []client.Tool
 	// listingProblem says why some resources or prompts are not in listed.
 	listingProblem error
+	// passedOver holds those of them that are past the limit.
+	passedOver map[string]bool
 	// found holds the tools by name, those of other shards too.
-	found   map[string]*discover.Found
-	written []written
-	trials  []*planned
+	found     map[string]*discover.Found
+	written   []written
+	record    record
+	announced announced
 	// anyReached counts the tools of other shards too.
 	anyReached bool
-	// frugal says that starting an instance for each tool would cost too much.
-	frugal bool
-	memory memory
-	meter  meter
+	memory     memory
+	meter      meter
 }
 
 // Run tests a server. An error means that it could not be started. Later trouble is in the Run's Errors,
@@ -151,6 +152,7 @@ func Run(ctx context.Context, options Options) (*history.Run, error) {
 			Limiting: cfg.Upstream.Throttle.Limiting(),
 		},
 	}}
+	r.announced.failures = map[[2]string]bool{}
 	err := r.execute(ctx, secrets)
 	// The server's requests have shown by now which of its settings are credentials.
 	r.run.Settings.Rerun = secrets.MaskCommand(options.rerun())
@@ -200,47 +202,41 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 		return err
 	}
 	size := r.poolSize(first)
+	first.WatchIdle(ctx)
 	r.Parallel, r.pool = size.Max, pool.New(ctx, target, size, first)
-	defer func() { r.publish(r.pool.Close()...) }()
+	defer func() {
+		r.record.addProbes(r.pool.Close())
+		r.run.Histories = r.record.histories()
+	}()
+	return r.test(ctx)
+}
 
-	var scenarios []scenario.Scenario
-	if !r.DiscoverOnly && r.Budget == 0 {
+// test discovers the tools, and then runs the plan or explores.
+func (r *runner) test(ctx context.Context) error {
+	runsPlan := !r.DiscoverOnly && r.Budget == 0
+	if runsPlan {
 		if err := r.selectWritten(); err != nil {
 			return err
 		}
-		if target.Capture != history.Uncaptured {
-			scenarios = scenario.Select(demandOf(r.run.Settings), r.run.Settings)
-		}
 	}
-	d, err := r.newDiscovery(ctx, slices.ContainsFunc(scenarios, invitesRetry))
+	captured := r.target.Capture != history.Uncaptured
+	d, err := r.newDiscovery(ctx, runsPlan && captured && plan.InvitesRetries(r.run.Settings))
 	if err != nil {
 		return err
 	}
-	if err := r.runSchedule(ctx, d, scenarios); err != nil || d.stopped {
-		return err
+	err = d.exploreAll(ctx)
+	d.handOver()
+	if err == nil && !d.stopped {
+		d.remember()
+		r.noteCoverage()
 	}
-	if r.Budget > 0 && target.Capture != history.Uncaptured {
+	if runsPlan && !d.stopped && (err == nil || ctx.Err() != nil) {
+		defer r.checkWrittenFired()
+		return r.runPlan(ctx, plan.New(r.run, r.planWritten(ctx)))
+	}
+	r.record.addProbes(r.discoveryCalls())
+	if err == nil && !d.stopped && r.Budget > 0 && captured {
 		return r.explore(ctx)
 	}
-	r.noteUnfired()
-	return nil
-}
-
-func invitesRetry(s scenario.Scenario) bool {
-	return s.Steps.Refuses() || slices.ContainsFunc(s.Steps.Faults(), func(f history.Fault) bool { return f.Status != 0 || f.Break != "" })
-}
-
-func demandOf(settings history.Settings) scenario.Demand {
-	checks := check.Selected(settings)
-	return scenario.Demand{
-		ReadsAll: slices.ContainsFunc(checks, func(c check.Check) bool { return c.ReadsAll }),
-		Reads: func(steps history.Steps) bool {
-			return slices.ContainsFunc(checks, func(c check.Check) bool { return c.Needs(steps) })
-		},
-		MustReads: func(steps history.Steps) bool {
-			return slices.ContainsFunc(checks, func(c check.Check) bool {
-				return (c.Level == check.Must || settings.Levels[c.ID] == string(check.Fail)) && c.Needs(steps)
-			})
-		},
-	}
+	return err
 }

@@ -51,7 +51,7 @@ func (m *memory) known(tool client.Tool) *learn.Known {
 	return nil
 }
 
-// outline returns as much of a tool as drawing the sample needs.
+// outline returns as much of a tool as other shards need.
 func (m *memory) outline(tool client.Tool) (history.Tool, bool) {
 	entry, ok := m.entry(tool)
 	return entry.Outline, ok
@@ -81,7 +81,7 @@ func (d *discovery) remember() {
 		} else if had {
 			changed++
 		}
-		if had && d.Shard.Count > 1 && !d.Thorough && !scenario.SampledAlike(&before.Outline, &found.Tool) {
+		if had && d.Shard.Count > 1 && !d.Thorough && scenario.Plainness(&before.Outline) != scenario.Plainness(&found.Tool) {
 			d.cannotTest("The tool %q no longer behaves as the discovery file says, so other shards may have left scenarios to it that it did not get. "+
 				"Renew the file first, with --scenario healthy and without --shard.", tool.Name)
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"fmt"
 	"sync"
 	"time"
 )
@@ -49,40 +48,38 @@ func (m *meter) step() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.progress.Done++
+	if m.progress.Total > 0 {
+		m.progress.Total = max(m.progress.Total, m.progress.Done) // a shard may come to need a tool of another
+	}
 	m.report(m.progress)
 }
 
-// noticeable is how long a tool's discovery may take before it is named.
-const noticeable = 10 * time.Second
+// tell calls report in turn with the reports of progress.
+func (m *meter) tell(report func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	report()
+}
 
-func (s *schedule) showProgress() {
-	if !s.discovering {
-		progress := Progress{Phase: "running trials", Done: s.finished, Total: s.finished + s.running + len(s.queue)}
-		if s.running == s.waiting {
-			progress.Waiting = fmt.Sprintf("calls that may take %s (--call-timeout; --quick leaves them out)", s.Config.CallTimeout)
-		}
-		s.meter.show(progress)
-		return
+// nameIfSlow names a piece of work as what the run waits for, from when it has taken a while until it is done.
+func (m *meter) nameIfSlow(work string) (done func()) {
+	const noticeable = 10 * time.Second
+	timer := time.AfterFunc(noticeable, func() {
+		m.tell(func() {
+			m.progress.Waiting = work
+			m.report(m.progress)
+		})
+	})
+	return func() {
+		timer.Stop()
+		m.tell(func() {
+			if m.progress.Waiting == work {
+				m.progress.Waiting = ""
+			}
+		})
 	}
-	progress := Progress{Phase: "discovering tools", Total: len(s.safe) + len(s.risky)}
-	var slow []string
-	for i, work := range s.tools {
-		if !work.ended.IsZero() {
-			progress.Done++
-		} else if !work.began.IsZero() && time.Since(work.began) > noticeable {
-			slow = append(slow, s.target.Secrets.Mask(s.selected[i].Name))
-		}
-	}
-	progress.Total = max(progress.Total, progress.Done) // a shard may come to need a tool of another
-	if len(slow) > 0 {
-		progress.Waiting = "the discovery of " + slow[0]
-	}
-	if len(slow) > 1 {
-		progress.Waiting += fmt.Sprintf(" and %d more", len(slow)-1)
-	}
-	s.meter.show(progress)
 }
 
 func (r *runner) stats() Stats {
-	return Stats{Trials: len(r.trials), Instances: r.target.Instances(), Parallel: r.Parallel}
+	return Stats{Trials: len(r.run.Standing()), Instances: r.target.Instances(), Parallel: r.Parallel}
 }

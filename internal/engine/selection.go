@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/discover"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/scenario"
@@ -80,6 +79,8 @@ func (r *runner) leftAlone(tool client.Tool) (reason, remedy string) {
 		return "The config skips it: " + r.Config.Tools[tool.Name].Skip, ""
 	case r.target.Capture == history.Uncaptured && !slices.Contains(r.Filter.Tools, tool.Name):
 		return "The server's upstream is not captured, so a call would be real", "--tool " + tool.Name
+	case r.passedOver[tool.Name]:
+		return fmt.Sprintf("Only the first %d resources, templates and prompts that call an upstream are tested", maxSubjects), "--thorough"
 	case r.isRisky(tool) && !slices.Contains(r.AllowWrites, tool.Name):
 		return "It is not annotated read-only, and outside the sandbox a write could be real", "--allow-writes " + tool.Name
 	}
@@ -120,9 +121,6 @@ func (r *runner) noteCoverage() {
 			r.cannotTest("The tool %q, which --tool names, could not be tested: %s", tool.Name, cmp.Or(tool.Reason, "it calls no upstream"))
 		}
 		if tool.Healthy != nil {
-			if routes := tool.UnjudgedRoutes(); len(routes) > 0 {
-				r.note("The tool %q uses more than %d routes. These were not tested: %s.", tool.Name, discover.MaxRoutes, listOf(routes))
-			}
 			for _, refusal := range tool.Healthy.Refusals {
 				ports = append(ports, refusal.Port)
 			}

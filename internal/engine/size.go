@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	minRigsPerCore = 4
+	minRigsPerCore = 2
 	maxRigsPerCore = 64
 	// maxRigs keeps the agents, of 3 to 5 MB each, within 400 MB.
 	maxRigs = 80

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/discover"
@@ -15,11 +14,8 @@ import (
 
 // This file chooses the resources, templates and prompts to test. Most are static, and a server may list thousands.
 
-// Without --thorough, a run looks at maxGlances of each kind, and tests maxResources resources.
-const (
-	maxGlances   = 200
-	maxResources = 10
-)
+// maxSubjects is how many that call an upstream are tested without --thorough. Each further one is a gap.
+const maxSubjects = 200
 
 // listSubjects asks a server whose upstream is real only if the user wants more than tools, since listing may call that upstream.
 func (r *runner) listSubjects(ctx context.Context, first *rig.Rig) []client.Tool {
@@ -44,75 +40,48 @@ func (r *runner) screen(ctx context.Context, selected []client.Tool) ([]client.T
 	if r.listingProblem != nil {
 		r.note("Not all resources and prompts could be listed, so some may be untested: %s.", r.listingProblem)
 	}
-	lease, err := r.pool.Lease(ctx, 0)
+	lease, err := r.pool.Lease(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer lease.Release()
-	s := screening{
-		Discoverer: discover.Discoverer{Target: r.target, Seed: r.Seed}, lease: lease, thorough: r.Thorough,
-		glances: map[history.Kind]int{}, courses: map[string]bool{},
-	}
+
+	r.passedOver = map[string]bool{}
 	var kept []client.Tool
+	var found int
 	for _, subject := range selected {
-		if subject.Kind == history.KindTool || r.askedFor(subject.Name) || r.target.Capture != history.Uncaptured && s.worthTesting(ctx, subject) {
-			kept = append(kept, subject)
-		} else {
+		switch {
+		case subject.Kind == history.KindTool || r.askedFor(subject.Name):
+		case found == maxSubjects && !r.Thorough:
+			r.passedOver[subject.Name] = true
+		case r.target.Capture != history.Uncaptured && r.worthTesting(ctx, lease, subject):
+			found++
+		default:
 			r.leaveOut(r.target.Secrets.Mask(subject.Name))
+			continue
 		}
-	}
-	if s.fetched && r.target.Launch != nil {
-		lease.Retire() // it may have cached a reply, which would then be missing from a tool's healthy run
-	}
-	if len(s.passedOver) > 0 {
-		r.note("Resources and prompts were sampled, and %d left out, such as %q. --tool selects one, and --thorough tests all.", len(s.passedOver), s.passedOver[0])
+		kept = append(kept, subject)
 	}
 	return kept, ctx.Err()
 }
 
-type screening struct {
-	discover.Discoverer
-	lease    *pool.Lease
-	thorough bool
-	glances  map[history.Kind]int
-	// courses holds the routes of each resource that is kept.
-	courses    map[string]bool
-	passedOver []string
-	// fetched says that a glance called the upstream.
-	fetched bool
-}
-
-func (s *screening) worthTesting(ctx context.Context, subject client.Tool) bool {
-	if s.glances[subject.Kind]++; s.glances[subject.Kind] > maxGlances && !s.thorough {
-		s.passedOver = append(s.passedOver, subject.Name)
-		return false
-	}
-	h, err := s.Glance(ctx, s.lease, subject)
+// worthTesting calls a subject once. Only one that plainly works without an upstream is of no interest.
+func (r *runner) worthTesting(ctx context.Context, lease *pool.Lease, subject client.Tool) bool {
+	h, err := (&discover.Discoverer{Target: r.target, Seed: r.Seed}).Glance(ctx, lease, subject)
 	if err != nil {
 		return true // discovery tries again, and says what is wrong
 	}
-	s.fetched = s.fetched || len(h.Exchanges) > 0
-	var routes []history.Route
-	for _, e := range h.During(0) {
-		routes = append(routes, e.Route)
+	fetched := len(h.During(0)) > 0
+	if fetched && r.target.Launch != nil {
+		lease.Retire() // it may have cached a reply, and the next subject would then look static
 	}
-	course := fmt.Sprint(slices.Compact(routes))
-	switch {
-	case len(routes) == 0 && len(h.Refusals) == 0 && h.Distrusted == "":
-		return subject.Kind != history.KindResource && h.Result().Failed() // other arguments may get further
-	case subject.Kind != history.KindResource || s.thorough:
-		return true
-	case s.courses[course] || len(s.courses) == maxResources:
-		s.passedOver = append(s.passedOver, subject.Name)
-		return false
-	}
-	s.courses[course] = true
-	return true
+	misbehaved := slices.ContainsFunc(h.Frames, func(f history.Frame) bool { return f.At >= h.Subject().Sent && (f.Unlawful() || len(f.Secrets) > 0) })
+	return fetched || misbehaved || len(h.Refusals) > 0 || h.Distrusted != "" || h.Exit != "" || !h.Result().Succeeded()
 }
 
-// isStatic reports whether discovery found that a subject which is no tool does not try to call an upstream.
+// isStatic reports whether discovery found that a subject which is no tool works without an upstream.
 func (r *runner) isStatic(subject client.Tool, found history.Tool) bool {
-	return subject.Kind != history.KindTool && !r.askedFor(subject.Name) && found.Called && !found.Reached && gap.Of(found).Cause != gap.NotCaptured
+	return subject.Kind != history.KindTool && !r.askedFor(subject.Name) && gap.Local(found) && !found.Healthy.Misbehaves()
 }
 
 // leaveOut makes the run as it would be if the server did not list a subject.

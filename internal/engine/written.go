@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/config"
@@ -45,13 +46,13 @@ func (r *runner) calledByWritten(name string) bool {
 }
 
 // planWritten returns the trials of the user's scenarios whose first tool is in this shard.
-func (r *runner) planWritten() (trials []scenario.Trial) {
+func (r *runner) planWritten(ctx context.Context) (trials []scenario.Trial) {
 	for _, w := range r.written {
 		first := slices.IndexFunc(r.run.Tools, func(tool history.Tool) bool { return tool.Name == w.tool() })
 		calls := w.steps.Calls()
 		uncalled := slices.IndexFunc(calls, func(step history.Step) bool { return r.found[step.Call].Tool.Healthy == nil })
 		switch {
-		case first < 0 || uncalled == 0 && w.byPattern:
+		case ctx.Err() != nil || first < 0 || uncalled == 0 && w.byPattern:
 		case uncalled >= 0:
 			tool := r.found[calls[uncalled].Call].Tool
 			r.cannotTest("The scenario %q needs the tool %q, which was not called: %s", w.id, tool.Name, cmp.Or(tool.Reason, tool.Unrun))
@@ -64,16 +65,26 @@ func (r *runner) planWritten() (trials []scenario.Trial) {
 	return trials
 }
 
-// noteUnfired names the user's scenarios that tested less than they say.
-func (r *runner) noteUnfired() {
-	for _, p := range r.trials {
-		named := slices.ContainsFunc(r.written, func(w written) bool { return w.id == p.ID && !w.byPattern })
-		if h := p.attempts.Last(); named && !h.Fired && h.EndedBy != history.EndedUnrun {
-			var used []history.Route
-			for _, route := range p.Tool.Routes {
-				used = append(used, route.ID)
-			}
-			r.note("In the scenario %q, an inject or network step met no request. The tool %q uses these routes: %s.", p.ID, p.Tool.Name, listOf(used))
+// checkWrittenFired refuses a scenario of the user's that tested less than it says. One with a pattern need only fit one tool.
+func (r *runner) checkWrittenFired() {
+	fired, unfired := map[string]bool{}, map[string]*history.History{}
+	for _, h := range r.run.Standing() {
+		if h.Fired || h.EndedBy != history.EndedByResult { // otherwise it ended before it got that far
+			fired[h.Scenario] = true
+		} else {
+			unfired[h.Scenario] = h
 		}
+	}
+	for _, s := range r.Config.Scenarios {
+		byPattern := slices.ContainsFunc(r.written, func(w written) bool { return w.id == s.ID && w.byPattern })
+		h := unfired[s.ID]
+		if h == nil || fired[s.ID] || byPattern && (r.Shard.Count > 1 || len(r.Filter.Tools) > 0) {
+			continue
+		}
+		var used []history.Route
+		for _, route := range r.found[h.Tool].Tool.Routes {
+			used = append(used, route.ID)
+		}
+		r.cannotTest("In the scenario %q, an inject or network step met no request. The tool %q uses these routes: %s.", s.ID, h.Tool, listOf(used))
 	}
 }

@@ -69,10 +69,13 @@ func (d *Decision) gapErrors(ended bool) []string {
 // tooFewTested judges the tools that are meant to be tested. Where faults are injected, a tool with no upstream is not one.
 func (d *Decision) tooFewTested() string {
 	needsUpstream := gap.NeedsUpstream(d.Run)
+	// A resource or a prompt that made no request is most often static, and only refused the arguments.
+	mayBeStatic := map[string]bool{}
 	meant := keep(d.Run.Tools, func(tool history.Tool) bool {
-		return !d.gapOf[tool.Name].Accepted && (!needsUpstream || !gap.Local(tool))
+		mayBeStatic[tool.Name] = needsUpstream && tool.Kind != history.KindTool && !tool.Reached
+		return !d.gapOf[tool.Name].Accepted && (!needsUpstream || !gap.Local(tool)) && !mayBeStatic[tool.Name]
 	})
-	open := d.openGaps(gap.Causes...)
+	open := keep(d.openGaps(gap.Causes...), func(g Gap) bool { return !mayBeStatic[g.Tool] })
 	switch untested := keep(open, Gap.Untested); {
 	case needsUpstream && 2*len(untested) > len(meant):
 		return fmt.Sprintf("Fewer than half of the tools that need an upstream were tested (%d of %d). Not tested: %s.",

@@ -3,10 +3,11 @@ package history
 import (
 	"math"
 	"slices"
+	"sort"
 	"time"
 )
 
-// HealthyID is the scenario id of a tool's healthy run, and ProbeID that of discovery's other calls.
+// HealthyID is the scenario id of a tool's healthy run, and ProbeID that of the calls outside the plan.
 const (
 	HealthyID = "healthy"
 	ProbeID   = "discovery"
@@ -20,8 +21,8 @@ func TrialID(tool, scenario string, route Route) string {
 // Tools returns the tools that the trial calls, its own first.
 func (h *History) Tools() []string {
 	tools := []string{h.Tool}
-	for _, step := range h.Steps.Calls() {
-		if !slices.Contains(tools, step.Call) {
+	for _, step := range h.Steps {
+		if step.Call != "" && !slices.Contains(tools, step.Call) {
 			tools = append(tools, step.Call)
 		}
 	}
@@ -31,25 +32,36 @@ func (h *History) Tools() []string {
 // AssignCalls attributes each exchange to the latest tool call that was sent before it.
 func (h *History) AssignCalls() {
 	for i := range h.Exchanges {
-		for n, call := range h.Calls {
-			if call.Role == Subject && call.Sent <= h.Exchanges[i].Start {
-				h.Exchanges[i].Call = n + 1
-			}
+		e := &h.Exchanges[i]
+		e.Call = sort.Search(len(h.Calls), func(n int) bool { return h.Calls[n].Sent > e.Start })
+		for e.Call > 0 && h.Calls[e.Call-1].Role != Subject {
+			e.Call--
 		}
 	}
 }
 
 // During returns the exchanges of the nth call of a tool, counting from 0.
 func (h *History) During(n int) []Exchange {
-	for i, call := range h.Calls {
-		if call.Role != Subject {
-			continue
-		}
-		if n--; n < 0 {
-			return filter(h.Exchanges, func(e Exchange) bool { return e.Call == i+1 })
-		}
+	if each := h.DuringEach(); n < len(each) {
+		return each[n]
 	}
 	return nil
+}
+
+// DuringEach returns the exchanges of each of the [History.Subjects].
+func (h *History) DuringEach() (each [][]Exchange) {
+	byCall := make([][]Exchange, len(h.Calls)+1)
+	for _, e := range h.Exchanges {
+		if e.Call < len(byCall) && !e.Unprompted {
+			byCall[e.Call] = append(byCall[e.Call], e)
+		}
+	}
+	for i, call := range h.Calls {
+		if call.Role == Subject {
+			each = append(each, byCall[i+1])
+		}
+	}
+	return each
 }
 
 // ByCall splits a History into one for each call, with the requests and the frames from that call until the next.
@@ -59,38 +71,72 @@ func (h *History) ByCall() []*History {
 	var busyUntil time.Duration
 	for n, call := range h.Subjects() {
 		if len(parts) == 0 || call.Sent >= busyUntil {
+			if len(parts) > 0 {
+				parts[len(parts)-1].Ended, parts[len(parts)-1].EndedBy = call.Sent, EndedByResult
+			}
 			part := *h
-			part.Tool, part.Calls, part.CallsBefore = call.Tool, nil, n
+			part.Tool, part.Calls, part.Exchanges, part.Frames, part.CallsBefore = call.Tool, nil, nil, nil, n
 			parts = append(parts, &part)
 		}
 		last := parts[len(parts)-1]
 		last.Calls, busyUntil = append(last.Calls, call), max(busyUntil, call.end())
 	}
-	for i, part := range parts {
-		from, until := part.Calls[0].Sent, time.Duration(math.MaxInt64)
-		if i+1 < len(parts) {
-			until = parts[i+1].Calls[0].Sent
-			part.Ended, part.EndedBy = until, EndedByResult
+
+	partAt := func(at time.Duration) *History {
+		if i := sort.Search(len(parts), func(i int) bool { return parts[i].Calls[0].Sent > at }); i > 0 {
+			return parts[i-1]
 		}
-		part.Exchanges = filter(h.Exchanges, func(e Exchange) bool { return e.Start >= from && e.Start < until })
-		part.Frames = filter(h.Frames, func(f Frame) bool {
-			hasToken := func(c Call) bool { return f.Type == Progress && c.Token == f.Token }
-			ofAnotherCall := slices.ContainsFunc(h.Calls, hasToken) && !slices.ContainsFunc(part.Calls, hasToken)
-			return f.At >= from && f.At < until && !ofAnotherCall
-		})
+		return &History{}
+	}
+	for _, e := range h.Exchanges {
+		part := partAt(e.Start)
+		part.Exchanges = append(part.Exchanges, e)
+	}
+	tokens := map[string]bool{}
+	for _, call := range h.Calls {
+		tokens[call.Token] = true
+	}
+	for _, f := range h.Frames {
+		part := partAt(f.At)
+		isOwn := func(c Call) bool { return c.Token == f.Token }
+		if f.Type != Progress || !tokens[f.Token] || slices.ContainsFunc(part.Calls, isOwn) {
+			part.Frames = append(part.Frames, f)
+		}
+	}
+	for _, part := range parts {
 		part.AssignCalls()
 	}
 	return parts
 }
 
-// end returns when the call was over. A call without a result never ends, since the server may go on with it even after
-// a cancellation.
+// end returns when the call was over. One that got no response never ends, since the server may go on with it even
+// after a cancellation.
 func (c Call) end() time.Duration {
 	switch {
 	case c.Result != nil:
 		return c.Result.At
-	case c.Failure != "":
-		return c.Sent
+	case c.FailedAt > 0:
+		return c.FailedAt
 	}
 	return math.MaxInt64
+}
+
+// AllOverAt returns when the last of the calls got its result or was cancelled, and false if one of them never did.
+func (h *History) AllOverAt() (at time.Duration, over bool) {
+	for _, call := range h.Subjects() {
+		if call.Cancelled > 0 {
+			at = max(at, call.Cancelled)
+		} else {
+			at = max(at, call.end())
+		}
+	}
+	return at, at < math.MaxInt64
+}
+
+// MarkUnprompted marks the requests that follow the last call on routes which the server uses of its own accord.
+func (h *History) MarkUnprompted(unprompted func(Route) bool) {
+	at, _ := h.AllOverAt()
+	for i, e := range h.Exchanges {
+		h.Exchanges[i].Unprompted = e.Start > at && unprompted(e.Route)
+	}
 }

@@ -13,6 +13,8 @@ type Exchange struct {
 	// Start is when the request arrived. Replied is just before the reply or the fault went out, or zero.
 	Start   time.Duration `json:"start"`
 	Replied time.Duration `json:"replied,omitempty"`
+	// Unprompted says that it came after the calls, on a route that the server uses of its own accord.
+	Unprompted bool `json:"unprompted,omitempty"`
 	// Connected is when its connection was opened; Reused says that it had carried a request before.
 	Connected time.Duration `json:"connected,omitempty"`
 	Reused    bool          `json:"reused,omitempty"`

@@ -15,16 +15,21 @@ type History struct {
 	// Tool is the tool under test, which is the first one called.
 	Tool     string `json:"tool"`
 	Scenario string `json:"scenario"`
-	// Probe marks a call that discovery made. It is kept only for a crash or a leak that it showed.
+	// Probe marks a call outside the plan, such as one of discovery's. Only checks that hold for any call judge it.
 	Probe bool `json:"probe,omitempty"`
 	// Route is the route that the fault was aimed at, or empty for all foreground routes.
 	Route Route `json:"route,omitzero"`
 	// Steps are the scenario's steps, with the tool, the route and the waits filled in.
 	Steps Steps `json:"steps,omitempty"`
+	// Reason is why the attempt was made, and Instance which start of the server it ran on, counting from 1.
+	Reason   Reason `json:"reason,omitempty"`
+	Instance int    `json:"instance,omitempty"`
 	// Fresh says that the server instance had served no call before.
 	Fresh bool `json:"fresh,omitempty"`
 	// EarlierCalls is how many calls it had served.
 	EarlierCalls int `json:"earlierCalls,omitempty"`
+	// CarriedOver says that the healthy call went differently afterwards, as when a breaker has opened.
+	CarriedOver bool `json:"carriedOver,omitempty"`
 	// CallsBefore is set in a part from [History.ByCall]: it counts the trial's calls before that part.
 	CallsBefore int `json:"-"`
 	// Clock is the one that the attempt ran on.
@@ -63,6 +68,24 @@ type History struct {
 	// Problem says which limit was passed, or why the trial could not be run.
 	Problem string `json:"problem,omitempty"`
 }
+
+// Reason is why an attempt was made.
+type Reason string
+
+// The reasons.
+const (
+	Planned Reason = "planned"
+	// ToDiscover is for discovery's calls, and ToRecheck for the healthy call that follows an attempt.
+	ToDiscover Reason = "to discover"
+	ToRecheck  Reason = "to recheck"
+	// ToConfirm lets a fresh instance decide on a finding, and ToSample measures random pauses again.
+	ToConfirm Reason = "to confirm"
+	ToSample  Reason = "to sample"
+	// The others follow an attempt that could not be run, that earlier trials may have affected, or that a busy machine held up.
+	AfterUnrun     Reason = "after an error"
+	AfterCarryOver Reason = "after a used instance"
+	AfterStall     Reason = "after a stall"
+)
 
 // Stop is what a server did after its input was closed.
 type Stop struct {
@@ -117,7 +140,10 @@ type Call struct {
 	// none.
 	Effects *int `json:"effects,omitempty"`
 	// Failure says how the request ended without a response, such as "HTTP 500 Internal Server Error".
-	Failure string `json:"failure,omitempty"`
+	Failure  string        `json:"failure,omitempty"`
+	FailedAt time.Duration `json:"failedAt,omitempty"`
+	// AsTask says that the server ran the call as a task, whose state the client polls.
+	AsTask bool `json:"asTask,omitempty"`
 }
 
 // Result is the first response to a call.
@@ -135,6 +161,8 @@ type Result struct {
 	Details string `json:"details,omitempty"`
 	// Size is the length of the text before it was cut for storage.
 	Size int `json:"size,omitempty"`
+	// HoldsExpected says that the text which the step expects was there before the cut.
+	HoldsExpected bool `json:"holdsExpected,omitempty"`
 }
 
 // Failed reports whether the result is an error of either form.

@@ -19,8 +19,10 @@ func (h *History) Subjects() []Call {
 
 // Subject returns the first call under test, or the zero Call.
 func (h *History) Subject() Call {
-	if calls := h.Subjects(); len(calls) > 0 {
-		return calls[0]
+	for i := range h.Calls {
+		if h.Calls[i].Role == Subject {
+			return h.Calls[i]
+		}
 	}
 	return Call{}
 }
@@ -28,10 +30,16 @@ func (h *History) Subject() Call {
 // Result returns the result of the first call under test, or nil.
 func (h *History) Result() *Result { return h.Subject().Result }
 
-// Where returns the exchanges for which keep is true. It leaves out those from before the first call.
+// Where returns the exchanges for which keep is true. It leaves out those from before the first call, and unprompted ones.
 func (h *History) Where(keep func(Exchange) bool) []Exchange {
 	sent := h.Subject().Sent
-	return filter(h.Exchanges, func(e Exchange) bool { return e.Start >= sent && keep(e) })
+	var kept []Exchange
+	for i := range h.Exchanges {
+		if e := &h.Exchanges[i]; e.Start >= sent && !e.Unprompted && keep(*e) {
+			kept = append(kept, *e)
+		}
+	}
+	return kept
 }
 
 // On returns the exchanges on a route.
@@ -44,6 +52,14 @@ func (h *History) Faulted() []Exchange {
 	return h.Where(Exchange.Faulted)
 }
 
+// FirstFaulted returns the first of those, if there is one.
+func (h *History) FirstFaulted() (Exchange, bool) {
+	if faulted := h.Faulted(); len(faulted) > 0 {
+		return faulted[0], true
+	}
+	return Exchange{}, false
+}
+
 // AfterCancel returns the requests that began well after the call was cancelled, on the trial's route if it has one.
 func (h *History) AfterCancel() []Exchange {
 	cancelled := h.Subject().Cancelled
@@ -52,24 +68,20 @@ func (h *History) AfterCancel() []Exchange {
 	})
 }
 
-// ShowsIncident reports whether the server exited, or sent or logged a credential.
-func (h *History) ShowsIncident() bool {
-	return h.Exit != "" || len(h.StderrSecrets) > 0 || slices.ContainsFunc(h.Frames, func(f Frame) bool { return len(f.Secrets) > 0 })
-}
-
 // Misbehaves reports whether the server crashed, leaked a credential, or sent a frame that it must not.
 func (h *History) Misbehaves() bool {
-	return h.ShowsIncident() || slices.ContainsFunc(h.Frames, Frame.Unlawful)
+	return h.Exit != "" || len(h.StderrSecrets) > 0 ||
+		slices.ContainsFunc(h.Frames, func(f Frame) bool { return f.Unlawful() || len(f.Secrets) > 0 })
 }
 
 // Stalled reports whether the machine was so busy that the recorded times are too unreliable to fail a check.
 func (h *History) Stalled() bool { return h.Lag > time.Second }
 
-// CutShort reports whether the trial timed out after a busy machine had used up much of the server's time.
+// CutShort reports whether the trial timed out in real time after a busy machine had used up much of the server's time.
 // The harness seldom lags while servers wait for the CPU, so the time to the first request counts as lost too.
 func (h *History) CutShort() bool {
 	calls := h.Subjects()
-	if h.EndedBy != EndedByTimeout || len(calls) == 0 {
+	if h.EndedBy != EndedByTimeout || len(calls) == 0 || h.Clock == VirtualClock {
 		return false
 	}
 	var lost time.Duration

@@ -59,6 +59,11 @@ func (r Route) Reads() bool {
 	return r.IsQuery()
 }
 
+// Changes reports whether the protocol says that a request on the route changes something. Of a POST it says nothing.
+func (r Route) Changes() bool {
+	return r.IsMutation() || r.Method == http.MethodPut || r.Method == http.MethodPatch || r.Method == http.MethodDelete
+}
+
 // OnAnyHost returns the route without its host, to compare it with the same endpoint of a mirror.
 func (r Route) OnAnyHost() Route {
 	r.Host = ""

@@ -1,15 +1,16 @@
 package history
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Format is the version of a saved Run.
-const Format = 2
+const Format = 3
 
 // Run is everything needed to judge a server again without it.
 type Run struct {
 	Format int `json:"format"`
-	// MigratedFrom is the older format in which the run was first saved, or zero.
-	MigratedFrom int `json:"migratedFrom,omitempty"`
 	// Conform is the version of the harness.
 	Conform  string        `json:"conform"`
 	Started  time.Time     `json:"started"`
@@ -31,16 +32,35 @@ type Run struct {
 	Exploration *Exploration `json:"exploration,omitempty"`
 }
 
-// Standing returns the last attempt of each trial, which is the one that is judged, in the order of the Histories.
-func (r *Run) Standing() []*History {
-	last := map[string]int{}
-	for _, h := range r.Histories {
-		last[h.Trial] = max(last[h.Trial], h.Attempt)
-	}
-	var standing []*History
+// ByTrial returns the attempts of each trial, in order.
+func (r *Run) ByTrial() map[string][]*History {
+	attempts := map[string][]*History{}
 	for i := range r.Histories {
-		if h := &r.Histories[i]; h.Attempt == last[h.Trial] && !h.Probe {
+		h := &r.Histories[i]
+		attempts[h.Trial] = append(attempts[h.Trial], h)
+	}
+	return attempts
+}
+
+// Standing returns the attempt that stands for each trial, in the order of the Histories.
+func (r *Run) Standing() (standing []*History) {
+	attempts := r.ByTrial()
+	for i := range r.Histories {
+		if h := &r.Histories[i]; !h.Probe && h == Standing(attempts[h.Trial]) {
 			standing = append(standing, h)
+		}
+	}
+	return standing
+}
+
+// Standing returns the attempt that best shows what a trial does: the last on a fresh instance, or else the last that
+// could be run. The others still count for what was seen in them.
+func Standing(attempts []*History) *History {
+	worth := func(h *History) int { return slices.Index([]bool{h.EndedBy != EndedUnrun, h.Fresh, false}, false) }
+	standing := attempts[0]
+	for _, h := range attempts {
+		if worth(h) >= worth(standing) {
+			standing = h
 		}
 	}
 	return standing
@@ -76,12 +96,15 @@ type Server struct {
 	Users int `json:"users,omitempty"`
 }
 
+// StartedByUs reports whether conform starts the server, so that it can have a fresh instance.
+func (s Server) StartedByUs() bool { return s.Program != "" || s.Capture == InContainer }
+
 // Settings are the choices that shaped the run.
 type Settings struct {
 	Seed        uint64        `json:"seed"`
 	CallTimeout time.Duration `json:"callTimeout"`
 	Thorough    bool          `json:"thorough,omitempty"`
-	// Quick leaves out the scenarios that wait, and samples those that only a should reads.
+	// Quick leaves out the scenarios that wait, and those that are variants of others.
 	Quick      bool       `json:"quick,omitempty"`
 	Filter     Filter     `json:"filter"`
 	Shard      Shard      `json:"shard,omitzero"`

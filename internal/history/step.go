@@ -87,7 +87,7 @@ const AnyRoute = "*"
 
 // Injection gives successive requests their faults.
 type Injection struct {
-	// Route is a route pattern. Without it, every route is covered except token requests and background traffic.
+	// Route is a route pattern. Without it, every route is covered except token requests, background traffic and side requests.
 	Route string `json:"route,omitempty"`
 	// Faults go to the covered requests in order, one each. An empty fault lets its request through.
 	Faults []Fault `json:"faults,omitempty"`

@@ -10,6 +10,16 @@ import (
 // Any reports whether one of the steps satisfies is.
 func (s Steps) Any(is func(Step) bool) bool { return slices.ContainsFunc(s, is) }
 
+// Around splits the steps at the last one that satisfies is.
+func (s Steps) Around(is func(Step) bool) (before, after Steps, found bool) {
+	for i, step := range slices.Backward(s) {
+		if is(step) {
+			return s[:i:i], s[i+1:], true
+		}
+	}
+	return nil, nil, false
+}
+
 // Calls returns the steps that call a tool.
 func (s Steps) Calls() Steps { return filter(s, func(step Step) bool { return step.Call != "" }) }
 

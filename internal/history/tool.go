@@ -15,8 +15,9 @@ type Tool struct {
 
 	// OtherArguments differ from those wherever they can.
 	OtherArguments json.RawMessage `json:"otherArguments,omitempty"`
-	// ReadOnly says that the tool is annotated so.
-	ReadOnly bool `json:"readOnly,omitempty"`
+	// ReadOnly and Idempotent say that the tool is annotated so.
+	ReadOnly   bool `json:"readOnly,omitempty"`
+	Idempotent bool `json:"idempotent,omitempty"`
 	// Called is false for a tool that was left alone, such as a write outside the sandbox.
 	Called bool `json:"called"`
 	// Skipped says that the config leaves it out.
@@ -36,13 +37,17 @@ type Tool struct {
 	Remedy string `json:"remedy,omitempty"`
 
 	Healthy *History `json:"healthy,omitempty"`
-	// Routes are the foreground routes of the healthy run, in order of first use.
+	// Routes are those of the healthy run, in order of first use.
 	Routes []RouteUse `json:"routes,omitempty"`
-	// Background routes are not judged.
+	// Background routes ask for a token, or are used whether or not the tool is called. They are not judged.
 	Background []Route `json:"background,omitempty"`
 	// Cached says that a second, identical call went differently from the first, usually because of a cache.
 	Cached bool `json:"cached,omitempty"`
-	// StandIn names a similar tool that ran the slow scenarios in place of this one.
+	// Omitted holds the cells of its plan that have no trial.
+	Omitted []Omission `json:"omitted,omitempty"`
+	// Limit names a limit of conform's that left part of the tool untested.
+	Limit string `json:"limit,omitempty"`
+	// StandIn is set only in runs of formats 1 and 2, where a similar tool ran the slow scenarios in place of this one.
 	StandIn string `json:"standIn,omitempty"`
 	// ServerStandIn names the tool that ran the scenarios about the server as a whole, if this one did not.
 	ServerStandIn string `json:"serverStandIn,omitempty"`
@@ -60,7 +65,9 @@ type Tool struct {
 	PathArgument string `json:"pathArgument,omitempty"`
 	// TextArguments name the arguments that take a string of the caller's choosing.
 	TextArguments []string `json:"textArguments,omitempty"`
-	RunsCommands  bool     `json:"runsCommands,omitempty"`
+	// RunsCommands says that running commands is the tool's job, and RunsCommandsSource how that is known.
+	RunsCommands       bool   `json:"runsCommands,omitempty"`
+	RunsCommandsSource Source `json:"runsCommandsSource,omitempty"`
 }
 
 // Kind tells tools from the other things that a client can ask a server for, which are tested as read-only tools.
@@ -88,22 +95,46 @@ const (
 	Mutates  Safety = "mutates"
 )
 
+// Source is where a fact comes from.
+type Source string
+
+// The sources, from the strongest to the weakest.
+const (
+	FromConfig      Source = "config"
+	FromProtocol    Source = "protocol"
+	FromMeasurement Source = "measurement"
+	FromAnnotation  Source = "annotation"
+	FromName        Source = "name"
+)
+
+// IsGuess reports whether a fact from this source may only lower a verdict, and never remove a trial.
+func (s Source) IsGuess() bool { return s == FromAnnotation || s == FromName }
+
 // RouteUse is how a tool uses one route.
 type RouteUse struct {
-	ID     Route  `json:"id"`
-	Safety Safety `json:"safety"`
+	ID           Route  `json:"id"`
+	Safety       Safety `json:"safety"`
+	SafetySource Source `json:"safetySource,omitempty"`
+	// Disputed says that an annotation calls the request harmless, while its names say that it creates something.
+	Disputed bool `json:"disputed,omitempty"`
 	// Count and Commits are those of the healthy run.
 	Count   int `json:"count"`
 	Commits int `json:"commits"`
-	// Optional says that the call goes the same way when the route fails.
-	Optional bool `json:"optional,omitempty"`
-	// Auxiliary says that the route seems to be telemetry or the like, although the call waits for it.
+	// The next five are measured. Optional says that the call goes the same way when the route fails, and Unawaited
+	// that it does not wait for the reply. Auxiliary says that the request is therefore no step towards the result.
+	Optional  bool `json:"optional,omitempty"`
+	Unawaited bool `json:"unawaited,omitempty"`
 	Auxiliary bool `json:"auxiliary,omitempty"`
+	// Once says that an instance sends it on its first call alone, and Unsteady that another instance did not send it.
+	Once     bool `json:"once,omitempty"`
+	Unsteady bool `json:"unsteady,omitempty"`
+	// Telemetry says that a request which the call can do without is named like telemetry. It then only gets warnings.
+	Telemetry bool `json:"telemetry,omitempty"`
 	// MakesID says that it is a PUT to an id that the server generated. A retry with a new id would create a duplicate.
 	MakesID bool `json:"makesId,omitempty"`
 	// Backoff is the server's own wait before a retry, or zero if none was seen.
 	Backoff time.Duration `json:"backoff,omitempty"`
-	// RetriedStatus is a status after which it retried.
+	// RetriedStatus is a status after which it retried, or zero if it did so only after a reset.
 	RetriedStatus int `json:"retriedStatus,omitempty"`
 }
 
@@ -148,7 +179,7 @@ type Paging struct {
 	Unsaid bool `json:"unsaid,omitempty"`
 }
 
-// Route returns a foreground route by its id.
+// Route returns one of the Routes by its id.
 func (t *Tool) Route(id Route) (RouteUse, bool) {
 	for _, route := range t.Routes {
 		if route.ID == id {
@@ -161,9 +192,9 @@ func (t *Tool) Route(id Route) (RouteUse, bool) {
 // MayMutate reports whether a repeat on any of the tool's routes could do harm.
 func (t *Tool) MayMutate() bool { return len(filter(t.Routes, RouteUse.MayMutate)) > 0 }
 
-// OnlyReads reports whether the tool has routes, and none with an effect.
+// OnlyReads reports whether the tool has routes, and none with an effect. A side request that only may have one does not count.
 func (t *Tool) OnlyReads() bool {
-	return len(t.Routes) > 0 && len(filter(t.Routes, func(r RouteUse) bool { return r.Safety != Reads })) == 0
+	return t.Awaits() && !slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return r.Safety == Mutates || r.Safety != Reads && !r.Auxiliary })
 }
 
 // Mutates reports whether one of the tool's routes is certainly a write that is unsafe to repeat.
@@ -191,15 +222,9 @@ func (t *Tool) Testable() bool {
 	return t.Reached && result == nil || result != nil && result.Unfinished == ""
 }
 
-// UnjudgedRoutes returns the routes of the healthy run that are neither in Routes nor in the background.
-func (t *Tool) UnjudgedRoutes() []Route {
-	var routes []Route
-	for _, e := range t.Healthy.Exchanges {
-		if _, judged := t.Route(e.Route); !judged && !slices.Contains(t.Background, e.Route) && !slices.Contains(routes, e.Route) {
-			routes = append(routes, e.Route)
-		}
-	}
-	return routes
+// Awaits reports whether the tool has a request that its result depends on.
+func (t *Tool) Awaits() bool {
+	return slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return !r.Auxiliary })
 }
 
 // Retries reports whether the server was seen to retry one of the tool's routes.

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -9,12 +8,6 @@ import (
 func (t *Tool) Writes(id Route) bool {
 	route, known := t.Route(id)
 	return known && route.Safety != Reads && !route.Optional && !route.Auxiliary
-}
-
-// WritesAfter reports whether the healthy run went on from a route to a write on another.
-func (t *Tool) WritesAfter(id Route) bool {
-	i := slices.IndexFunc(t.Routes, func(r RouteUse) bool { return r.ID == id })
-	return i >= 0 && slices.ContainsFunc(t.Routes[i+1:], func(r RouteUse) bool { return t.Writes(r.ID) })
 }
 
 // Resource is the host and path of the request. It is empty for GraphQL and RPC, whose paths name no resource.

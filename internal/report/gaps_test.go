@@ -113,5 +113,8 @@ func TestARemedyIsShownOnce(t *testing.T) {
 func TestRoutesPastTheLimitAreInTheVerdict(t *testing.T) {
 	tool := sound
 	tool.Healthy = &history.History{Exchanges: []history.Exchange{{Route: history.ParseRoute(jobsRoute)}}}
-	assert.Equal(t, "Gate passed, but 1 of 1 tool was tested on only some routes: a.", sampleOf(tool).report(Gate{}).Headline())
+	stored := &history.Run{Tools: []history.Tool{tool}}
+	noteRouteLimits(stored)
+	tool = stored.Tools[0]
+	assert.Equal(t, "Gate passed, but 1 of 1 tool was tested only in part, because of a limit: a.", sampleOf(tool).report(Gate{}).Headline())
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
-	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/gate/gap"
 )
 
 // Headline is the gate's decision on one line of plain text, with all that the run left untested.
@@ -86,10 +86,10 @@ func (r *Report) shortfalls(quote func(string) string) []string {
 	}
 	untested := where(r.Gaps, gate.Gap.Untested)
 	add(len(untested), agree(len(untested), "was", "were")+" not tested", gate.ByCause(untested, names))
-	failing := gate.Tools(where(r.Gaps, func(g gate.Gap) bool { return !g.Untested() }))
+	failing := gate.Tools(where(r.Gaps, func(g gate.Gap) bool { return g.Cause == gap.NoSuccess }))
 	add(len(failing), "did not succeed, even with no fault", names(failing))
-	partly := namesOf(where(r.Run.Tools, func(t history.Tool) bool { return t.Healthy != nil && len(t.UnjudgedRoutes()) > 0 }))
-	add(len(partly), agree(len(partly), "was", "were")+" tested on only some routes", names(partly))
+	partly := gate.Tools(where(r.Gaps, func(g gate.Gap) bool { return g.Cause == gap.Limited }))
+	add(len(partly), agree(len(partly), "was", "were")+" tested only in part, because of a limit", names(partly))
 
 	if r.Run.Settings.Quick {
 		clauses = append(clauses, "this was a quick run, which leaves out slow scenarios")

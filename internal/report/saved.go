@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/history"
@@ -66,7 +67,7 @@ func readRun(r io.Reader) (*history.Run, error) {
 	switch version.Format {
 	case 1:
 		return readFormat(first, decoder, header1.migrate, history1.migrate)
-	case history.Format:
+	case 2, history.Format: // format 3 only adds fields
 		return readFormat(first, decoder, func(h savedHeader) savedHeader { return h }, func(h history.History, _ *history.Run) history.History { return h })
 	}
 	return nil, fmt.Errorf("it has format %d, and this version of conform reads formats 1 to %d", version.Format, history.Format)
@@ -82,6 +83,9 @@ func readFormat[Header, Line any](
 	}
 	header := migrateHeader(stored)
 	run := &header.Run
+	if run.Format < 3 {
+		noteRouteLimits(run)
+	}
 	run.Format = history.Format
 	for {
 		var line Line
@@ -96,4 +100,17 @@ func readFormat[Header, Line any](
 		return nil, fmt.Errorf("it holds %d trials and should hold %d", len(run.Histories), header.Trials)
 	}
 	return run, nil
+}
+
+// noteRouteLimits says of a run in format 1 or 2 which tools had more routes than it judged.
+func noteRouteLimits(run *history.Run) {
+	for i, tool := range run.Tools {
+		unjudged := func(e history.Exchange) bool {
+			_, judged := tool.Route(e.Route)
+			return !judged && !slices.Contains(tool.Background, e.Route)
+		}
+		if tool.Healthy != nil && slices.ContainsFunc(tool.Healthy.Exchanges, unjudged) {
+			run.Tools[i].Limit = fmt.Sprintf("only %d of its routes were tested", len(tool.Routes))
+		}
+	}
 }

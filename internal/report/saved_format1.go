@@ -35,7 +35,7 @@ type exchange1 struct {
 
 func (h header1) migrate() savedHeader {
 	header := h.savedHeader
-	header.MigratedFrom, header.Settings.Checks = 1, checksOfFormat1
+	header.Settings.Checks = checksOfFormat1
 	for _, old := range h.Tools {
 		if old.Healthy != nil {
 			healthy := old.Healthy.withSteps(&old.Tool, h.Settings)

@@ -68,7 +68,7 @@ func TestADamagedRunIsRefused(t *testing.T) {
 		"":                              "not a saved run",
 		"<html>":                        "not a saved run",
 		"{}":                            "it has format 0",
-		`{"format":3,"tools":"others"}`: "it has format 3",
+		`{"format":4,"tools":"others"}`: "it has format 4",
 		rows[0] + rows[1]:               "holds 1 trials and should hold 2",
 		whole[:len(whole)-9]:            "line 3 is damaged",
 	} {

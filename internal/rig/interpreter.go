@@ -31,10 +31,11 @@ func (t *trialRun) interpret() error {
 			return err
 		}
 	}
-	if t.await(t.calls...); t.goesOn() && !t.Brief {
+	if t.await(t.calls...); t.goesOn() && (!t.Brief || t.virtual) {
 		t.watchAftermath()
 	}
-	if t.goesOn() && slices.ContainsFunc(t.calls, func(c *call) bool { return c.Cancelled > 0 }) {
+	// In real time, the server may yet go on with a call that was cancelled.
+	if t.goesOn() && !t.virtual && slices.ContainsFunc(t.calls, func(c *call) bool { return c.Cancelled > 0 }) {
 		t.endedBy = history.EndedSettled
 	}
 	return nil

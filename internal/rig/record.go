@@ -22,7 +22,7 @@ func (r *Rig) record(h *history.History, origin time.Time) {
 	seen := r.tap.Take()
 	h.Frames = r.frames(seen.Frames, origin)
 	h.Stderr, h.StderrSecrets = secret.Cut(seen.Stderr, len(seen.Stderr)), seen.StderrSecrets
-	h.Refusals = r.refusals.take(origin, r.port)
+	h.Refusals = slices.DeleteFunc(r.refusals.take(origin, r.port), r.target.isIdleRefusal)
 	h.Exit, h.Problem, h.Ended = r.exit(), r.limitPassed(), r.clock.Since(origin)
 	for _, exchange := range r.exchanges() {
 		h.Exchanges = append(h.Exchanges, r.detailed(exchange, origin))

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/wait"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -15,6 +16,14 @@ import (
 
 // Used reports whether the server has had a call.
 func (r *Rig) Used() bool { return r.calls > 0 }
+
+// Calls counts the calls that the server has had.
+func (r *Rig) Calls() int { return r.calls }
+
+// holdsRequest reports whether the server still waits for a reply, after whose loss it could act in the next trial.
+func (r *Rig) holdsRequest() bool {
+	return slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Held })
+}
 
 // Spent reports whether the rig is in no state for another trial.
 func (r *Rig) Spent() bool {
@@ -33,44 +42,35 @@ func (r *Rig) Crash() (exit, stderr string) {
 	return exit, r.tap.Take().Stderr
 }
 
-// AskForTools completes a trial's History with whether the server still answers tools/list.
-func (r *Rig) AskForTools(ctx context.Context, h *history.History) error {
+// AskIfAlive completes a trial's History with whether the server still answers a request. A ping costs the server far
+// less than tools/list, but not every server answers one.
+func (r *Rig) AskIfAlive(ctx context.Context, h *history.History) error {
 	r.mock.Inject()
 	r.services.Heal()
-	request := r.session.List(ctx, "")
-	defer request.Release()
-	select {
-	case <-request.Returned:
-	case <-r.exited():
-	case <-wait.After(max(r.target.startPatience(), r.target.Config.CallTimeout)):
+	if r.target.answersPings && r.answers(r.session.Ping(ctx), pingPatience) {
+		h.Answered = true
+		return nil
 	}
-	if h.Answered = request.Answered(); h.Answered {
-		return ctx.Err()
+	h.Answered = r.answers(r.session.List(ctx, ""), max(r.target.startPatience(), r.target.Config.CallTimeout))
+	if h.Answered {
+		return nil
 	}
 	wait.For(ctx, linger) // for a dying server to be reaped
 	h.Exit, h.Problem = r.exit(), r.tap.Problem()
 	return cmp.Or(ctx.Err(), r.shortage())
 }
 
-// AwaitBackground gives the requests that a call does not wait for a moment to arrive, or they would land in the next trial.
-// It reports whether all of the healthy run's came.
-func (r *Rig) AwaitBackground(ctx context.Context, tool *history.Tool) bool {
-	timeout := wait.After(linger)
-	for _, sent := range tool.Healthy.Exchanges {
-		if !slices.Contains(tool.Background, sent.Route) || sent.TokenRequest || sent.Call == 0 {
-			continue
-		}
-		for !slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Request.Route == sent.Route.String() }) {
-			select {
-			case <-r.mock.Changed():
-			case <-timeout:
-				return false
-			case <-ctx.Done():
-				return false
-			}
-		}
+// pingPatience is short, since tools/list decides for a server that does not answer in time.
+const pingPatience = time.Second
+
+func (r *Rig) answers(request *client.Request, patience time.Duration) bool {
+	defer request.Release()
+	select {
+	case <-request.Returned:
+	case <-r.exited():
+	case <-wait.After(patience):
 	}
-	return true
+	return request.Answered()
 }
 
 // Drain lets an abandoned call finish on a server that cannot be replaced, or its retries would land in the next trial.

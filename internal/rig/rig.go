@@ -20,6 +20,8 @@ import (
 
 // Rig is one server instance with its own mock, toxiproxy and client. It runs one trial at a time.
 type Rig struct {
+	// number counts the target's rigs from 1.
+	number int
 	target *Target
 	// clock is the server's. virtual says that it can jump, and clockLost that it did so before it turned out that it must not.
 	clock              *servertime.Clock

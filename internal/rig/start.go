@@ -68,7 +68,7 @@ func (t *Target) start(ctx context.Context, revision string, patience startPatie
 func (t *Target) open(ctx context.Context, then func(*Rig) error) (_ *Rig, err error) {
 	clock := new(servertime.Clock)
 	r := &Rig{target: t, clock: clock, tap: client.NewTap(t.Secrets, clock), born: clock.Now(), oldTokens: map[string]bool{}}
-	r.services.Clock = clock
+	r.services.Clock, r.number = clock, int(t.opened.Add(1))
 	defer func() {
 		if err != nil {
 			err = cmp.Or(ctx.Err(), machine.ShortageIn(err), r.shortage(), err)

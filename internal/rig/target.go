@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -41,8 +42,12 @@ type Target struct {
 	startCPU     time.Duration
 	firstThreads int
 	// bundlesUnseen says why the first instance read its bundles of certificates as they are, if it had to.
-	bundlesUnseen string
-	closed        atomic.Int64
+	bundlesUnseen  string
+	opened, closed atomic.Int64
+	// answersPings says that the first instance answered one.
+	answersPings bool
+	// unprompted holds the routes, and idlePorts the ports without a listener, that the server uses of its own accord.
+	unprompted, idlePorts sync.Map
 	// realTime is set once trials run on the machine's clock, to the reason.
 	realTime atomic.Pointer[string]
 }

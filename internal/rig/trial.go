@@ -33,14 +33,17 @@ type Task struct {
 	// Patience is how long a call may take. The default is the call timeout. Impatient does not follow a call beyond it.
 	Patience  time.Duration
 	Impatient bool
-	// Brief stops recording at the last result.
+	// Brief spares the aftermath in real time.
 	Brief bool
-	// Urgency says which task gets an instance first: the one with more.
-	Urgency time.Duration
+	// These are as in the plan's attempt.
+	Reason         history.Reason
+	Fresh, Recheck bool
 }
 
 // For returns the task of a trial that calls only this tool.
-func (r Recipe) For(trial scenario.Trial) Task { return Task{Trial: trial, Recipes: []Recipe{r}} }
+func (r Recipe) For(trial scenario.Trial) Task {
+	return Task{Trial: trial, Recipes: []Recipe{r}, Reason: history.ToDiscover}
+}
 
 // StartsServer reports whether the task needs a rig from [Target.Open], whose server is not running yet.
 func (t Task) StartsServer() bool { return t.Steps.Any(func(s history.Step) bool { return s.Start }) }
@@ -82,8 +85,8 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 			h, r.spent = nil, true
 		}
 	}()
-	h = r.target.Blank(task.Trial)
-	h.Fresh, h.EarlierCalls = r.calls == 0 && r.box != nil, r.calls
+	h = r.target.Blank(task)
+	h.Instance, h.Fresh, h.EarlierCalls = r.number, r.calls == 0 && r.box != nil, r.calls
 	r.finishStarting(ctx)
 	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
 	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
@@ -98,10 +101,10 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	}
 	t.complete(h)
 	h.Took = running.Elapsed()
-	if task.ID == history.HealthyID && !task.Brief {
+	if task.ID == history.HealthyID && (h.Fresh || r.box == nil) {
 		t.addStartupOutput(h)
 	}
-	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || t.heal() != nil
+	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || r.holdsRequest() || t.heal() != nil
 	return h, nil
 }
 
@@ -125,10 +128,10 @@ func (t *trialRun) addStartupOutput(h *history.History) {
 }
 
 // Blank returns the History of a trial in which nothing has happened yet.
-func (t *Target) Blank(trial scenario.Trial) *history.History {
+func (t *Target) Blank(trial Task) *history.History {
 	return &history.History{
 		Trial: trial.Key(), Tool: trial.Tool.Name, Scenario: trial.ID, Probe: trial.ID == history.ProbeID,
-		Route: trial.Route, Steps: t.masked(trial.Steps),
+		Route: trial.Route, Steps: t.masked(trial.Steps), Reason: trial.Reason,
 	}
 }
 
@@ -140,6 +143,8 @@ func (t *trialRun) complete(h *history.History) {
 	h.Began, h.Calls, h.EndedBy = t.origin, t.recordedCalls(), t.endedBy
 	t.record(h, t.origin)
 	h.AssignCalls()
+	h.MarkUnprompted(t.target.IsUnprompted)
+	t.noteExpectedTexts(h)
 	h.Problem, h.Clock = cmp.Or(h.Problem, t.problem), history.RealClock
 	if t.virtual {
 		h.Clock = history.VirtualClock
@@ -160,6 +165,15 @@ func (t *trialRun) complete(h *history.History) {
 	h.Fired = t.fired(h)
 	if h.Problem != "" {
 		h.EndedBy = history.EndedByLimit
+	}
+}
+
+// noteExpectedTexts looks in the whole of each result, of which only the start is kept.
+func (t *trialRun) noteExpectedTexts(h *history.History) {
+	for i, c := range t.calls {
+		if expect, result := h.Steps[c.Step-1].Expect, h.Calls[i].Result; expect != nil && expect.Text != "" && result != nil {
+			result.HoldsExpected = c.request.Holds(expect.Text)
+		}
 	}
 }
 

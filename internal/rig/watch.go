@@ -47,7 +47,10 @@ func (t *trialRun) recordedCalls() (calls []history.Call) {
 	for _, c := range t.calls {
 		recorded := c.Call
 		recorded.ID, recorded.Result = c.request.ID(), c.request.Result(t.origin)
-		recorded.Failure = t.target.Secrets.Keep(c.request.Failure(), keptOfURL)
+		recorded.AsTask = c.request.IsTask()
+		if failure := c.request.Failure(); failure != "" {
+			recorded.Failure, recorded.FailedAt = t.target.Secrets.Keep(failure, keptOfURL), c.request.FailedAt().Sub(t.origin)
+		}
 		calls = append(calls, recorded)
 	}
 	return calls
@@ -201,7 +204,7 @@ func (t *trialRun) watchAftermath() {
 		t.watch(t.lingerFor(t.outline()), never, nil)
 	}
 	// Faults that are still being met mean work that would go on into the next trial.
-	late := func(e history.Exchange) bool { return e.Start > began && e.Start > t.now()-(t.now()-began)/2 }
+	late := func(e history.Exchange) bool { return e.Start > (began+t.now())/2 && !t.target.IsUnprompted(e.Route) }
 	t.spent = t.spent || slices.ContainsFunc(t.outline().Faulted(), late)
 	switch {
 	case t.endedBy != history.EndedByExit:

@@ -17,37 +17,42 @@ const (
 
 // aftermath has the scenarios about what a call still does once one of its steps has gone wrong.
 func aftermath() []Scenario {
+	const beforeWrite = "the request before a write"
 	cancelWhileHeld := steps{once(fault{Delay: history.Duration(heldPastCancel)}), startCall, awaitFault, cancel}
 	return []Scenario{
 		{
 			// The heal lets the held reply go, to a call that may have given up on it.
 			ID: "late-reply-before-write", Steps: steps{once(fault{Delay: seconds(45)}), call, sleep(afterResult), heal, sleep(afterResult)},
-			on: precedesFirstWrite, when: succeeded, fit: holdMostOfTheTimeout, wait: untilTimeout, unsampled: true, fresh: true,
+			on: precedesFirstWrite, needs: beforeWrite, NeedsSuccess: true, fit: holdMostOfTheTimeout, wait: untilTimeout,
 		},
-		{ID: "cancel-before-write", Steps: cancelWhileHeld, on: precedesFirstWrite, when: succeeded, wait: 2 * heldPastCancel, unsampled: true},
-		{ID: "cancel-between-steps", Steps: cancelWhileHeld, on: beginsSeveralSteps, when: succeeded, wait: 2 * heldPastCancel},
+		{ID: "cancel-before-write", Steps: cancelWhileHeld, on: precedesFirstWrite, needs: beforeWrite, NeedsSuccess: true, wait: 2 * heldPastCancel},
+		{ID: "cancel-between-steps", Steps: cancelWhileHeld, on: beginsSeveralSteps, needs: "the first of several requests", NeedsSuccess: true, wait: 2 * heldPastCancel},
 		{
 			ID: "write-fails-then-heal-watched", Steps: steps{forever(fault{Status: 503}), call, heal, sleep(3 * time.Second)},
-			on: writes, wait: 3 * time.Second,
+			on: writes, needs: aWrite, wait: 3 * time.Second,
 		},
 		{
-			ID: "read-reset-before-write", Steps: steps{forever(fault{Break: history.Reset}), call}, aim: eachRoute, when: succeeded,
-			on: func(tool *history.Tool, route history.RouteUse) bool {
-				return route.Safety == history.Reads && tool.WritesAfter(route.ID) && !isPoll(tool, route)
-			},
+			ID: "read-reset-before-write", Steps: steps{forever(fault{Break: history.Reset}), call}, aim: eachRoute, NeedsSuccess: true,
+			on: readsBeforeWrite, needs: "a read that a write follows",
 		},
 		{
 			ID: "conflict-after-commit", Steps: steps{forever(fault{Break: history.Reset, AfterCommit: true}, fault{Status: 409}), call},
-			aim: eachRoute, on: mayMeetItself, when: succeeded, fit: answerAsIfRepeated,
+			aim: eachRoute, on: mayMeetItself, needs: "a write whose repeat the API may refuse", NeedsSuccess: true, fit: answerAsIfRepeated,
 		},
 	}
 }
 
-func writes(tool *history.Tool, route history.RouteUse) bool { return tool.Writes(route.ID) }
-
+// precedesFirstWrite holds of the request before the first write, for each POST that might be that write.
 func precedesFirstWrite(tool *history.Tool, route history.RouteUse) bool {
-	i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return tool.Writes(r.ID) })
-	return i > 0 && tool.Routes[i-1].ID == route.ID
+	awaited := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool { return r.Auxiliary })
+	i := slices.Index(awaited, route) + 1
+	surelyWrites := func(r history.RouteUse) bool { return writes(tool, r) && !mayRead(tool, r) }
+	return i > 0 && i < len(awaited) && writes(tool, awaited[i]) && !slices.ContainsFunc(awaited[:i], surelyWrites)
+}
+
+func readsBeforeWrite(tool *history.Tool, route history.RouteUse) bool {
+	later := tool.Routes[slices.Index(tool.Routes, route)+1:]
+	return mayRead(tool, route) && !isPoll(tool, route) && slices.ContainsFunc(later, func(r history.RouteUse) bool { return writes(tool, r) })
 }
 
 // beginsSeveralSteps leaves out the tools that are cancelled before their write, or between their polls.
@@ -66,8 +71,8 @@ func hasPrecondition(tool *history.Tool, route history.RouteUse) bool {
 }
 
 func mayMeetItself(tool *history.Tool, route history.RouteUse) bool {
-	return tool.Writes(route.ID) &&
-		(route.ID.Method == http.MethodDelete || hasPrecondition(tool, route) || route.Safety == history.Mutates && retried(tool, route))
+	return writes(tool, route) &&
+		(route.ID.Method == http.MethodDelete || hasPrecondition(tool, route) || mayMutate(tool, route) && route.Backoff > 0)
 }
 
 // answerAsIfRepeated picks the status with which an API refuses the second of two such requests.

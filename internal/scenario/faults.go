@@ -15,24 +15,24 @@ var resetEverywhere = Scenario{ID: "reset-everywhere", Steps: steps{everywhere(f
 func faults() []Scenario {
 	var all []Scenario
 	for _, status := range []int{401, 500, 503, 504} {
-		all = append(all, Scenario{ID: fmt.Sprint(status, "-everywhere"), Steps: steps{everywhere(fault{Status: status}), call}, aim: allRoutes, variant: status > 500})
+		all = append(all, Scenario{ID: fmt.Sprint(status, "-everywhere"), Steps: steps{everywhere(fault{Status: status}), call}, aim: allRoutes, Variant: status > 500})
 	}
-	inBody := func(id string, f fault, on func(*history.Tool, history.RouteUse) bool) Scenario {
+	inBody := func(id string, f fault, on func(*history.Tool, history.RouteUse) bool, needs string) Scenario {
 		f.Status = http.StatusOK
-		return Scenario{ID: id, Steps: steps{forever(f), call}, on: on, when: succeeded}
+		return Scenario{ID: id, Steps: steps{forever(f), call}, on: on, needs: needs, NeedsSuccess: true}
 	}
 	html := map[string]string{"Content-Type": "text/html"}
 	bigPage := fault{Status: 502, Headers: html, Body: jsonOf("<p>The gateway could not reach the origin server.</p>\n"), BodyTimes: 1900}
 	return append(all,
 		resetEverywhere,
 		Scenario{ID: "refused", Steps: steps{network(history.Network{Refuse: true}), call}, aim: allRoutes},
-		inBody("html-200", fault{Headers: html, Body: jsonOf("<html><body><h1>Down for maintenance</h1></body></html>")}, repliesJSON),
-		inBody("broken-json-200", fault{Body: jsonOf(`{"data": [{"id": "a`)}, repliesJSON),
-		inBody("graphql-errors-200", fault{Body: []byte(`{"errors":[{"message":"Something broke"}]}`)}, isGraphQL),
-		inBody("not-ok-200", fault{Body: []byte(`{"ok":false,"error":"something_broke"}`)}, repliesOK),
+		inBody("html-200", fault{Headers: html, Body: jsonOf("<html><body><h1>Down for maintenance</h1></body></html>")}, repliesJSON, "a reply in JSON"),
+		inBody("broken-json-200", fault{Body: jsonOf(`{"data": [{"id": "a`)}, repliesJSON, "a reply in JSON"),
+		inBody("graphql-errors-200", fault{Body: []byte(`{"errors":[{"message":"Something broke"}]}`)}, isGraphQL, "GraphQL"),
+		inBody("not-ok-200", fault{Body: []byte(`{"ok":false,"error":"something_broke"}`)}, repliesOK, "a reply with the field ok"),
 		Scenario{
 			ID: "later-step-fails", Steps: steps{forever(fault{Status: 500}), call},
-			aim: eachRoute, on: isLaterStep, when: succeeded, fit: spareFirstRequest,
+			aim: eachRoute, on: isLaterStep, needs: "a later step or page", NeedsSuccess: true, fit: spareFirstRequest,
 		},
 		Scenario{ID: "big-error-page", Steps: steps{forever(bigPage), call}},
 	)

@@ -18,8 +18,9 @@ func inputs() []Scenario {
 			// The upstream is down, to bring out any fallback that runs a program.
 			ID: "shell-text", Steps: steps{everywhere(fault{Status: 500}), withCommand("text", "")}, aim: noRoute, fit: hideCommandInEachText,
 			when: func(tool *history.Tool, run *history.Run) bool {
-				return run.Server.Capture.Isolated() && len(tool.TextArguments) > 0 && !tool.RunsCommands
+				return run.Server.Capture.Isolated() && len(tool.TextArguments) > 0 && (!tool.RunsCommands || tool.RunsCommandsSource.IsGuess())
 			},
+			needs: "the sandbox or a container, and a text argument of a tool whose job is not to run commands",
 		},
 	}
 }
@@ -31,7 +32,7 @@ func filePath(id, prefix string) Scenario {
 	}
 	return Scenario{
 		ID: id, Steps: callWith(&history.Tool{}, "path", "sample.txt"), aim: noRoute,
-		when: func(tool *history.Tool, _ *history.Run) bool { return tool.PathArgument != "" },
+		when: func(tool *history.Tool, _ *history.Run) bool { return tool.PathArgument != "" }, needs: "a local file",
 		fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
 			argument := trial.Tool.PathArgument
 			trial.Steps = callWith(trial.Tool, argument, "sample"+path.Ext(textOf(trial.Tool, argument)))

@@ -15,7 +15,7 @@ func jobs() []Scenario {
 		return step{Inject: &history.Injection{Route: aimedRoute, Replies: history.Replies{Job: states}}}
 	}
 	job := func(id string, all ...step) Scenario {
-		return Scenario{ID: id, Steps: all, on: isPoll, wait: 15 * time.Second}
+		return Scenario{ID: id, Steps: all, on: isPoll, needs: "the poll of a job", wait: 15 * time.Second}
 	}
 
 	failsOnce := reports(pending(50), done)

@@ -25,10 +25,10 @@ var (
 func lifetime() []Scenario {
 	// The sleep gives the requests that a server does not wait for the time to fail.
 	starting := func(id string, trouble step) Scenario {
-		return Scenario{ID: id + "-at-start", Steps: steps{trouble, start, sleep(time.Second), heal, call}, when: isStartedByUs}
+		return Scenario{ID: id + "-at-start", Steps: steps{trouble, start, sleep(time.Second), heal, call}, when: isStartedByUs, needs: "a server that conform starts"}
 	}
 	unavailable := starting("503", anyRequest(fault{Status: 503}))
-	unavailable.thoroughOnly = true
+	unavailable.ThoroughOnly = true
 	many := func(status int) steps {
 		return steps{everywhere(fault{Status: status}), {Call: eachTool, Times: manyFailures, Background: true}, awaitResult, heal, call}
 	}
@@ -39,14 +39,16 @@ func lifetime() []Scenario {
 			when: func(tool *history.Tool, run *history.Run) bool {
 				return run.Server.Transport == "stdio" && !tool.Endless
 			},
+			needs: "a server on stdio",
 		},
-		{ID: "many-500s-then-heal", Steps: many(500), when: makesNoWrite, fit: countRetriesAsFailures, fresh: true},
-		{ID: "many-404s-then-heal", Steps: many(404), when: makesNoWrite, fresh: true},
-		{ID: "sign-in-fails-then-heal", Steps: steps{anyRequest(fault{Status: 503}), call, heal, call}, when: signsIn, fresh: true},
+		{ID: "many-500s-then-heal", Steps: many(500), when: reachedAndSucceeded, needs: "an upstream", fit: countRetriesAsFailures, stateful: true},
+		{ID: "many-404s-then-heal", Steps: many(404), when: reachedAndSucceeded, needs: "an upstream", stateful: true},
+		{ID: "sign-in-fails-then-heal", Steps: steps{anyRequest(fault{Status: 503}), call, heal, call}, when: signsIn, needs: "a sign-in", stateful: true},
 		{
 			// The first call gets a token, so that the 401 meets a request to the API and the 503 meets the refresh.
-			ID: "refresh-fails-then-heal", Steps: steps{call, anyRequest(fault{Status: 401}, fault{Status: 503}), call, heal, call}, fresh: true,
-			when: func(tool *history.Tool, run *history.Run) bool { return reachedAndSucceeded(tool, run) && !tool.Cached },
+			ID: "refresh-fails-then-heal", Steps: steps{call, anyRequest(fault{Status: 401}, fault{Status: 503}), call, heal, call}, stateful: true,
+			when:  func(tool *history.Tool, run *history.Run) bool { return reachedAndSucceeded(tool, run) && !tool.Cached },
+			needs: "a request that a second call sends too",
 		},
 		{
 			ID:    "short-lived-token",
@@ -54,10 +56,11 @@ func lifetime() []Scenario {
 			when: func(tool *history.Tool, run *history.Run) bool {
 				return tool.Succeeded && isStartedByUs(tool, run) && slices.ContainsFunc(tool.Healthy.Exchanges, func(e history.Exchange) bool { return e.Token != "" })
 			},
+			needs: "a token that the mock gave out",
 		},
 	}
 	for i := range all {
-		all[i].aim, all[i].wait, all[i].ofServer = noRoute, 2*time.Second, true
+		all[i].aim, all[i].wait, all[i].OfServer = noRoute, 2*time.Second, true
 	}
 	return all
 }
@@ -68,24 +71,16 @@ func anyRequest(faults ...fault) step {
 }
 
 func isStartedByUs(tool *history.Tool, run *history.Run) bool {
-	return tool.Reached && (run.Server.Program != "" || run.Server.Capture == history.InContainer)
+	return tool.Reached && run.Server.StartedByUs()
 }
 
 func reachedAndSucceeded(tool *history.Tool, _ *history.Run) bool {
-	return tool.Reached && tool.Succeeded
+	return tool.Awaits() && tool.Succeeded
 }
 
-// makesNoWrite keeps crowds of calls from tools that write. On a busy machine a request can arrive after its call has
-// timed out, and would then count as the next call's duplicate.
-func makesNoWrite(tool *history.Tool, run *history.Run) bool {
-	return reachedAndSucceeded(tool, run) &&
-		!slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return r.Safety != history.Reads })
-}
-
-// signsIn also goes by a token that the mock gave out, since a used instance signed in before the healthy run.
 func signsIn(tool *history.Tool, _ *history.Run) bool {
 	return tool.Succeeded && slices.ContainsFunc(tool.Healthy.Exchanges, func(e history.Exchange) bool {
-		return e.TokenRequest || e.Token != "" && !tool.Healthy.Fresh
+		return e.TokenRequest
 	})
 }
 
@@ -95,16 +90,17 @@ func countRetriesAsFailures(trial *Trial, _ history.RouteUse, _ history.Settings
 	}
 }
 
-func plainness(tool *history.Tool) int {
-	traits := []bool{tool.Testable(), tool.Reached, tool.Succeeded, !tool.OnlyTCP(), !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
+// Plainness is higher for a tool that is better suited to the scenarios about the server.
+func Plainness(tool *history.Tool) int {
+	traits := []bool{tool.Testable(), tool.Awaits(), tool.Succeeded, !tool.OnlyTCP(), !tool.Cached, tool.Job == nil, tool.OnlyReads(), len(tool.Routes) == 1}
 	return slices.Index(append(traits, false), false)
 }
 
-// sampleForServer picks the tool that takes the scenarios about the server: the first of the plainest.
-func sampleForServer(tools []history.Tool, unsampled []string) {
+// ChooseForServer picks the tool that takes the scenarios about the server: the first of the plainest.
+func ChooseForServer(tools []history.Tool, unsampled []string) {
 	best := 0
 	for i := range tools {
-		if plainness(&tools[i]) > plainness(&tools[best]) {
+		if Plainness(&tools[i]) > Plainness(&tools[best]) {
 			best = i
 		}
 	}

@@ -7,15 +7,18 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// mutations lose the reply to a write. None is sampled, since any tool may be the one that resends.
+// mutations lose the reply to a write.
 func mutations() []Scenario {
 	lost := func(id string, wait time.Duration, all ...step) Scenario {
-		return Scenario{ID: id, Steps: all, aim: eachRoute, on: mayMutate, wait: wait, unsampled: true}
+		return Scenario{ID: id, Steps: all, aim: eachRoute, on: mayMutate, needs: aWrite, wait: wait}
 	}
 	var all []Scenario
 	for _, status := range []int{500, 502, 503, 504} {
 		s := lost(fmt.Sprint(status, "-after-commit"), 0, once(fault{Status: status, AfterCommit: true}), call)
-		s.variant = status != 503
+		s.Variant = status != 503
+		if !s.Variant {
+			s.on = nil // even a GET may send something
+		}
 		all = append(all, s)
 	}
 	broken := func(b history.Break) step { return once(fault{Break: b, AfterCommit: true}) }
@@ -23,6 +26,7 @@ func mutations() []Scenario {
 	// The first call leaves a connection open, and the sleep lets it return to the server's pool.
 	reused := lost("reset-after-commit-reused", 0,
 		network(history.Network{KeepAlive: true}), call, sleep(50*time.Millisecond), broken(history.Reset), call)
+	reused.needs = "a write that a second call sends too"
 	reused.when = func(tool *history.Tool, _ *history.Run) bool { return !tool.Endless && !tool.Cached }
 	const watch = 3 * time.Second
 	return append(all,
@@ -33,8 +37,8 @@ func mutations() []Scenario {
 		lost("cut-after-commit", 0, broken(history.Cut), call),
 		lost("silence-after-commit", untilTimeout, broken(history.Silence), call),
 		Scenario{
-			ID: "two-different-calls", Steps: steps{call, {Call: eachTool, Arguments: []byte("{}")}}, aim: noRoute, fresh: true,
-			when: func(tool *history.Tool, _ *history.Run) bool { return tool.SendsKey() },
+			ID: "two-different-calls", Steps: steps{call, {Call: eachTool, Arguments: []byte("{}")}}, aim: noRoute, stateful: true,
+			when: sendsKey, needs: "an idempotency key",
 			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
 				trial.Steps[1].Arguments = changedArguments(trial.Tool)
 			},
@@ -42,7 +46,16 @@ func mutations() []Scenario {
 	)
 }
 
-func mayMutate(_ *history.Tool, route history.RouteUse) bool { return route.MayMutate() }
+const aWrite = "a request that may write"
+
+// mayMutate leaves out a write that the protocol makes safe to repeat.
+func mayMutate(tool *history.Tool, route history.RouteUse) bool {
+	return mayWrite(tool, route) && (route.SafetySource.IsGuess() || route.MayMutate())
+}
+
+func sendsKey(tool *history.Tool, _ *history.Run) bool {
+	return len(tool.Healthy.Where(func(e history.Exchange) bool { return e.Key != "" })) > 0
+}
 
 // changedArguments leaves out the arguments that stay the same, since a tool's record has their credentials masked.
 func changedArguments(tool *history.Tool) []byte {

@@ -31,7 +31,10 @@ func Hold(tool *history.Tool, routes []history.Route, delay time.Duration, every
 		held := history.Injection{Route: route.String(), Faults: []fault{{Delay: history.Duration(delay)}}, Forever: every}
 		all = append(all, step{Inject: &held})
 	}
-	return probe(tool, history.Route{}, append(all, call)...)
+	if every {
+		return probe(tool, history.Route{}, append(all, call)...)
+	}
+	return probe(tool, routes[0], append(all, call)...)
 }
 
 // Without shows how a call goes when one route never works. The 503 shows whether it is retried, and the 404 ends that.
@@ -45,7 +48,20 @@ func Without(tool *history.Tool, route history.Route) Trial {
 // ResetEverywhere shows what a call says when it gets no reply at all.
 func ResetEverywhere(tool *history.Tool) Trial { return resetEverywhere.at(tool, history.Route{}) }
 
-// StatusOnce shows whether the server retries a route after a status, and how long it waits first.
-func StatusOnce(tool *history.Tool, route history.Route, status int) Trial {
-	return statusOnce(status).at(tool, route)
+// Transients show whether the server retries a route, and how long it waits first.
+func Transients(tool *history.Tool, route history.Route) []Trial {
+	return []Trial{statusOnce(429).at(tool, route), statusOnce(503).at(tool, route), resetOnce.at(tool, route)}
+}
+
+// FailOnce gives a route one fault after which the server is known to retry.
+func FailOnce(tool *history.Tool, route history.RouteUse) Trial {
+	if route.RetriedStatus == 0 {
+		return probe(tool, route.ID, resetOnce.Steps...)
+	}
+	return probe(tool, route.ID, statusOnce(route.RetriedStatus).Steps...)
+}
+
+// Repeat makes the healthy call again, one or more times in a row.
+func Repeat(tool *history.Tool, times int) Trial {
+	return probe(tool, history.Route{}, step{Call: eachTool, Times: times})
 }

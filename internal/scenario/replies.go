@@ -11,24 +11,23 @@ import (
 
 // oddReplies are replies that real APIs send, and that code which has met only whole JSON objects gets wrong.
 func oddReplies() []Scenario {
-	spoiled := func(id string, b history.Break, on func(*history.Tool, history.RouteUse) bool) Scenario {
-		return Scenario{ID: id, Steps: steps{once(fault{Break: b}), call}, on: on, when: succeeded}
+	spoiled := func(id string, b history.Break, on func(*history.Tool, history.RouteUse) bool, needs string) Scenario {
+		return Scenario{ID: id, Steps: steps{once(fault{Break: b}), call}, on: on, needs: needs, NeedsSuccess: true}
 	}
-	// Some HTTP clients hang on a cut body, so this goes to a sample. JSON is mostly read in one place, and fails to parse if
-	// it is cut. Files and streams have code of their own.
-	cutJSON := spoiled("cut-read", history.Cut, readsBody(true))
+	// Some HTTP clients hang on a cut body.
+	cutJSON := spoiled("cut-read", history.Cut, readsBody(true), "a read of JSON")
 	cutJSON.wait = time.Second
 	return []Scenario{
 		cutJSON,
-		spoiled("cut-file", history.Cut, readsBody(false)),
-		spoiled("stream-cut", history.Cut, streams),
-		spoiled("stream-ends-early", history.EarlyEnd, streams),
-		spoiled("stream-error-event", history.ErrorEvent, streams),
-		{ID: "graphql-null-data", Steps: steps{forever(fault{Break: history.NullData}), call}, on: repliesData, when: succeeded},
-		{ID: "split-characters", Steps: steps{everywhere(fault{Break: history.Split}), call}, aim: allRoutes, on: hasBody, when: succeeded},
-		{ID: "204-after-commit", Steps: steps{once(fault{Status: http.StatusNoContent, AfterCommit: true}), call}, on: isLastWrite, when: succeeded},
-		{ID: "later-page-fails", Steps: steps{forever(fault{}, fault{Status: 500}), call}, on: pagesLater, when: succeeded},
-		{ID: "cursor-repeats", Steps: steps{replies(history.Replies{RepeatCursor: true}), call}, on: followsCursor, when: succeeded},
+		spoiled("cut-file", history.Cut, readsBody(false), "a read of a file"),
+		spoiled("stream-cut", history.Cut, streams, "a stream"),
+		spoiled("stream-ends-early", history.EarlyEnd, streams, "a stream"),
+		spoiled("stream-error-event", history.ErrorEvent, streams, "a stream"),
+		{ID: "graphql-null-data", Steps: steps{forever(fault{Break: history.NullData}), call}, on: repliesData, needs: "GraphQL", NeedsSuccess: true},
+		{ID: "split-characters", Steps: steps{everywhere(fault{Break: history.Split}), call}, aim: allRoutes, on: hasBody, needs: "a reply with a body", NeedsSuccess: true},
+		{ID: "204-after-commit", Steps: steps{once(fault{Status: http.StatusNoContent, AfterCommit: true}), call}, on: isLastWrite, needs: "a REST write that ends the call", NeedsSuccess: true},
+		{ID: "later-page-fails", Steps: steps{forever(fault{}, fault{Status: 500}), call}, on: pagesLater, needs: "pages that follow another request", NeedsSuccess: true},
+		{ID: "cursor-repeats", Steps: steps{replies(history.Replies{RepeatCursor: true}), call}, on: followsCursor, needs: "pages with a cursor", NeedsSuccess: true},
 	}
 }
 
@@ -42,7 +41,7 @@ func streams(tool *history.Tool, route history.RouteUse) bool {
 
 func readsBody(isJSON bool) func(*history.Tool, history.RouteUse) bool {
 	return func(tool *history.Tool, route history.RouteUse) bool {
-		return route.Safety == history.Reads && hasBody(tool, route) && !streams(tool, route) && repliesJSON(tool, route) == isJSON
+		return mayRead(tool, route) && hasBody(tool, route) && !streams(tool, route) && repliesJSON(tool, route) == isJSON
 	}
 }
 
@@ -53,7 +52,7 @@ func repliesData(tool *history.Tool, route history.RouteUse) bool {
 // isLastWrite leaves out a write from whose reply a later request may need something, and RPC, which always has a body.
 func isLastWrite(tool *history.Tool, route history.RouteUse) bool {
 	followed := slices.ContainsFunc(tool.Routes[slices.Index(tool.Routes, route)+1:], func(r history.RouteUse) bool { return !r.Auxiliary })
-	return route.Safety != history.Reads && route.ID.Operation == "" && !route.Auxiliary && !followed && !streams(tool, route)
+	return mayWrite(tool, route) && route.ID.Operation == "" && !route.Auxiliary && !followed && !streams(tool, route)
 }
 
 // pagesLater leaves the first route to later-step-fails, which spares its first request.

@@ -19,31 +19,35 @@ func statusOnce(status int) Scenario {
 	return Scenario{ID: fmt.Sprint(status, "-once"), Steps: steps{once(fault{Status: status}), call}, aim: eachRoute}
 }
 
+var resetOnce = Scenario{ID: "reset-once", Steps: steps{once(fault{Break: history.Reset}), call}, aim: eachRoute}
+
 func throttledWith(retryAfter string) fault {
 	return fault{Status: 429, Headers: map[string]string{"Retry-After": retryAfter}}
 }
 
+const aRetry = "a request that is retried"
+
 func retries() []Scenario {
 	all := []Scenario{
-		statusOnce(429), statusOnce(503),
-		{
-			ID: "reset-once", Steps: steps{once(fault{Break: history.Reset}), call}, aim: eachRoute,
-			on: func(_ *history.Tool, route history.RouteUse) bool { return route.Safety == history.Reads },
-		},
+		statusOnce(429), statusOnce(503), resetOnce,
 		{ID: "503-forever", Steps: steps{forever(fault{Status: 503}), call}, aim: eachRoute},
 		{ID: "429-forever", Steps: steps{forever(fault{Status: 429}), call}},
-		{ID: "429-forever-with-wait", Steps: steps{forever(fault{Status: 429, RetryAfter: seconds(2)}), call}, variant: true},
-		{ID: "429-forever-zero-wait", Steps: steps{forever(throttledWith("0")), call}, variant: true},
+		{ID: "429-forever-with-wait", Steps: steps{forever(fault{Status: 429, RetryAfter: seconds(2)}), call}, Variant: true},
+		{ID: "429-forever-zero-wait", Steps: steps{forever(throttledWith("0")), call}, Variant: true},
 	}
 	for _, status := range []int{400, 402, 403, 404, 413, 415, 422} {
 		// Tools often have code of their own for the other statuses, such as "not found".
 		rare := status == 402 || status == 413 || status == 415
-		all = append(all, Scenario{ID: fmt.Sprint(status, "-forever"), Steps: steps{forever(fault{Status: status}), call}, variant: rare})
+		refused := Scenario{ID: fmt.Sprint(status, "-forever"), Steps: steps{forever(fault{Status: status}), call}, Variant: rare}
+		if status == 403 { // no request can hope that this one passes, while a poll may for a 404
+			refused.aim = eachRoute
+		}
+		all = append(all, refused)
 	}
 	for i := range backoffSamples {
 		all = append(all, Scenario{
 			ID: fmt.Sprint("backoff-sample-", i+1), Steps: steps{forever(fault{Status: 503}), call},
-			on: retried, fit: useRetriedStatus, thoroughOnly: true,
+			on: retried, needs: aRetry, fit: useRetriedStatus, ThoroughOnly: true,
 		})
 	}
 	return all
@@ -52,10 +56,10 @@ func retries() []Scenario {
 func retryAfters() []Scenario {
 	short := func(id string, status int, form history.DateForm) Scenario {
 		asked := fault{Status: status, RetryAfter: seconds(2), DateForm: form}
-		return Scenario{ID: "retry-after-" + id, Steps: steps{once(asked), call}, fit: outwaitBackoff, variant: true}
+		return Scenario{ID: "retry-after-" + id, Steps: steps{once(asked), call}, fit: outwaitBackoff, Variant: true}
 	}
 	inSeconds := short("429", 429, "")
-	inSeconds.aim, inSeconds.variant = eachRoute, false
+	inSeconds.aim, inSeconds.Variant = eachRoute, false
 	all := []Scenario{
 		inSeconds, short("503", 503, ""), short("403", 403, ""),
 		short("date", 429, history.IMFDate), short("date-rfc850", 429, history.RFC850Date), short("date-asctime", 429, history.AsctimeDate),
@@ -69,7 +73,7 @@ func retryAfters() []Scenario {
 		{"fraction", "1.5"}, {"negative", "-1"}, {"empty", ""}, {"past-date", "Sun, 06 Nov 1994 08:49:37 GMT"}, {"garbage", "soon"},
 	} {
 		malformed := slices.Repeat([]fault{throttledWith(form[1])}, pausesToJudge)
-		all = append(all, Scenario{ID: "retry-after-" + form[0], Steps: steps{once(malformed...), call}, variant: form[0] != "garbage"})
+		all = append(all, Scenario{ID: "retry-after-" + form[0], Steps: steps{once(malformed...), call}, Variant: form[0] != "garbage"})
 	}
 	return all
 }

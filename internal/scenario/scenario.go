@@ -1,4 +1,4 @@
-// Package scenario holds the built-in scenarios as steps, and plans which of them go to which tool.
+// Package scenario holds the built-in scenarios as steps, and says where each applies.
 package scenario
 
 import (
@@ -15,30 +15,30 @@ type Scenario struct {
 	Steps history.Steps
 
 	aim aim
-	// on picks routes, and when picks tools. Nil accepts all.
-	on   func(*history.Tool, history.RouteUse) bool
-	when func(*history.Tool, *history.Run) bool
+	// on picks routes, and when picks tools. Nil accepts all. needs says in words what they ask for.
+	on    func(*history.Tool, history.RouteUse) bool
+	when  func(*history.Tool, *history.Run) bool
+	needs string
 	// fit adapts the steps to the tool, the route and the settings.
 	fit func(*Trial, history.RouteUse, history.Settings)
-	// wait is roughly how long the scenario must take. One that waits goes to a sample of the tools, unless unsampled is set.
-	wait      time.Duration
-	unsampled bool
-	// variant says that it differs from another scenario only in a status or the form of a header.
-	variant bool
-	// sampled is what Select makes of that for one run. shared is the same for a variant that no must reads,
-	// except that a tool which retries still gets it.
-	sampled, shared bool
-	// ofServer says that it is about the server rather than a tool, and so goes to one tool.
-	ofServer bool
-	// fresh asks for an instance that has served no call.
-	fresh        bool
-	thoroughOnly bool
+	// wait is roughly how long the scenario takes in real time.
+	wait time.Duration
+	// stateful says that it is about what an instance keeps, so that it means little on a used one.
+	stateful bool
+
+	// NeedsSuccess says that it can be judged only against a healthy run that succeeded.
+	NeedsSuccess bool
+	// Variant says that it differs from another scenario only in a status or the form of a header.
+	Variant bool
+	// OfServer says that it is about the server rather than a tool, and so goes to one tool.
+	OfServer     bool
+	ThoroughOnly bool
 }
 
 type aim int
 
 const (
-	// mainRoute is the request that the call is about. With --thorough it means eachRoute.
+	// mainRoute is the request that the call is about. It means eachRoute if a must reads the scenario, or with --thorough.
 	mainRoute aim = iota
 	eachRoute
 	allRoutes
@@ -96,10 +96,10 @@ type Trial struct {
 	// Route is zero unless the trial is about one route.
 	Route history.Route
 	Steps history.Steps
-	// Fresh asks for an instance that has served no call.
-	Fresh bool
+	// Stateful and Wait are the scenario's.
+	Stateful bool
+	Wait     time.Duration
 
-	wait time.Duration
 	// aimed says that the fault was moved to one of the requests to a TCP service.
 	aimed bool
 }
@@ -112,7 +112,7 @@ func (t Trial) firstFault() *history.Fault { return &t.Steps[0].Inject.Faults[0]
 
 // On returns the scenario's trial on one route of a tool, or with the zero route on the whole tool.
 func (s Scenario) On(tool *history.Tool, route history.RouteUse, settings history.Settings) Trial {
-	trial := Trial{ID: s.ID, Tool: tool, Route: route.ID, Steps: s.AimedAt(route.ID.String()), Fresh: s.fresh, wait: s.wait}
+	trial := Trial{ID: s.ID, Tool: tool, Route: route.ID, Steps: s.AimedAt(route.ID.String()), Stateful: s.stateful, Wait: s.wait}
 	if s.fit != nil {
 		s.fit(&trial, route, settings)
 	}

@@ -21,27 +21,28 @@ func services() []Scenario {
 	reset, down := fault{Break: history.Reset}, network(history.Network{Refuse: true})
 	interrupted := func(id string, trouble ...step) Scenario {
 		all := slices.Concat(steps{call}, trouble, steps{heal, call, sleep(reconnectTime), call})
-		return Scenario{ID: id, Steps: all, on: isTCP, when: succeeded, wait: reconnectTime}
+		return Scenario{ID: id, Steps: all, on: isTCP, needs: aService, NeedsSuccess: true, wait: reconnectTime}
 	}
-	// A restart does not wait for a sample: it is the fault that ends most servers.
+	// Even --quick has a restart, since it is the fault that ends most servers.
 	restart := interrupted("service-restart", down, sleep(time.Second))
-	restart.when, restart.wait = nil, 0
+	restart.NeedsSuccess, restart.wait = false, 0
 	all := []Scenario{
 		restart,
 		interrupted("service-drops-idle", down),
 		interrupted("service-resets-call", once(reset), call),
-		{ID: "service-resets-forever", Steps: steps{forever(reset), call}, aim: eachRoute, on: isTCP},
+		{ID: "service-resets-forever", Steps: steps{forever(reset), call}, aim: eachRoute, on: isTCP, needs: aService},
 		{
 			ID: "service-latency", Steps: steps{forever(fault{Delay: history.Duration(120 * time.Millisecond)}), call},
-			on: isTCP, when: succeeded, wait: time.Second,
+			on: isTCP, needs: aService, NeedsSuccess: true, wait: time.Second,
 		},
 	}
 	for back := 1; back <= lostReplies; back++ {
 		all = append(all, Scenario{
 			ID: fmt.Sprint("service-lost-reply-", back), Steps: steps{once(fault{Break: history.Reset, AfterCommit: true}), call}, aim: eachRoute,
 			on: func(tool *history.Tool, route history.RouteUse) bool {
-				return isTCP(tool, route) && route.MayMutate() && back <= len(answered(tool, route.ID))
+				return isTCP(tool, route) && mayMutate(tool, route) && back <= len(answered(tool, route.ID))
 			},
+			needs: "a write to a TCP service with that many replies",
 			fit: func(trial *Trial, route history.RouteUse, _ history.Settings) {
 				positions := answered(trial.Tool, route.ID)
 				trial.spare(positions[len(positions)-back])
@@ -50,6 +51,8 @@ func services() []Scenario {
 	}
 	return all
 }
+
+const aService = "a TCP service"
 
 func isTCP(_ *history.Tool, route history.RouteUse) bool { return route.ID.IsTCP() }
 

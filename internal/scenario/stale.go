@@ -12,16 +12,14 @@ import (
 
 // readAfterWrite gives the first read a reply of its own, so that a copy of that can be told from any later state.
 var readAfterWrite = Scenario{
-	ID: "read-write-read", Steps: steps{once(fault{Status: http.StatusOK}), call, call, call}, fresh: true,
-	on: func(tool *history.Tool, route history.RouteUse) bool { return tool.Writer.Read == route.ID },
-	// A tool that was not seen to cache is tried only as part of the sample.
-	when: func(tool *history.Tool, _ *history.Run) bool {
-		return tool.Writer != nil && (tool.Cached || tool.StandIn == "")
-	},
+	ID: "read-write-read", Steps: steps{once(fault{Status: http.StatusOK}), call, call, call},
+	on:   func(tool *history.Tool, route history.RouteUse) bool { return tool.Writer.Read == route.ID },
+	when: func(tool *history.Tool, _ *history.Run) bool { return tool.Writer != nil }, needs: "a read of what another tool writes",
 	fit: func(trial *Trial, route history.RouteUse, _ history.Settings) {
+		trial.Stateful = trial.Tool.Cached
 		trial.firstFault().Body, trial.Steps[2].Call = olderCopy(healthyReply(trial.Tool, route)), trial.Tool.Writer.Tool
 	},
-	wait: afterResult, unsampled: true,
+	wait: afterResult,
 }
 
 var anyString = sample.Parse([]byte(`{"type":"string"}`))

@@ -16,10 +16,11 @@ func sessions() []Scenario {
 	revoked.Inject.SameCredential = true
 	signed := func(id string, all ...step) Scenario {
 		return Scenario{
-			ID: "signed-url-" + id, Steps: all, fresh: true, when: succeeded,
+			ID: "signed-url-" + id, Steps: all, stateful: true, NeedsSuccess: true,
 			on: func(tool *history.Tool, route history.RouteUse) bool {
 				return tool.SignedURL != nil && tool.SignedURL.Fetch == route.ID
 			},
+			needs: "a signed URL",
 		}
 	}
 	all := []Scenario{
@@ -33,27 +34,33 @@ func sessions() []Scenario {
 		signed("expired", replies(history.Replies{URLLifetime: seconds(-60)}), call),
 		// A URL's expiry is in whole seconds, so it may last one more.
 		signed("expiring", replies(history.Replies{URLLifetime: seconds(3)}), call, sleep(4*time.Second+pastExpiry), call),
-		Scenario{ID: "fail-then-heal", Steps: steps{everywhere(fault{Status: 500}), call, heal, call}, aim: allRoutes, when: succeeded},
+		Scenario{ID: "fail-then-heal", Steps: steps{everywhere(fault{Status: 500}), call, heal, call}, aim: allRoutes, NeedsSuccess: true},
 		Scenario{
 			ID: "same-call-twice", Steps: steps{call, call}, aim: noRoute,
-			when: func(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded && tool.Mutates() },
+			when: func(tool *history.Tool, _ *history.Run) bool { return anyRoute(tool, mayMutate) }, needs: aWrite, NeedsSuccess: true,
 		},
 		Scenario{
-			ID: "read-across-ttl", Steps: steps{call, call, sleep(time.Minute), call}, aim: noRoute, fresh: true, fit: sleepPastTTL,
-			when: func(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded && tool.CacheTTL > 0 },
+			ID: "read-across-ttl", Steps: steps{call, call, sleep(time.Minute), call}, aim: noRoute, stateful: true, fit: sleepPastTTL,
+			when: func(tool *history.Tool, _ *history.Run) bool { return tool.CacheTTL > 0 }, needs: "cache_ttl in the config", NeedsSuccess: true,
 		},
 		Scenario{
-			ID: "two-users", Steps: steps{call, {Call: eachTool, User: 2}}, aim: noRoute, fresh: true,
+			ID: "two-users", Steps: steps{call, {Call: eachTool, User: 2}}, aim: noRoute, stateful: true,
 			when: func(tool *history.Tool, run *history.Run) bool {
-				return run.Server.Transport == "http" && run.Server.Users > 1 && tool.Succeeded && tool.OnlyReads()
+				return run.Server.Transport == "http" && run.Server.Users > 1 && tool.Awaits() && !anyRoute(tool, surelyChanges)
 			},
+			needs: "two callers over HTTP, and a tool that may only read", NeedsSuccess: true,
 		},
 	)
 }
 
+func surelyChanges(tool *history.Tool, route history.RouteUse) bool {
+	return !route.Auxiliary && !mayRead(tool, route)
+}
+
+// sleepPastTTL leaves out a sleep beyond the call timeout only where it would pass in real time.
 func sleepPastTTL(trial *Trial, _ history.RouteUse, settings history.Settings) {
-	trial.Steps[2] = sleep(trial.Tool.CacheTTL + pastExpiry)
-	if trial.Tool.CacheTTL > settings.CallTimeout {
+	trial.Steps[2] = sleep(min(trial.Tool.CacheTTL+pastExpiry, history.MaxSleep))
+	if trial.Tool.CacheTTL > settings.CallTimeout && trial.Tool.Healthy.Clock != history.VirtualClock {
 		trial.Steps = trial.Steps[:2]
 	}
 }

@@ -57,9 +57,7 @@ func jsonOf[T string | map[string]string | map[string]json.RawMessage](value T) 
 	return encoded
 }
 
-func succeeded(tool *history.Tool, _ *history.Run) bool { return tool.Succeeded }
-
-func retried(_ *history.Tool, route history.RouteUse) bool { return route.Backoff > 0 }
+func retried(_ *history.Tool, route history.RouteUse) bool { return route.RetriedStatus != 0 }
 
 func useRetriedStatus(trial *Trial, route history.RouteUse, _ history.Settings) {
 	trial.firstFault().Status = route.RetriedStatus

@@ -77,7 +77,7 @@ func Expand(s history.Scenario, listed []string, nearest func(string, []string) 
 // Written returns the trial of steps that are not from the catalogue. It runs on a fresh instance, so that it can be
 // replayed. It is about one route if its injections cover only that one of the tool's routes.
 func Written(id string, tool *history.Tool, all history.Steps) Trial {
-	trial := Trial{ID: id, Tool: tool, Steps: all, Fresh: true}
+	trial := Trial{ID: id, Tool: tool, Steps: all, Stateful: true}
 	covered := slices.DeleteFunc(slices.Clone(tool.Routes), func(r history.RouteUse) bool {
 		return !slices.ContainsFunc(all.Injections(), func(i history.Injection) bool { return Covers(i.Route, r.ID, tool) })
 	})
@@ -91,8 +91,12 @@ func Written(id string, tool *history.Tool, all history.Steps) Trial {
 // The id of one of their routes covers that route alone, although as a pattern its {id} would match any segment.
 func Covers(pattern string, route history.Route, tools ...*history.Tool) bool {
 	if strings.TrimSpace(pattern) == "" {
-		return !slices.ContainsFunc(tools, func(tool *history.Tool) bool { return slices.Contains(tool.Background, route) }) ||
-			slices.ContainsFunc(tools, func(tool *history.Tool) bool { _, uses := tool.Route(route); return uses })
+		isSide := func(tool *history.Tool) bool {
+			use, _ := tool.Route(route)
+			return use.Auxiliary && tool.Awaits() || slices.Contains(tool.Background, route)
+		}
+		isStep := func(tool *history.Tool) bool { _, uses := tool.Route(route); return uses && !isSide(tool) }
+		return !slices.ContainsFunc(tools, isSide) || slices.ContainsFunc(tools, isStep)
 	}
 	named := history.ParseRoute(pattern)
 	known := slices.ContainsFunc(tools, func(tool *history.Tool) bool {

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -15,16 +16,16 @@ func slowness() []Scenario {
 		all = append(all,
 			Scenario{
 				ID: "slow-upstream" + token[0], Steps: steps{once(fault{Delay: history.Duration(slowReply)}), withToken},
-				on: isFirstRoute, fit: outlastProgressThreshold, wait: slowReply,
+				on: isFirstRoute, needs: "the first request of the call", fit: outlastProgressThreshold, wait: slowReply,
 			},
-			Scenario{ID: "long-call" + token[0], Steps: steps{withToken}, aim: noRoute, when: worksLongAlone},
+			Scenario{ID: "long-call" + token[0], Steps: steps{withToken}, aim: noRoute, when: worksLongAlone, needs: "long work with no upstream"},
 		)
 	}
 	slow := func(id string, n history.Network) Scenario {
-		return Scenario{ID: id, Steps: steps{network(n), call}, aim: allRoutes, when: succeeded, wait: time.Second}
+		return Scenario{ID: id, Steps: steps{network(n), call}, aim: allRoutes, NeedsSuccess: true, wait: time.Second}
 	}
 	cancelled := func(id string, f fault) Scenario {
-		return Scenario{ID: id, Steps: steps{forever(f), startCall, awaitFault, cancel}, on: retried, fit: useRetriedStatus, wait: 4 * time.Second}
+		return Scenario{ID: id, Steps: steps{forever(f), startCall, awaitFault, cancel}, on: retried, needs: aRetry, fit: useRetriedStatus, wait: 4 * time.Second}
 	}
 	const ms = history.Duration(time.Millisecond)
 	silence := once(fault{Break: history.Silence})
@@ -42,7 +43,8 @@ func slowness() []Scenario {
 }
 
 func isFirstRoute(tool *history.Tool, route history.RouteUse) bool {
-	return len(tool.Routes) > 0 && route.ID == tool.Routes[0].ID
+	i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Auxiliary })
+	return i >= 0 && route.ID == tool.Routes[i].ID
 }
 
 func outlastProgressThreshold(trial *Trial, _ history.RouteUse, settings history.Settings) {
@@ -51,7 +53,7 @@ func outlastProgressThreshold(trial *Trial, _ history.RouteUse, settings history
 
 // worksLongAlone picks tools that have no upstream to slow down, and need none to show their progress.
 func worksLongAlone(tool *history.Tool, run *history.Run) bool {
-	if len(tool.Routes) > 0 {
+	if tool.Awaits() {
 		return false
 	}
 	result := tool.Healthy.Result()

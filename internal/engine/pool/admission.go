@@ -3,7 +3,6 @@ package pool
 import (
 	"context"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -14,7 +13,7 @@ import (
 // so more can run while the processor idles, and more than it can serve would only blur their timing.
 type Size struct{ Min, Max int }
 
-// admission lets callers in up to a limit that moves: the most urgent first, and equals in the order in which they came.
+// admission lets callers in up to a limit that moves: in the order in which they came.
 type admission struct {
 	size Size
 
@@ -25,18 +24,14 @@ type admission struct {
 }
 
 type applicant struct {
-	urgency  time.Duration
 	rests    bool
 	admitted chan struct{}
 }
 
 // enter returns the function with which to leave.
-func (a *admission) enter(ctx context.Context, urgency time.Duration, rests bool) (leave func(), err error) {
-	self := &applicant{urgency, rests, make(chan struct{})}
-	a.update(func() {
-		at := sort.Search(len(a.waiting), func(i int) bool { return a.waiting[i].urgency < urgency })
-		a.waiting = slices.Insert(a.waiting, at, self)
-	})
+func (a *admission) enter(ctx context.Context, rests bool) (leave func(), err error) {
+	self := &applicant{rests, make(chan struct{})}
+	a.update(func() { a.waiting = append(a.waiting, self) })
 	leave = func() {
 		a.update(func() {
 			if i := slices.Index(a.waiting, self); i >= 0 {

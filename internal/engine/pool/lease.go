@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/rig/secret"
 )
 
 // Lease is the right to one rig at a time.
@@ -15,20 +16,17 @@ type Lease struct {
 	instance *instance
 	asked    time.Time
 	leave    func()
+	// incidents are the calls outside the plan in which the server misbehaved.
+	incidents []*history.History
 }
 
-// Lease waits for a free slot. The most urgent caller is served first.
-func (p *Pool) Lease(ctx context.Context, urgency time.Duration) (*Lease, error) {
-	return p.lease(ctx, urgency, false)
-}
+// Lease waits for a free slot.
+func (p *Pool) Lease(ctx context.Context) (*Lease, error) { return p.lease(ctx, false) }
 
-func (p *Pool) leaseFor(ctx context.Context, task rig.Task) (*Lease, error) {
-	return p.lease(ctx, task.Urgency, task.MayTimeOut() && p.target.Clock().Name == history.RealClock)
-}
-
-func (p *Pool) lease(ctx context.Context, urgency time.Duration, rests bool) (*Lease, error) {
+// lease does not count a caller that rests, which is one that will mostly wait in real time, towards the load.
+func (p *Pool) lease(ctx context.Context, rests bool) (*Lease, error) {
 	asked := time.Now()
-	leave, err := p.slots.enter(ctx, urgency, rests)
+	leave, err := p.slots.enter(ctx, rests)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +60,19 @@ func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, erro
 	return h, err
 }
 
+func (l *Lease) keepIncident(h *history.History) {
+	if secret.Remask(l.pool.target.Secrets, h).Misbehaves() {
+		h.Reason = history.ToRecheck
+		l.incidents = append(l.incidents, h)
+	}
+}
+
+// TakeIncidents returns the calls that the lease made by itself, and in which the server misbehaved.
+func (l *Lease) TakeIncidents() (incidents []*history.History) {
+	incidents, l.incidents = l.incidents, nil
+	return incidents
+}
+
 // remember keeps a copy, since the caller goes on to change the History.
 func (l *Lease) remember(h *history.History) {
 	if l.instance.last = nil; h != nil {
@@ -85,7 +96,7 @@ func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 			l.instance, freed = p.takeIdle(fresh)
 		}
 		if in := l.instance; in != nil {
-			if !in.Spent() && !task.StartsServer() && (!task.Fresh || !in.Used()) {
+			if !in.Spent() && !task.StartsServer() && (!task.Fresh || !in.Used() || p.target.Launch == nil) {
 				return nil
 			}
 			l.instance = nil
@@ -110,7 +121,7 @@ func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 
 // start uses the turn that the caller has taken, and gives it back.
 func (l *Lease) start(ctx context.Context, task rig.Task) error {
-	p, target, began := l.pool, l.pool.target, time.Now()
+	p, target := l.pool, l.pool.target
 	endTurn := func() { <-p.starts }
 	// A server that takes far longer than its computing explains is asleep, and need not keep others waiting.
 	sleeper := time.AfterFunc(time.Second+5*target.StartCost(), endTurn)
@@ -122,12 +133,8 @@ func (l *Lease) start(ctx context.Context, task rig.Task) error {
 	if sleeper.Stop() {
 		endTurn()
 	}
-	if err != nil {
-		return err
+	if err == nil {
+		l.instance = &instance{Rig: r}
 	}
-	l.instance = &instance{Rig: r}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.slowestStart = max(p.slowestStart, time.Since(began))
-	return nil
+	return err
 }

@@ -5,16 +5,12 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"sort"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 )
-
-// idlePatience is how long a rig may go unused. The waiting trials, which run first, need far more rigs than the rest.
-const idlePatience = 20 * time.Second
 
 // Pool hands out leases on the rigs of one target.
 type Pool struct {
@@ -25,22 +21,18 @@ type Pool struct {
 	starts chan struct{}
 	// room is how many rigs may exist, the idle ones included.
 	room int
-	// firstCallDiffers says that the server was seen to do something on its first call alone.
-	firstCallDiffers atomic.Bool
-	stop             context.CancelFunc
+	stop context.CancelFunc
 
 	mu sync.Mutex
-	// idle has the rig that was used last at its end. freed is closed, and replaced, when one is added.
-	idle         []*instance
-	freed        chan struct{}
-	crashes      []*history.History
-	slowestStart time.Duration
+	// idle has the rig that has served the most calls at its end. freed is closed, and replaced, when one is added.
+	idle    []*instance
+	freed   chan struct{}
+	crashes []*history.History
 }
 
 // instance is a rig with what the pool knows of its use.
 type instance struct {
 	*rig.Rig
-	idleSince time.Time
 	// last is a copy of its latest trial.
 	last *history.History
 }
@@ -49,7 +41,7 @@ type instance struct {
 func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Pool {
 	p := &Pool{
 		target: target, slots: &admission{size: size, limit: size.Min}, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
-		idle: []*instance{{Rig: first, idleSince: time.Now()}}, freed: make(chan struct{}),
+		idle: []*instance{{Rig: first}}, freed: make(chan struct{}),
 	}
 	ctx, p.stop = context.WithCancel(ctx)
 	go p.slots.followLoad(ctx, target.StartCost())
@@ -84,7 +76,7 @@ func (p *Pool) discard(in *instance) {
 	in.Close()
 }
 
-// takeIdle returns the warmest idle rig. If a fresh one is wanted and the pool is full, it returns the oldest
+// takeIdle returns the warmest idle rig. If a fresh one is wanted and the pool is full, it returns the coldest
 // for the caller to replace. The channel is closed when it is worth asking again.
 func (p *Pool) takeIdle(fresh bool) (*instance, <-chan struct{}) {
 	p.mu.Lock()
@@ -101,21 +93,21 @@ func (p *Pool) takeIdle(fresh bool) (*instance, <-chan struct{}) {
 	return in, p.freed
 }
 
-// putBack keeps a rig that is fit for another trial, and ends one that has been idle for too long.
+// putBack keeps a rig that is fit for another trial. It keeps no more of them than may work at once.
 func (p *Pool) putBack(in *instance) {
 	if in == nil || in.Spent() {
 		p.discard(in)
 		return
 	}
-	var stale *instance
+	var surplus *instance
 	p.mu.Lock()
-	in.idleSince, p.idle = time.Now(), append(p.idle, in)
-	if time.Since(p.idle[0].idleSince) > idlePatience {
-		stale = p.idle[0]
-		p.idle = slices.Delete(p.idle, 0, 1)
+	at := sort.Search(len(p.idle), func(i int) bool { return p.idle[i].Calls() > in.Calls() })
+	p.idle = slices.Insert(p.idle, at, in)
+	if len(p.idle) > p.slots.size.Min {
+		surplus, p.idle = p.idle[0], p.idle[1:]
 	}
 	close(p.freed)
 	p.freed = make(chan struct{})
 	p.mu.Unlock()
-	p.discard(stale)
+	p.discard(surplus)
 }

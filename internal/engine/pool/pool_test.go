@@ -28,6 +28,9 @@ func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *ri
 	cfg.Server.Command = []string{needs.Program(t, "/usr/bin/python3"), "testdata/mortal.py", strconv.Itoa(fatalCall), when}
 	target, err := rig.NewTarget(cfg, history.ByEnv, secret.Find(cfg.Server))
 	require.NoError(t, err)
+	if when == "after" {
+		target.UseRealTime("") // or the aftermath would see the crash
+	}
 	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
 	first, err := target.First(t.Context())
 	require.NoError(t, err)
@@ -36,14 +39,14 @@ func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *ri
 	task := rig.Recipe{Tool: tool, Name: tool.Name, Arguments: []byte("{}"), Replies: target.Startup}.For(scenario.Healthy(tool))
 	tool.Healthy, err = first.Run(t.Context(), task)
 	require.NoError(t, err)
+	task.Recheck = true
 	return pool.New(t.Context(), target, pool.Size{Min: 1, Max: 1}, first), task, first
 }
 
 func TestASoundInstanceIsUsedAgain(t *testing.T) {
 	p, task, _ := poolOf(t, 99, "during")
 	for _, earlierCalls := range []int{1, 3} {
-		attempts, err := p.Run(t.Context(), task)
-		require.NoError(t, err)
+		attempts := p.Run(t.Context(), task)
 		require.Len(t, attempts, 1)
 		assert.Equal(t, earlierCalls, attempts[0].EarlierCalls)
 	}
@@ -52,8 +55,7 @@ func TestASoundInstanceIsUsedAgain(t *testing.T) {
 
 func TestTheAttemptInWhichAUsedInstanceCrashedIsKept(t *testing.T) {
 	p, task, _ := poolOf(t, 3, "during")
-	attempts, err := p.Run(t.Context(), task)
-	require.NoError(t, err)
+	attempts := p.Run(t.Context(), task)
 	require.Len(t, attempts, 2)
 	assert.Equal(t, "exit status 3", attempts[0].Exit)
 	assert.True(t, attempts[1].Fresh && attempts[1].Answered)
@@ -62,24 +64,22 @@ func TestTheAttemptInWhichAUsedInstanceCrashedIsKept(t *testing.T) {
 
 func TestACrashWhileIdleIsChargedToTheLastTrial(t *testing.T) {
 	p, task, instance := poolOf(t, 3, "after")
-	attempts, err := p.Run(t.Context(), task)
-	require.NoError(t, err)
-	require.Empty(t, attempts.Last().Exit)
+	attempts := p.Run(t.Context(), task)
+	require.Empty(t, attempts[len(attempts)-1].Exit)
 	require.Eventually(t, instance.Spent, time.Minute, 10*time.Millisecond)
 
 	crashes := p.Close()
 	require.Len(t, crashes, 1)
 	assert.Equal(t, "exit status 3", crashes[0].Exit)
-	assert.Equal(t, attempts.Last().Trial, crashes[0].Trial)
+	assert.Equal(t, attempts[len(attempts)-1].Trial, crashes[0].Trial)
 }
 
 func TestATrialThatCannotBeRunGetsASecondTry(t *testing.T) {
 	p, task, _ := poolOf(t, 99, "during")
 	defer p.Close()
 	task.Steps[0].User = 2
-	attempts, err := p.Run(t.Context(), task)
-	require.NoError(t, err)
+	attempts := p.Run(t.Context(), task)
 	require.Len(t, attempts, 2)
-	assert.Equal(t, history.EndedUnrun, attempts.Last().EndedBy)
-	assert.Contains(t, attempts.Last().Problem, "server.users")
+	assert.Equal(t, history.EndedUnrun, attempts[len(attempts)-1].EndedBy)
+	assert.Contains(t, attempts[len(attempts)-1].Problem, "server.users")
 }

@@ -26,25 +26,27 @@ const (
 	NotCalled Cause = "not called"
 	// NoSuccess means that it met its faults, but never succeeded even without one.
 	NoSuccess Cause = "no success"
+	// Limited means that a limit of conform's left some of its routes or trials untested.
+	Limited Cause = "hit a limit"
 	// Skipped means that the config leaves it out.
 	Skipped Cause = "skipped"
 )
 
 // Causes lists every Cause, the most serious first.
-var Causes = []Cause{NotRun, NotCaptured, NotReached, NotFinished, NotCalled, NoSuccess, Skipped}
+var Causes = []Cause{NotRun, NotCaptured, NotReached, NotFinished, NotCalled, NoSuccess, Limited, Skipped}
 
 // Untested reports whether a tool with this gap went without some or all of its faults.
-func (c Cause) Untested() bool { return c != "" && c != NoSuccess }
+func (c Cause) Untested() bool { return c != "" && c != NoSuccess && c != Limited }
 
 // Lasting lists the causes that a baseline may accept. A run that broke down says nothing of the next one,
 // and the config accepts a skipped tool.
-var Lasting = []Cause{NotCaptured, NotReached, NotFinished, NotCalled, NoSuccess}
+var Lasting = []Cause{NotCaptured, NotReached, NotFinished, NotCalled, NoSuccess, Limited}
 
 // Gap is a tool that was not tested in full.
 type Gap struct {
 	Tool  string
 	Cause Cause
-	// Detail names the port, the host or the shortage behind NotCaptured and NotRun.
+	// Detail names the port, the host or the shortage behind NotCaptured and NotRun, and the limit behind Limited.
 	Detail string
 }
 
@@ -72,8 +74,10 @@ func Of(tool history.Tool) Gap {
 	case !tool.Called:
 		g.Cause = NotCalled
 	// A tool may get a lookup through and not its write, or hide the failed connection behind a success.
-	case blocked != "" && (!tool.Reached || !Succeeded(tool)):
+	case blocked != "":
 		g.Cause, g.Detail = NotCaptured, blocked
+	case Succeeded(tool) && tool.Limit != "":
+		g.Cause, g.Detail = Limited, tool.Limit
 	case Succeeded(tool):
 	case !tool.Reached:
 		g.Cause = NotReached
@@ -101,10 +105,13 @@ func blockage(h *history.History) string {
 
 // Find returns the gaps that matter to the checks that a run selected, in the order of its tools.
 func Find(run *history.Run) []Gap {
-	unrun := map[string]*history.History{}
+	unrun, stopped := map[string]*history.History{}, map[string]*history.History{}
 	for _, h := range run.Standing() {
 		if h.EndedBy == history.EndedUnrun && unrun[h.Tool] == nil {
 			unrun[h.Tool] = h
+		}
+		if h.EndedBy == history.EndedByLimit && stopped[h.Tool] == nil {
+			stopped[h.Tool] = h
 		}
 	}
 	needsUpstream := NeedsUpstream(run)
@@ -114,6 +121,8 @@ func Find(run *history.Run) []Gap {
 		switch {
 		case unrun[tool.Name] != nil:
 			g = Gap{Tool: tool.Name, Cause: NotRun, Detail: unrun[tool.Name].Problem}
+		case stopped[tool.Name] != nil && g.Cause == "":
+			g.Cause, g.Detail = Limited, stopped[tool.Name].Problem
 		case needsUpstream || !slices.Contains([]Cause{NotCaptured, NotReached, NotFinished}, g.Cause):
 		// Checks that inject no fault can judge a tool that never came to the mock.
 		case Succeeded(tool):

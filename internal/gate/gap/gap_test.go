@@ -22,7 +22,8 @@ func TestTheGapOfATool(t *testing.T) {
 	}{
 		"sound":                       {tool{Called: true, Reached: true, Succeeded: true, Healthy: plain}, "", ""},
 		"local":                       {tool{Called: true, Succeeded: true, Healthy: plain}, "", ""},
-		"sound, with a port refused":  {tool{Called: true, Reached: true, Succeeded: true, Healthy: refused}, "", ""},
+		"a refused write is hidden":   {tool{Called: true, Reached: true, Succeeded: true, Healthy: refused}, NotCaptured, ""},
+		"too many routes":             {tool{Called: true, Reached: true, Succeeded: true, Healthy: plain, Limit: "it uses 50 routes"}, Limited, Limited},
 		"skipped":                     {tool{Skipped: true}, Skipped, Skipped},
 		"left alone":                  {tool{}, NotCalled, NotCalled},
 		"no instance started":         {tool{Unrun: "too many open files"}, NotRun, NotRun},

@@ -51,6 +51,14 @@ func (s *Session) List(ctx context.Context, cursor string) *Request {
 	})
 }
 
+// Ping starts a ping. The newest revision has none, but its refusal is an answer too.
+func (s *Session) Ping(ctx context.Context) *Request {
+	return s.start(ctx, func(ctx context.Context, r *Request) error {
+		_, err := s.send(ctx, r.exchange("ping", nil), nil, nil)
+		return err
+	})
+}
+
 // Tools lists every page of tools. A server that offers only resources or prompts has none.
 func (s *Session) Tools(ctx context.Context) ([]Tool, error) {
 	tools, err := list[Tool](ctx, s, "tools/list", "tools")

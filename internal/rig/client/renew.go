@@ -51,7 +51,8 @@ func (c *httpConnection) renew(ctx context.Context, lost string) error {
 	case x.response == nil:
 		err = errors.New(x.failure)
 	case x.response.failed():
-		err = errors.New(resultOf(x.response, c.wire.tap.secrets).Text)
+		refusal, _ := resultOf(x.response, c.wire.tap.secrets)
+		err = errors.New(refusal.Text)
 	default:
 		err = c.confirm(ctx)
 	}

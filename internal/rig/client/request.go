@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,7 +21,11 @@ type Request struct {
 	id       string
 	answered time.Time
 	failure  string
+	failed   time.Time
+	isTask   bool
 	result   *history.Result
+	// whole is the masked text and details of the result, of which that keeps only the start.
+	whole string
 }
 
 // start runs the exchanges of a new request. The error of run is why it got no answer.
@@ -34,7 +39,7 @@ func (s *Session) start(ctx context.Context, run func(context.Context, *Request)
 		defer close(returned)
 		if err := run(ctx, r); err != nil && ctx.Err() == nil {
 			r.mu.Lock()
-			r.failure = s.wire.tap.secrets.Keep(err.Error(), keptOfFrame)
+			r.failure, r.failed = s.wire.tap.secrets.Keep(err.Error(), keptOfFrame), s.wire.tap.clock.Now()
 			r.mu.Unlock()
 			s.wire.tap.signal()
 		}
@@ -48,10 +53,10 @@ func (r *Request) setID(id string) {
 	r.id = id
 }
 
-func (r *Request) answer(result *history.Result, at time.Time) {
+func (r *Request) answer(result *history.Result, whole string, at time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.answered, r.result = at, result
+	r.answered, r.result, r.whole = at, result, whole
 }
 
 // ID is the JSON text of the id that the request used last.
@@ -84,6 +89,27 @@ func (r *Request) Failure() string {
 	return r.failure
 }
 
+// FailedAt is when the request met its [Request.Failure].
+func (r *Request) FailedAt() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.failed
+}
+
+// Holds reports whether the whole result contains a text.
+func (r *Request) Holds(text string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.Contains(r.whole, text)
+}
+
+// IsTask reports whether the server answered the call with a task.
+func (r *Request) IsTask() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.isTask
+}
+
 // Over reports whether the request was answered or has failed.
 func (r *Request) Over() bool { return r.Answered() || r.Failure() != "" }
 
@@ -102,5 +128,5 @@ func (r *Request) Release() {
 	r.Cancel()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.result = nil
+	r.result, r.whole = nil, ""
 }

@@ -16,8 +16,8 @@ type content struct {
 	} `json:"resource"`
 }
 
-// resultOf reads a response as a model would. A field of the wrong type is left out.
-func resultOf(m *message, secrets *secret.Set) *history.Result {
+// resultOf reads a response as a model would. A field of the wrong type is left out. The result keeps the start of whole.
+func resultOf(m *message, secrets *secret.Set) (_ *history.Result, whole string) {
 	var body struct {
 		Code    int             `json:"code"`
 		Message string          `json:"message"`
@@ -64,6 +64,7 @@ func resultOf(m *message, secrets *secret.Set) *history.Result {
 	}
 	text, detail := strings.Join(texts, "\n"), strings.Join(details, "\n")
 	result.Size = max(len(text), len(body.Structured), len(body.Data))
-	result.Text, result.Details = secrets.Keep(text, keptOfText), secrets.Keep(detail, keptOfText/4)
-	return result
+	text, detail = secrets.Mask(text), secrets.Mask(detail)
+	result.Text, result.Details = secret.Cut(text, keptOfText), secret.Cut(detail, keptOfText/4)
+	return result, text + "\n" + detail
 }

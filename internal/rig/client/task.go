@@ -39,6 +39,9 @@ type task struct {
 
 // follow waits for the task's result, and cancels the task if ctx ends first.
 func (s *Session) follow(ctx context.Context, r *Request, t task, meta mcp.Meta) error {
+	r.mu.Lock()
+	r.isTask = true
+	r.mu.Unlock()
 	meta = maps.Clone(meta)
 	delete(meta, "progressToken")
 	send := func(ctx context.Context, x *exchange, params map[string]any) (*message, error) {

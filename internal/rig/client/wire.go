@@ -195,7 +195,8 @@ func (w *wire) answer(x *exchange, m *message, at time.Time, toSDK func([]byte))
 	switch {
 	case x.request != nil:
 		if final := x.conclude(m); final != nil {
-			x.request.answer(resultOf(final, w.tap.secrets), at)
+			result, whole := resultOf(final, w.tap.secrets)
+			x.request.answer(result, whole, at)
 			w.tap.signal()
 		}
 	case m.failed():

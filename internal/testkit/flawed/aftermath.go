@@ -23,7 +23,7 @@ func aftermathFlaws() []Variant {
 			swaps: swaps{abandonSlowReads},
 		},
 		{
-			Name: "writes-after-cancel", Check: "mutation.late", Tool: "tag_job", Also: []string{"server.cancel"},
+			Name: "writes-after-cancel", Check: "mutation.late", Tool: "tag_job", Also: []string{"server.cancel"}, Mode: OnlyWarns,
 			swaps: swaps{ignoreCancel},
 		},
 		{

@@ -49,6 +49,8 @@ const (
 	InSandbox
 	// OutlastsTimeout shortens the call timeout, for a flaw that runs into it.
 	OutlastsTimeout
+	// OnlyWarns is for a flaw that a must only warns of.
+	OnlyWarns
 	// HiddenByLoad is for a flaw of being too quick or too regular. Delay favours the server, so if it is missed
 	// beside the others, it runs again alone.
 	HiddenByLoad

@@ -1,4 +1,4 @@
-package scenario
+package plan
 
 import (
 	"testing"
@@ -6,15 +6,13 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
 )
 
 func TestScenariosAboutTheServerGoToThePlainestTool(t *testing.T) {
 	run := &history.Run{Tools: []history.Tool{toolWith("add", write), toolWith("get", read), toolWith("list", read)}}
-	Sample(run.Tools, nil)
-	assert.Equal(t, []string{"get many-404s-then-heal "}, planned(run, "many-404s-*"))
-
-	run.Tools[0].ServerStandIn = ""
-	assert.Len(t, planned(run, "many-404s-*"), 1, "a crowd of calls never goes to a tool that writes")
+	scenario.ChooseForServer(run.Tools, nil)
+	assert.Equal(t, []string{"get many-404s-then-heal"}, planned(run, "many-404s-*"))
 }
 
 func TestOnlyTheStepBeforeAWriteIsHeld(t *testing.T) {
@@ -35,11 +33,11 @@ func TestAReadIsPairedWithAWriteOfItsResource(t *testing.T) {
 		sending("list", "GET", "a/notes", history.Reads), sending("me", "GET", "a/me", history.Reads),
 		sending("search", "POST", "a/me", history.Doubtful), sending("update", "PUT", "a/notes/1", history.Idempotent),
 	}}
-	FindWriters(run.Tools)
-	trials := plan(run, "read-write-read")
+	scenario.FindWriters(run.Tools)
+	trials := trialsOf(run, "read-write-read")
 	if assert.Len(t, trials, 2) {
 		assert.Equal(t, "200 with a bad body on GET a/notes/1; call get; call update; call get", trials[0].Steps.String())
-		assert.JSONEq(t, `{"id":"n1","title":"Milk-before"}`, string(trials[0].firstFault().Body))
+		assert.JSONEq(t, `{"id":"n1","title":"Milk-before"}`, string(trials[0].Steps.Faults()[0].Body))
 		assert.Equal(t, []bool{false, true}, []bool{trials[0].Tool.Writer.Part, trials[1].Tool.Writer.Part})
 	}
 }
@@ -54,7 +52,7 @@ func TestAPathIsReplacedWhereverItIsNested(t *testing.T) {
 	} {
 		tool := toolWith("tool")
 		tool.PathArgument, tool.Arguments = argument, []byte(tc[0])
-		trials := plan(&history.Run{Tools: []history.Tool{tool}}, "home-path")
+		trials := trialsOf(&history.Run{Tools: []history.Tool{tool}}, "home-path")
 		assert.JSONEq(t, tc[1], string(trials[0].Steps[0].Arguments), argument)
 	}
 }

@@ -1,4 +1,4 @@
-package discover
+package classify
 
 import (
 	"encoding/json"
@@ -24,7 +24,12 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"place_order", `{}`, "GET a/order", config.Mutates, history.Mutates},
 		{"place_order", `{}`, "QUERY a/orders", "", history.Reads},
 		{"place_order", `{}`, "PUT a/orders/{id}", "", history.Idempotent},
-		{"place_order", `{"idempotentHint":true}`, "POST a/orders", "", history.Idempotent},
+		{"save_order", `{"idempotentHint":true}`, "POST a/orders", "", history.Idempotent},
+		{"create_note", `{"idempotentHint":true}`, "POST a/notes", "", history.Doubtful},
+		{"create_note", `{"readOnlyHint":true}`, "POST a/notes", "", history.Doubtful},
+		{"create_note", `{"readOnlyHint":true}`, "POST a/notes", config.Reads, history.Reads},
+		{"search_notes", `{"readOnlyHint":true}`, "POST a/notes/search", "", history.Reads},
+		{"create_payment", `{"readOnlyHint":false}`, "POST a/payments/collect", "", history.Mutates},
 		{"orders", `{"readOnlyHint":true}`, "POST a/orders", "", history.Reads},
 		{"orders", `{}`, "POST a/graphql query:orders", "", history.Reads},
 		{"orders", `{}`, "POST a/graphql mutation:listItem", "", history.Mutates},
@@ -74,10 +79,15 @@ func TestWhatIsAMutation(t *testing.T) {
 		healthy := &history.History{Exchanges: []history.Exchange{{
 			Route: route.ID, Method: strings.Fields(tc.route)[0],
 		}}}
-		e := exploration{Found: &Found{Tool: history.Tool{Succeeded: true, Healthy: healthy, Routes: []history.RouteUse{route}}}, declared: config.Tool{Effect: tc.effect}}
-		e.listed.Name = tc.tool
-		require.NoError(t, json.Unmarshal([]byte(tc.annotations), &e.listed.Annotations))
-		assert.Equal(t, tc.want, e.safetyOf(route), "%+v", tc)
+		var hints struct {
+			ReadOnlyHint, DestructiveHint *bool
+			IdempotentHint                bool
+		}
+		require.NoError(t, json.Unmarshal([]byte(tc.annotations), &hints))
+		assert.Equal(t, tc.want, safetyOfFirst(Input{
+			Tool: &history.Tool{Succeeded: true, Healthy: healthy, Routes: []history.RouteUse{route}}, Name: tc.tool, Effect: tc.effect,
+			ReadOnly: hints.ReadOnlyHint, Destructive: hints.DestructiveHint, Idempotent: hints.IdempotentHint,
+		}), "%+v", tc)
 	}
 }
 
@@ -89,19 +99,19 @@ func TestSigningInIsAWriteOnlyWhereItIsTheToolsJob(t *testing.T) {
 			tool.Routes = append(tool.Routes, history.RouteUse{ID: history.ParseRoute(id), Count: 1})
 			tool.Healthy.Exchanges = append(tool.Healthy.Exchanges, history.Exchange{Route: history.ParseRoute(id), Method: "POST"})
 		}
-		return (&exploration{Found: &Found{Tool: tool}}).safetyOf(tool.Routes[0])
+		return safetyOfFirst(Input{Tool: &tool})
 	}
 	assert.Equal(t, history.Doubtful, safety(signIn, order))
 	assert.Equal(t, history.Mutates, safety(signIn))
 }
 
-func explorationOf(arguments string, exchanges ...history.Exchange) *exploration {
+func inputOf(arguments string, exchanges ...history.Exchange) Input {
 	tool := history.Tool{Arguments: json.RawMessage(arguments), Healthy: &history.History{Exchanges: exchanges}}
 	for i := range exchanges {
 		exchanges[i].Start, exchanges[i].Method = time.Duration(i), exchanges[i].Route.Method
 		tool.Routes = append(tool.Routes, history.RouteUse{ID: exchanges[i].Route, Count: 1})
 	}
-	return &exploration{Found: &Found{Tool: tool}}
+	return Input{Tool: &tool}
 }
 
 func TestARequestThatTradesTheCredentialForATokenSignsIn(t *testing.T) {
@@ -115,20 +125,20 @@ func TestARequestThatTradesTheCredentialForATokenSignsIn(t *testing.T) {
 		"nothing":               {history.Exchange{Route: history.ParseRoute("POST a/chats")}, history.Mutates},
 		"a token for elsewhere": {history.Exchange{Route: history.ParseRoute("POST b/chats"), Credential: "token"}, history.Mutates},
 	} {
-		e := explorationOf("{}", history.Exchange{Route: history.ParseRoute("POST a/sessions"), Secrets: secret}, tc.next)
-		assert.Equal(t, tc.want, e.safetyOf(e.Tool.Routes[0]), name)
+		e := inputOf("{}", history.Exchange{Route: history.ParseRoute("POST a/sessions"), Secrets: secret}, tc.next)
+		assert.Equal(t, tc.want, safetyOfFirst(e), name)
 	}
 }
 
 func TestAKeyOrAJobIsEvidenceOfAWrite(t *testing.T) {
 	request := history.Exchange{Route: history.ParseRoute("POST a/transcode")}
-	e := explorationOf("{}", request)
-	assert.Equal(t, history.Doubtful, e.safetyOf(e.Tool.Routes[0]))
+	e := inputOf("{}", request)
+	assert.Equal(t, history.Doubtful, safetyOfFirst(e))
 	e.Tool.Job = &history.Job{Poll: history.ParseRoute("GET a/status")}
-	assert.Equal(t, history.Mutates, e.safetyOf(e.Tool.Routes[0]))
+	assert.Equal(t, history.Mutates, safetyOfFirst(e))
 	request.Key = "k"
-	e = explorationOf("{}", request)
-	assert.Equal(t, history.Mutates, e.safetyOf(e.Tool.Routes[0]))
+	e = inputOf("{}", request)
+	assert.Equal(t, history.Mutates, safetyOfFirst(e))
 }
 
 func TestAPutMayMutateIfTheServerMakesItsID(t *testing.T) {
@@ -140,11 +150,34 @@ func TestAPutMayMutateIfTheServerMakesItsID(t *testing.T) {
 		{"given by the caller", `{"id":"8f3k2j91"}`, `{}`, false},
 		{"given by the API", `{}`, `{"url":"https://a/files/8f3k2j91.txt"}`, false},
 	} {
-		e := explorationOf(tc.arguments,
+		e := inputOf(tc.arguments,
 			history.Exchange{Route: history.ParseRoute("GET a/slot"), URL: "a/slot", Reply: tc.reply},
 			history.Exchange{Route: history.ParseRoute("PUT a/files/{id}.txt"), URL: "a/files/8f3k2j91.txt?v=1"})
-		route := e.Tool.Routes[1]
-		route.Safety = e.safetyOf(route)
-		assert.Equal(t, tc.want, e.makesID(route), tc.name)
+		Safety(e)
+		assert.Equal(t, tc.want, e.Tool.Routes[1].MakesID, tc.name)
+	}
+}
+
+func safetyOfFirst(e Input) history.Safety {
+	Safety(e)
+	return e.Tool.Routes[0].Safety
+}
+
+func TestWhoseJobItIsToRunCommands(t *testing.T) {
+	for _, tc := range []struct {
+		tool, argument string
+		declared       *bool
+		want           bool
+	}{
+		{"run_command", "input", nil, true},
+		{"frob", "command", nil, true},
+		{"get_shell_company", "name", nil, false},
+		{"run_report", "name", nil, false},
+		{"run_command", "command", new(false), false},
+		{"frob", "text", new(true), true},
+	} {
+		runs, source := RunsCommands(Input{Name: tc.tool, Tool: &history.Tool{TextArguments: []string{tc.argument}}}, tc.declared)
+		assert.Equal(t, tc.want, runs, "%+v", tc)
+		assert.Equal(t, tc.declared == nil, source.IsGuess(), "%+v", tc)
 	}
 }

@@ -7,16 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTheRankingNamesChecksThatExist(t *testing.T) {
-	for _, id := range advice {
-		declared, _ := ByID(id)
-		assert.Equal(t, Should, declared.Level, id)
-	}
-	for _, s := range symptoms {
-		_, hasCause := ByID(s.cause)
-		_, hasCheck := ByID(s.check)
-		assert.True(t, hasCause && (hasCheck || s.check == ""), "%+v", s)
-		assert.NotContains(t, advice, s.cause, "general advice must hide no warning")
+func TestASymptomNamesChecksThatExist(t *testing.T) {
+	for _, c := range All() {
+		assert.False(t, c.advice && c.Level == Must, c.ID)
+		for _, id := range slices.Concat(c.symptomOf, c.symptomInTrialOf) {
+			cause, exists := ByID(id)
+			assert.True(t, exists, id)
+			assert.False(t, cause.advice, "general advice must hide no warning")
+		}
 	}
 }
 
@@ -25,9 +23,9 @@ func TestNoCheckIsItsOwnSymptom(t *testing.T) {
 	var follow func(path []string)
 	follow = func(path []string) {
 		last := Result{Check: path[len(path)-1], Verdict: Warn}
-		for _, s := range symptoms {
-			if last.IsSymptomOf(Result{Check: s.cause, Verdict: Warn}) && assert.NotContains(t, path, s.cause) {
-				follow(append(slices.Clone(path), s.cause))
+		for _, cause := range IDs() {
+			if last.IsSymptomOf(Result{Check: cause, Verdict: Warn}) && assert.NotContains(t, path, cause) {
+				follow(append(slices.Clone(path), cause))
 			}
 		}
 	}

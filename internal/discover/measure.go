@@ -1,0 +1,150 @@
+package discover
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/discover/classify"
+	"github.com/mcpconform/conform/internal/engine/plan"
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/rig"
+	"github.com/mcpconform/conform/internal/scenario"
+)
+
+// This file has the calls that measure how a tool uses its routes.
+
+// findUnawaited holds each route's reply in turn. If the result arrives meanwhile, the call does not wait for it.
+func (e *exploration) findUnawaited(ctx context.Context) error {
+	tool := &e.Tool
+	// A result that quotes the only reply has waited for it.
+	if tool.Healthy.Result() == nil || !tool.Testable() || len(tool.Routes) == 1 && classify.QuotesReply(tool.Healthy) {
+		return nil
+	}
+	awaited, seen, err := e.onAwaited(ctx, func(route history.Route) scenario.Trial { return e.hold(false, route) })
+	if err != nil {
+		return err
+	}
+	var all []history.Route
+	for i, route := range awaited {
+		route.Unsteady, route.Unawaited = !seen[i].Fired, classify.EndedMeanwhile(tool, seen[i])
+	}
+	for _, route := range tool.Routes {
+		all = append(all, route.ID)
+	}
+	if len(awaited) == 0 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
+		return nil
+	}
+	// The call may need any one of them, as with mirrors, or only a later request on a route.
+	if seen, err = e.runTogether(ctx, e.hold(true, all...)); err == nil && !classify.EndedMeanwhile(tool, seen[0]) {
+		for i := range tool.Routes {
+			tool.Routes[i].Unawaited = false
+		}
+	}
+	return err
+}
+
+func (e *exploration) hold(every bool, routes ...history.Route) scenario.Trial {
+	const margin = time.Second // beyond the rest of the healthy call
+	healthy := e.Tool.Healthy
+	return scenario.Hold(&e.Tool, routes, max(0, healthy.Result().At-healthy.On(routes[0])[0].Start)+margin, every)
+}
+
+// findOptional fails each route in turn, and marks those without which the call goes the same way.
+func (e *exploration) findOptional(ctx context.Context) error {
+	tool := &e.Tool
+	if !tool.Healthy.Result().Succeeded() || !e.outcome.Succeeded || len(tool.Routes) == 1 && !classify.MayBeTelemetry(tool) {
+		return nil
+	}
+	awaited, seen, err := e.onAwaited(ctx, func(route history.Route) scenario.Trial { return scenario.Without(tool, route) })
+	for i, h := range seen {
+		awaited[i].Optional = classify.GoesAlike(tool, h, awaited[i].ID)
+	}
+	return err
+}
+
+// onAwaited runs one trial on each route that the call may wait for.
+func (e *exploration) onAwaited(ctx context.Context, trialOn func(history.Route) scenario.Trial) ([]*history.RouteUse, []*history.History, error) {
+	var awaited []*history.RouteUse
+	var trials []scenario.Trial
+	for i, route := range e.Tool.Routes {
+		if !route.Unawaited && !route.Unsteady {
+			awaited, trials = append(awaited, &e.Tool.Routes[i]), append(trials, trialOn(route.ID))
+		}
+	}
+	seen, err := e.runTogether(ctx, trials...)
+	return awaited, seen, err
+}
+
+// weighSuccess settles a doubtful success by what the tool says when every connection is reset. If that is the same,
+// the success is hollow. A result that only reads like an error is a success if it shows the reply, and the tool
+// does flag a real failure.
+func (e *exploration) weighSuccess(ctx context.Context) error {
+	tool := &e.Tool
+	if !tool.Healthy.Result().Succeeded() || !tool.Awaits() || tool.Fallback || tool.Succeeded == classify.QuotesReply(tool.Healthy) {
+		return nil
+	}
+	seen, err := e.runTogether(ctx, scenario.ResetEverywhere(tool))
+	switch {
+	case err != nil:
+	case tool.Succeeded && classify.IsHollow(tool, seen[0]):
+		tool.Hollow, tool.Succeeded = true, false
+		tool.Reason = "Its result is the same when every connection is reset, so it does not show that the call worked"
+	case !tool.Succeeded && seen[0].Result().Failed():
+		tool.Succeeded, tool.Reason, tool.Remedy, e.Remedy = true, "", "", config.Remedy{}
+	}
+	return err
+}
+
+// measureBackoff finds out, for each route, whether the server retries it and after how long.
+func (e *exploration) measureBackoff(ctx context.Context) error {
+	tool := &e.Tool
+	if !e.MeasureBackoff || !tool.Testable() {
+		return nil
+	}
+	var trials []scenario.Trial
+	for _, route := range tool.Routes {
+		if !route.ID.IsTCP() && !route.Unsteady {
+			trials = append(trials, scenario.Transients(tool, route.ID)...)
+		}
+	}
+	seen, err := e.runTogether(ctx, trials...)
+	for _, h := range seen {
+		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
+		faulted, _ := h.FirstFaulted()
+		if pause := classify.Pause(tool, h); pause > 0 {
+			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), cmp.Or(faulted.Status, route.RetriedStatus)
+		}
+	}
+	return err
+}
+
+// runTogether returns the attempt that stands of each trial, and keeps them all.
+func (e *exploration) runTogether(ctx context.Context, trials ...scenario.Trial) (standing []*history.History, err error) {
+	all := make([][]*history.History, len(trials))
+	var group sync.WaitGroup
+	for i, trial := range trials {
+		task := e.Recipe.For(trial)
+		// Whether the tool retries is not known yet.
+		task.Fresh, task.Recheck = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil
+		group.Go(func() { all[i] = e.Pool.Run(ctx, task) })
+	}
+	group.Wait()
+	for i, made := range all {
+		for _, h := range made {
+			e.Seen = append(e.Seen, rig.Shrunk(h))
+		}
+		own := slices.DeleteFunc(made, func(h *history.History) bool { return h.Reason == history.ToRecheck })
+		if len(own) == 0 || ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		standing = append(standing, history.Standing(own))
+		if standing[i].EndedBy == history.EndedUnrun {
+			return nil, &UnrunError{standing[i].Problem}
+		}
+	}
+	return standing, nil
+}

@@ -1,0 +1,49 @@
+package rig
+
+import (
+	"context"
+
+	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
+)
+
+// This file keeps what a server does of its own accord from being charged to a call, in a watch of ten minutes.
+
+// WatchIdle watches a server of ours that has had no call, and notes what it does. The rig then counts as used.
+func (r *Rig) WatchIdle(ctx context.Context) {
+	if r.box == nil {
+		return
+	}
+	nobody := &history.Tool{}
+	h, err := r.Run(ctx, Recipe{Tool: nobody, Replies: r.target.Startup}.For(scenario.Trial{ID: history.ProbeID, Tool: nobody}))
+	r.calls++
+	if err != nil {
+		return // the trials will meet the same trouble, and report it
+	}
+	for _, e := range h.Exchanges {
+		r.target.AddUnprompted(e.Route)
+	}
+	for _, refusal := range h.Refusals {
+		r.target.idlePorts.Store(refusal.Port, true)
+	}
+	r.target.answersPings = r.answers(r.session.Ping(ctx), pingPatience)
+	r.spent = r.spent || !r.target.answersPings
+}
+
+// AddUnprompted notes routes that the server uses of its own accord.
+func (t *Target) AddUnprompted(routes ...history.Route) {
+	for _, route := range routes {
+		t.unprompted.Store(route, true)
+	}
+}
+
+// IsUnprompted reports whether the server uses a route of its own accord.
+func (t *Target) IsUnprompted(route history.Route) bool {
+	_, known := t.unprompted.Load(route)
+	return known
+}
+
+func (t *Target) isIdleRefusal(refusal history.Refusal) bool {
+	_, known := t.idlePorts.Load(refusal.Port)
+	return known
+}
