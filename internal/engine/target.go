@@ -12,6 +12,7 @@ import (
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/box/container"
 	"github.com/mcpconform/conform/internal/box/launcher"
+	"github.com/mcpconform/conform/internal/box/libraries"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
@@ -101,6 +102,9 @@ func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
 	}
 	if command := r.Config.Server.Command; len(command) > 0 {
 		r.run.Server.Program = secrets.Mask(filepath.Base(command[0]))
+		if r.target.Capture != history.InContainer {
+			r.run.Server.Libraries = libraries.Of(command, r.Config.Server.Dir)
+		}
 	}
 	if r.target.Capture != history.InContainer {
 		r.run.Server.Package = secrets.Mask(launcher.PackageOf(r.target.Config.Server))

@@ -86,6 +86,8 @@ type Server struct {
 	Program string `json:"program,omitempty"`
 	// Package is where that program comes from, as NAME@VERSION, if that is known. Version is only what the server says.
 	Package string `json:"package,omitempty"`
+	// Libraries are what its files show: "go" for a Go program, and the known libraries that retry.
+	Libraries []string `json:"libraries,omitempty"`
 	// Listed names every tool that the server lists, selected or not.
 	Listed []string `json:"listed"`
 	// Credentials names the credentials that it was given or sent upstream.

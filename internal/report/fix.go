@@ -29,7 +29,7 @@ func (r *Report) fixFor(result gate.Result) string {
 }
 
 func (r *Report) fitted(result gate.Result) fix.Fitted {
-	return fix.For(result.Check, r.historyOf(result), nil)
+	return fix.For(result.Check, r.historyOf(result), r.Run.Server.Libraries)
 }
 
 // codeFor is the command that prints a fix as code in the server's language, or empty if there is none.

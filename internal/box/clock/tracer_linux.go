@@ -181,6 +181,7 @@ func (t *Tracer) stopped(th *thread, status syscall.WaitStatus) (request int, si
 	case status.StopSignal() == unix.SIGSTOP && th.woken:
 		th.woken = false
 	default:
+		restartFileCall(th.tid)
 		return unix.PTRACE_CONT, status.StopSignal()
 	}
 	return unix.PTRACE_CONT, 0

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/box/libraries"
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -48,8 +49,8 @@ func words(alternatives string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(` + alternatives + `)\b`)
 }
 
-// LanguageOf tells a server's language, or returns "". Its requests count for more than the program that starts it,
-// since npx and uvx start compiled servers too.
+// LanguageOf tells a server's language, or returns "". Its requests and its files count for more than the program that
+// starts it, since npx and uvx start compiled servers too.
 func LanguageOf(run *history.Run) Language {
 	for _, tool := range run.Tools {
 		if tool.Healthy == nil {
@@ -60,6 +61,9 @@ func LanguageOf(run *history.Run) Language {
 				return language
 			}
 		}
+	}
+	if slices.Contains(run.Server.Libraries, libraries.Go) {
+		return Go
 	}
 	return languageIn(run.Server.Program)
 }

@@ -33,6 +33,7 @@ func TestTheLanguageComesFromRequestsAndThenFromTheProgram(t *testing.T) {
 		run := &history.Run{Server: history.Server{Program: tc.program}, Tools: []history.Tool{{}, {Healthy: faultedBy(tc.products)}}}
 		assert.Equal(t, tc.want, LanguageOf(run), "%+v", tc)
 	}
+	assert.Equal(t, Go, LanguageOf(&history.Run{Server: history.Server{Program: "node", Libraries: []string{libraries.Go}}}))
 	assert.Equal(t, []Language{Python, Go, TypeScript}, Languages(Python))
 }
 
