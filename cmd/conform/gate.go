@@ -58,7 +58,7 @@ func (g *gateFlags) setAsideEarlier() error {
 }
 
 // prepare finds the mistakes that would otherwise show only after the run.
-// It returns globs of the tools that must get every waiting scenario.
+// It returns the tools that must get the scenarios about the whole server.
 func (g *gateFlags) prepare() (baselineTools []string, err error) {
 	if g.failOn != "" && check.Verdict(g.failOn).Severity() == 0 {
 		return nil, fmt.Errorf("--fail-on %q: use fail, warn or inconclusive", g.failOn)
@@ -82,8 +82,6 @@ func (g *gateFlags) prepare() (baselineTools []string, err error) {
 		if err := report.Prepare(filepath.Dir(g.baselinePath)); err != nil {
 			return nil, fmt.Errorf("--baseline %s cannot be written: %w", g.baselinePath, err)
 		}
-		// A sample changes when tools are added, so the baseline must hold what any tool would show.
-		baselineTools = []string{"*"}
 	}
 	if g.out != "" {
 		if err := report.Prepare(g.out); err != nil {

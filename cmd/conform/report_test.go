@@ -123,7 +123,7 @@ func TestTheBaselineNamesTheToolsThatAreNotSampled(t *testing.T) {
 	gate.update, gate.baselinePath = true, filepath.Join(t.TempDir(), "new.json")
 	tools, err = gate.prepare()
 	require.NoError(t, err)
-	assert.Equal(t, []string{"*"}, tools)
+	assert.Empty(t, tools)
 }
 
 func TestBadGateFlagsAreNamed(t *testing.T) {

@@ -14,8 +14,8 @@ type changeGroup []baseline.Change
 
 func groupChanges(changes []baseline.Change) (groups []changeGroup) {
 	for _, alike := range group(changes, func(c baseline.Change) baseline.Change {
-		if c.Was == "" || c.Route != "" {
-			c.Tool = ""
+		if c.Tool != "" && (c.Was == "" || c.Route != "") {
+			c.Tool = "some tool"
 		}
 		if c.Was == "" {
 			c.Route = ""
@@ -36,7 +36,7 @@ func (g changeGroup) Message() string { return clip(oneLine(g[0].Message), maxMe
 // Subject says what changed, as in "mutation.once on create_job at POST api.example.com/jobs".
 func (g changeGroup) Subject(limit int) string {
 	first := g[0]
-	tools := list(distinct(g, func(c baseline.Change) string { return c.Tool }), limit)
+	tools := toolList(distinct(g, func(c baseline.Change) string { return c.Tool }), limit)
 	switch {
 	case first.Host != "":
 		return name(first.Host)
@@ -56,6 +56,9 @@ func (g changeGroup) Subject(limit int) string {
 	}
 	return text
 }
+
+// toolList names the tools of some findings. One about the server as a whole has none.
+func toolList(tools []string, limit int) string { return cmp.Or(list(tools, limit), "the server") }
 
 func subjectOf(change baseline.Change) string { return changeGroup{change}.Subject(1) }
 
@@ -96,7 +99,7 @@ func BaselineChanges(before, after *baseline.File) []string {
 	describe := func(change string, beyond *baseline.File) {
 		for _, alike := range group(beyond.Findings, func(entry baseline.Entry) string { return entry.Check }) {
 			tools := distinct(alike, func(entry baseline.Entry) string { return entry.Tool })
-			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), list(tools, terminalNames)))
+			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), toolList(tools, terminalNames)))
 		}
 		for _, alike := range group(beyond.Gaps, func(g baseline.Gap) string { return string(g.Cause) }) {
 			tools := distinct(alike, func(g baseline.Gap) string { return g.Tool })

@@ -96,6 +96,9 @@ func (c Comparison) checkRows(ids []string, verdict check.Verdict) (rows []table
 // checkCell says "passes" only of a check that was seen to pass.
 func checkCell(s compare.Server, id string, section check.Verdict) tableCell {
 	on := func(verb string, tools []string, verdict check.Verdict) tableCell {
+		if slices.Equal(tools, []string{""}) { // a baseline names no tool for a finding about the whole server
+			return tableCell{Text: verb, Verdict: verdict}
+		}
 		return tableCell{Text: verb + " on " + plural(len(tools), "tool"), Tools: list(tools, 3*terminalNames), Verdict: verdict}
 	}
 	switch {

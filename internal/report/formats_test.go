@@ -43,6 +43,7 @@ func TestJSONMatchesItsSchema(t *testing.T) {
 
 	empty := newSample()
 	empty.Settings.Shard, empty.Settings.Filter.Only, empty.Partial = history.Shard{Index: 1, Count: 2}, []string{"a"}, true
+	empty.Tools = []history.Tool{{Name: "a", Omitted: []history.Omission{{Kind: history.NotTried, Scenarios: []string{"x"}}}}}
 	empty.Server.Package, empty.Clock.Reason = "a@1", "It has none."
 	for _, r := range []*Report{mixed(), hostileSample().report(Gate{}), noisy().report(Gate{}), explored().report(Gate{}), empty.report(Gate{})} {
 		var document any

@@ -89,6 +89,8 @@ type htmlCell struct {
 	Count int
 	// Link is the id of its case, if it is a finding.
 	Link string
+	// Partly marks a pass where some scenarios did not run on the tool.
+	Partly bool
 }
 
 func (r *Report) writeHTML(w io.Writer) error {
@@ -131,22 +133,28 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		checksByTool[results[0].Tool] = append(checksByTool[results[0].Tool], worst(results))
 	}
 	var rows []htmlRow
+	untried := newUntried()
 	for i, tool := range r.Run.Tools {
 		checks := checksByTool[tool.Name]
 		row := htmlRow{Tool: tool, ID: fmt.Sprint("tool-", i+1), Cells: make([]htmlCell, len(families))}
 		if row.State = string(r.GapOf(tool.Name).Cause); gap.Local(tool) {
 			row.State = "no upstream"
 		}
+		partly := map[string]bool{}
 		for _, result := range checks {
-			row.Checks = append(row.Checks, htmlCell{Result: result, Link: links[result.Result]})
+			leftOut := result.Verdict.Severity() == 0 && untried.leftOut(tool, result.Check)
+			partly[familyOf(result)] = partly[familyOf(result)] || leftOut
+			cell := htmlCell{Result: result, Link: links[result.Result], Partly: leftOut && result.Verdict == check.Pass}
+			row.Checks = append(row.Checks, cell)
 			row.Severity = max(row.Severity, result.Verdict.Severity())
 		}
 		row.Failures = count(checks).Fail
 		for _, family := range group(checks, familyOf) {
 			shown := worst(family)
 			alike := where(family, func(result gate.Result) bool { return result.Verdict == shown.Verdict })
+			inPart := shown.Verdict == check.Pass && partly[familyOf(shown)]
 			if column := slices.Index(families, familyOf(shown)); column >= 0 {
-				row.Cells[column] = htmlCell{shown, len(alike), links[shown.Result]}
+				row.Cells[column] = htmlCell{shown, len(alike), links[shown.Result], inPart}
 			}
 		}
 		rows = append(rows, row)

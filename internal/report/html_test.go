@@ -14,6 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
@@ -98,6 +100,15 @@ func TestHTMLInABrowser(t *testing.T) {
 		assert.True(t, evaluate[bool](b, `(({top}) => top >= 0 && top < innerHeight)(document.activeElement.getBoundingClientRect())`))
 	})
 
+	t.Run("every family fits a laptop", func(t *testing.T) {
+		s := newSample("a_tool_with_a_rather_long_name_of_its_own")
+		for _, c := range check.All() {
+			s.add(c.ID, s.Tools[0].Name, "x", check.Fail, "")
+		}
+		b := browser{t, ctx}.open(s)
+		assert.Zero(t, evaluate[int](b, `(({scrollWidth, clientWidth}) => scrollWidth - clientWidth)(matrix.parentElement)`))
+	})
+
 	t.Run("only tools with findings", func(t *testing.T) {
 		b := browser{t, ctx}.open(largeSample(8))
 		b.press(kb.Tab + kb.Tab + " ")
@@ -135,4 +146,18 @@ func TestHTMLInABrowser(t *testing.T) {
 		assert.Equal(t, 1, evaluate[int](b, `document.scripts.length`))
 		assert.Zero(t, evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`))
 	})
+}
+
+func TestTheMatrixHasNoTickForWhatDidNotRun(t *testing.T) {
+	s := newSample("tried", "untried", "exempt")
+	for i, kind := range []history.OmissionKind{"", history.NotTried, history.NotApplicable} {
+		s.add("mutation.once", s.Tools[i].Name, "500-after-commit", check.Pass, "").add("job.polling", s.Tools[i].Name, "", check.Skip, "")
+		if kind != "" {
+			s.Tools[i].Omitted = []history.Omission{{Kind: kind, Reason: "--quick leaves it out", Scenarios: []string{"silence-after-commit"}}}
+		}
+	}
+	page := render(t, s.report(Gate{}).writeHTML)
+	assert.Regexp(t, `>tried</a>.*✓.*✓.*\n.*>untried</a>.*✓.*◐.*\n.*>exempt</a>.*✓.*✓`, page)
+	assert.Contains(t, page, `<b>not tried</b>, as --quick leaves it out: <span class="quiet">silence-after-commit`)
+	assert.NotContains(t, page, `<th scope="col">job</th>`, "it applies to no tool")
 }

@@ -61,15 +61,16 @@ type jsonGate struct {
 }
 
 type jsonTool struct {
-	Name      string    `json:"name"`
-	Called    bool      `json:"called"`
-	Reached   bool      `json:"reached"`
-	Succeeded bool      `json:"succeeded"`
-	Gap       gap.Cause `json:"gap,omitempty"`
-	Accepted  bool      `json:"accepted,omitempty"`
-	Reason    string    `json:"reason,omitempty"`
-	Remedy    string    `json:"remedy,omitempty"`
-	StandIn   string    `json:"standIn,omitempty"`
+	Name      string             `json:"name"`
+	Called    bool               `json:"called"`
+	Reached   bool               `json:"reached"`
+	Succeeded bool               `json:"succeeded"`
+	Gap       gap.Cause          `json:"gap,omitempty"`
+	Accepted  bool               `json:"accepted,omitempty"`
+	Reason    string             `json:"reason,omitempty"`
+	Remedy    string             `json:"remedy,omitempty"`
+	StandIn   string             `json:"standIn,omitempty"`
+	Omitted   []history.Omission `json:"omitted,omitempty"`
 }
 
 type jsonDrift struct {
@@ -151,7 +152,9 @@ func (r *Report) writeJSON(w io.Writer) error {
 	}
 	for _, t := range run.Tools {
 		g := r.GapOf(t.Name)
-		document.Tools = append(document.Tools, jsonTool{t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted, t.Reason, t.Remedy, t.StandIn})
+		document.Tools = append(document.Tools, jsonTool{
+			t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted, t.Reason, t.Remedy, t.StandIn, t.Omitted,
+		})
 	}
 	return encodeJSON(w, document)
 }

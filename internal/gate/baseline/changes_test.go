@@ -12,13 +12,18 @@ import (
 
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
 )
 
 const (
 	drafts  = "POST api.test/v1/drafts"
 	charges = "POST api.test/v1/charges"
 	advice  = "fault.code"
+	startup = "server.startup"
 )
+
+// ofServer is a scenario about the whole server.
+var ofServer = scenario.All()[slices.IndexFunc(scenario.All(), func(s scenario.Scenario) bool { return s.OfServer })].ID
 
 // server is a judged run, built a line at a time.
 type server struct {
@@ -122,9 +127,13 @@ func TestWhatChanged(t *testing.T) {
 			duplicatesDrafts().gets(fail, once, "whoami", me),
 			shop().gets(fail, once, "order", drafts, charges).gets(fail, once, "whoami", me),
 			[]string{"worse mutation.once order " + charges + " *"}},
-		"a warning that sampling had hidden": {
-			shop().gets(warn, "server.recovers", "order", me).with(func(s *server) { s.Tools[1].StandIn = "order" }),
-			shop().gets(warn, "server.recovers", "order", me).gets(warn, "server.recovers", "whoami", me), nil},
+		"a finding about the server that another tool shows": {
+			shop().gets(fail, startup, "order", "").under(ofServer), shop().gets(fail, startup, "whoami", "").under(ofServer), nil},
+		"a finding about the server that is fixed": {
+			shop().gets(warn, startup, "order", "").under(ofServer), shop().gets(pass, startup, "whoami", "").under(ofServer),
+			[]string{"better server.startup"}},
+		"a finding about the server that is new": {shop(), shop().gets(warn, startup, "whoami", "").under(ofServer),
+			[]string{"worse server.startup *"}},
 
 		"a renamed tool": {duplicatesDrafts(), (&server{}).tool("buy", drafts, charges).tool("whoami").gets(fail, once, "buy", drafts),
 			[]string{"renamed order buy"}},
@@ -225,7 +234,7 @@ func anyServer(t *rapid.T) *server {
 			s.gets(rapid.SampledFrom([]check.Verdict{check.Fail, check.Warn, check.Inconclusive, check.Pass}).Draw(t, "verdict"),
 				rapid.SampledFrom([]string{once, advice, perScenario}).Draw(t, "check"), tool,
 				rapid.SampledFrom(append(writes, me, "", "GET mirror.test/me")).Draw(t, "route")).
-				under(rapid.SampledFrom([]string{"x", "y"}).Draw(t, "scenario"))
+				under(rapid.SampledFrom([]string{"x", "y", ofServer}).Draw(t, "scenario"))
 		}
 	}
 	s.Settings.Quick = rapid.Bool().Draw(t, "quick")
@@ -252,7 +261,7 @@ func TestAFailureWhereARunPassedIsNeverAccepted(t *testing.T) {
 			failedThere := func(r check.Result) bool {
 				return r.Verdict == check.Fail && r.Check == passed.Check && r.Tool == passed.Tool && (r.Route == passed.Route || r.Route == "")
 			}
-			if passed.Verdict != check.Pass || passed.Route == "" || slices.ContainsFunc(s.results, failedThere) {
+			if passed.Verdict != check.Pass || passed.Route == "" || passed.Scenario == ofServer || slices.ContainsFunc(s.results, failedThere) {
 				continue
 			}
 			s.results[i].Verdict = check.Fail

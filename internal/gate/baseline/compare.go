@@ -48,7 +48,11 @@ func (c *Comparison) accepts(found outcome) (reason string, accepted bool) {
 
 // entryFor returns the entry that accepts a finding. An accepted warning does not cover a failure.
 func (c *Comparison) entryFor(found outcome) (Entry, bool) {
-	for _, entry := range c.entries[found.subject()] {
+	entries := c.entries[found.subject()]
+	if found.ofServer {
+		entries = slices.Concat(c.entries[subject{found.Check, wholeServer}], entries)
+	}
+	for _, entry := range entries {
 		if c.covers(entry, found) && found.Verdict.Severity() <= entry.Verdict.Severity() {
 			return entry, true
 		}
@@ -73,18 +77,16 @@ func (c *Comparison) onKnownRoute(found outcome) bool {
 	return slices.ContainsFunc(found.routes, func(route string) bool { return slices.Contains(recorded, route) })
 }
 
-// expected reports whether a warning that has no entry says nothing new of the server.
+// expected reports whether a warning is advice that the server already gets, on a new tool or on a new route of a tool.
 func (c *Comparison) expected(found outcome) bool {
-	standIn := subject{found.Check, c.tools[found.Tool].StandIn}
-	newRoute := len(found.routes) > 0 && !c.onKnownRoute(found)
-	switch {
-	case !c.known[found.Tool]:
-		return found.advice && c.warned[found.Check]
-	case found.advice && newRoute:
-		return len(c.entries[found.subject()]) > 0
+	if !found.advice || found.ofServer {
+		return false
 	}
-	// The baseline's run may have left this tool's trial to its stand-in, which had the warning.
-	return len(c.entries[standIn]) > 0 && c.now.tools[found.Tool].StandIn != standIn.tool
+	if !c.known[found.Tool] {
+		return c.warned[found.Check]
+	}
+	newRoute := len(found.routes) > 0 && !c.onKnownRoute(found)
+	return newRoute && len(c.entries[found.subject()]) > 0
 }
 
 // Changes lists the differences by kind. Findings fail the gate from the verdict failOn up. If the run did not end, only
@@ -121,6 +123,8 @@ func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
 		switch {
 		case milder >= 0 && c.entries[found.subject()][milder].Verdict == check.Warn:
 			change.Message = "It used to warn, and fails now."
+		case found.ofServer:
+			change.Tool, change.Route = wholeServer, ""
 		case !c.known[found.Tool] && len(c.known) > 0:
 			change.Message = "It " + verbs[found.Verdict] + " on a new tool."
 		case c.AcceptsGap(gap.Gap{Tool: found.Tool, Cause: gap.NotReached}):

@@ -74,10 +74,7 @@ func TestStaleEntries(t *testing.T) {
 		"a shard":           {results: passes, change: func(r *history.Run) { r.Settings.Shard = history.Shard{Index: 1, Count: 2} }},
 		"the only shard": {results: passes, want: "passes now",
 			change: func(r *history.Run) { r.Settings.Shard = history.Shard{Index: 1, Count: 1} }},
-		"its stand-in fails where it was spared": {results: append(passes, result(once, "b", "silence", check.Fail)),
-			change: func(r *history.Run) { r.Tools[0].StandIn = "b" }},
-		"its stand-in fails where it passes": {results: append(passes, result(once, "b", "x", check.Fail)), want: "passes now",
-			change: func(r *history.Run) { r.Tools[0].StandIn = "b" }},
+		"an old run that sampled": {results: passes, change: func(r *history.Run) { r.Tools[0].StandIn = "b" }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := twoTools()

@@ -44,7 +44,8 @@ type File struct {
 // Entry accepts the findings of one check on one tool, up to the severity of Verdict.
 type Entry struct {
 	Check string `json:"check"`
-	Tool  string `json:"tool,omitempty"`
+	// Tool is empty for a finding about the server as a whole, which any of its tools may be used to show.
+	Tool string `json:"tool,omitempty"`
 	// Route is empty for all the requests that the baseline records of the tool, and for a call with no fault.
 	Route string `json:"route,omitempty"`
 	// Scenario is set for a user's own expectation.
@@ -85,8 +86,6 @@ type Tool struct {
 	// Reads and Writes are its routes, by whether they change something.
 	Reads  []string `json:"reads,omitempty"`
 	Writes []string `json:"writes,omitempty"`
-	// StandIn is the tool that ran some scenarios in its place, in a run that sampled.
-	StandIn string `json:"standIn,omitempty"`
 }
 
 func (t Tool) requests() []string {
@@ -96,13 +95,11 @@ func (t Tool) requests() []string {
 // RecordsAll reports whether the file holds every warning and host of its run, so that any other is new.
 func (f *File) RecordsAll() bool { return f.Format >= 3 }
 
-// Unsampled returns globs of the tools that must get every scenario, for a run to try what the baseline's run did.
+// Unsampled names the tools that must get the scenarios about the whole server. Formats 1 and 2 hold such findings under
+// the tool that showed them.
 func (f *File) Unsampled() []string {
 	if f.RecordsAll() {
-		if slices.ContainsFunc(f.Working, func(tool Tool) bool { return tool.StandIn != "" }) {
-			return nil
-		}
-		return []string{"*"}
+		return nil
 	}
 	var tools []string
 	for _, entry := range f.Findings {

@@ -59,7 +59,7 @@ func TestTheCurrentFormatIsRewrittenUnchanged(t *testing.T) {
 	file, err := Load("testdata/format-3.json")
 	require.NoError(t, err)
 	assert.Equal(t, stored(t, "format-3.json"), string(file.encode()))
-	assert.Len(t, file.Findings, 5, "the shared entry stands for two tools")
+	assert.Len(t, file.Findings, 6, "the shared entry stands for two tools")
 }
 
 func TestBadFilesAreNamed(t *testing.T) {

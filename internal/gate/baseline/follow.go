@@ -24,7 +24,7 @@ func (f *File) names() []string {
 	for _, tool := range f.Working {
 		names = append(names, tool.Name)
 	}
-	return slices.Sorted(maps.Keys(setOf(names)))
+	return without(slices.Sorted(maps.Keys(setOf(names))), []string{wholeServer})
 }
 
 func (f *File) toolsByName() map[string]Tool {
@@ -53,7 +53,7 @@ func (f *File) follow(now *Observed) (*File, []Change) {
 	followed := &File{Format: f.Format, Server: f.Server, Hosts: f.Hosts}
 	moved := map[string]map[string]string{}
 	for _, tool := range f.Working {
-		tool.Name, tool.StandIn = toolName(tool.Name), toolName(tool.StandIn)
+		tool.Name = toolName(tool.Name)
 		routes := pairUp(without(tool.requests(), now.tools[tool.Name].requests()),
 			without(now.tools[tool.Name].requests(), tool.requests()), endpoint)
 		for _, old := range slices.Sorted(maps.Keys(routes)) {

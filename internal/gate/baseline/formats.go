@@ -71,7 +71,8 @@ type format3 struct {
 	Tools    []Tool          `json:"tools"`
 }
 
-// entry3 is for one tool, or with Tools for each recorded tool that reaches the upstream and is not in Except.
+// entry3 is for one tool, or with Tools for each recorded tool that reaches the upstream and is not in Except,
+// or for the server as a whole.
 type entry3 struct {
 	Entry
 	Tools  string   `json:"tools,omitempty"`
@@ -80,6 +81,7 @@ type entry3 struct {
 
 const (
 	allTools = "all"
+	anyTool  = "any"
 	// maxEntries bounds what shared entries stand for. 500 tools that break every check come to 30,000.
 	maxEntries = 1_000_000
 )
@@ -90,15 +92,16 @@ func (stored *format3) file() (*File, error) {
 	taken := map[place]bool{}
 	for i, entry := range stored.Findings {
 		switch {
-		case entry.Tools == "" && len(entry.Except) == 0:
+		case entry.Tools == "" && entry.Tool != "" && len(entry.Except) == 0,
+			entry.Tools == anyTool && entry.Tool == wholeServer && len(entry.Except) == 0:
 			file.Findings, taken[entry.place()] = append(file.Findings, entry.Entry), true
 		case entry.Tools != allTools || entry.Tool != "":
-			return nil, fmt.Errorf(`finding %d needs either a "tool", or "tools":"all" with any "except"`, i+1)
+			return nil, fmt.Errorf(`finding %d needs either a "tool", or "tools":"all" with any "except", or "tools":"any"`, i+1)
 		}
 	}
 	reaching := file.reaching()
 	for _, entry := range stored.Findings {
-		if entry.Tools == "" {
+		if entry.Tools != allTools {
 			continue
 		}
 		if len(file.Findings) > maxEntries {
@@ -160,6 +163,8 @@ func (f *File) encode() []byte {
 	for _, entry := range slices.SortedFunc(slices.Values(f.Findings), byPlace) {
 		forAll := entry.forAnyTool()
 		switch having := common[forAll]; {
+		case entry.Tool == wholeServer:
+			findings = append(findings, entry3{Entry: entry, Tools: anyTool})
 		case !having[entry.Tool]:
 			findings = append(findings, entry3{Entry: entry})
 		case !written[forAll]:

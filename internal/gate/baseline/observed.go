@@ -1,7 +1,6 @@
 package baseline
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/mcpconform/conform/internal/check"
@@ -9,10 +8,14 @@ import (
 	"github.com/mcpconform/conform/internal/gate/hosts"
 	"github.com/mcpconform/conform/internal/gate/trials"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
 )
 
 // perScenario is the check whose findings differ by scenario, since each is an expectation that a user wrote.
 const perScenario = "scenario.expect"
+
+// wholeServer is the Tool of an entry that is about no single tool.
+const wholeServer = ""
 
 // Observed is how a server behaves now, as a run or a later baseline shows it, and how much of that was looked at.
 type Observed struct {
@@ -45,6 +48,8 @@ type outcome struct {
 	check.Result
 	routes []string
 	advice bool
+	// ofServer says that only scenarios about the whole server showed it.
+	ofServer bool
 }
 
 func (o outcome) subject() subject { return subject{o.Check, o.Tool} }
@@ -68,13 +73,29 @@ func Observe(run *history.Run, results []check.Result) *Observed {
 	}
 	for _, tool := range run.Tools {
 		o.listed[tool.Name] = true
+		o.someScenarios = o.someScenarios || tool.StandIn != ""
 		if cause := gap.Of(tool).Cause; cause != gap.Skipped && cause != gap.NotRun {
 			o.tools[tool.Name] = triedTool{describe(tool), cause}
 		}
 	}
+	for _, found := range o.gaps { // a trial may show a gap that the healthy call does not
+		if tool, tried := o.tools[found.Tool]; tried && tool.gap == "" && found.Cause == gap.Limited {
+			o.tools[found.Tool] = triedTool{tool.Tool, found.Cause}
+		}
+	}
+	aboutServer, ofTool := map[string]bool{}, map[subject]bool{}
+	for _, s := range scenario.All() {
+		aboutServer[s.ID] = s.OfServer
+	}
+	for _, result := range results {
+		if result.Verdict.Severity() >= check.Warn.Severity() && !aboutServer[result.Scenario] {
+			ofTool[subject{result.Check, result.Tool}] = true
+		}
+	}
 	index := trials.NewIndex(run)
 	for _, result := range results {
-		o.add(outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice()})
+		ofServer := aboutServer[result.Scenario] && !ofTool[subject{result.Check, result.Tool}]
+		o.add(outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice(), ofServer: ofServer})
 	}
 	return o
 }
@@ -101,7 +122,7 @@ func (f *File) Observed() *Observed {
 		result := check.Result{
 			Check: entry.Check, Tool: entry.Tool, Scenario: entry.Scenario, Route: entry.Route, Verdict: entry.Verdict,
 		}
-		o.add(outcome{Result: result, routes: routes, advice: entry.Advice})
+		o.add(outcome{Result: result, routes: routes, advice: entry.Advice, ofServer: entry.Tool == wholeServer})
 	}
 	return o
 }
@@ -109,17 +130,21 @@ func (f *File) Observed() *Observed {
 func (o *Observed) add(one outcome) {
 	o.outcomes = append(o.outcomes, one)
 	o.bySubject[one.subject()] = append(o.bySubject[one.subject()], one)
+	if server := (subject{one.Check, wholeServer}); one.ofServer && one.subject() != server {
+		o.bySubject[server] = append(o.bySubject[server], one)
+	}
 }
 
 func describe(tool history.Tool) Tool {
 	described := Tool{
 		Name: tool.Name, Reached: tool.Reached, Succeeded: gap.Succeeded(tool),
-		StandIn: cmp.Or(tool.StandIn, tool.ServerStandIn),
 	}
 	for _, route := range tool.Routes {
-		if route.Safety == history.Reads || route.Auxiliary {
+		switch {
+		case route.Unsteady:
+		case route.Safety == history.Reads || route.Auxiliary:
 			described.Reads = append(described.Reads, route.ID.String())
-		} else {
+		default:
 			described.Writes = append(described.Writes, route.ID.String())
 		}
 	}
@@ -130,7 +155,7 @@ func describe(tool history.Tool) Tool {
 
 // gone reports whether the server no longer lists a tool that the run would have selected.
 func (o *Observed) gone(name string) bool {
-	return !o.sharded && o.filter.Tool(name) && !o.listed[name]
+	return name != wholeServer && !o.sharded && o.filter.Tool(name) && !o.listed[name]
 }
 
 // whole reports whether nothing was left out, so that what was not seen is not there.
@@ -146,14 +171,14 @@ func (o *Observed) oldFormat() bool { return o.file != nil && !o.file.RecordsAll
 func (o *Observed) settles(entry Entry) bool {
 	_, tried := o.tools[entry.Tool]
 	switch {
-	case !tried, o.sharded, o.someScenarios, !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
+	case !tried && entry.Tool != wholeServer, o.sharded, o.someScenarios, !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
 		return false
 	case entry.Explored && o.file == nil, entry.Verdict != check.Fail && o.oldFormat():
 		return false
 	}
 	// The finding may be in the trial that could not be judged.
 	unsure := func(one outcome) bool { return one.Verdict == check.Inconclusive }
-	return !slices.ContainsFunc(o.about(entry), unsure) && !o.sampledAway(entry)
+	return !slices.ContainsFunc(o.about(entry), unsure)
 }
 
 // about returns the outcomes that say something of an entry.
@@ -165,14 +190,4 @@ func (o *Observed) about(entry Entry) (outcomes []outcome) {
 		}
 	}
 	return outcomes
-}
-
-// sampledAway reports whether sampling may have hidden the finding: the tool's stand-in has it, in a scenario that the
-// tool itself did not run.
-func (o *Observed) sampledAway(entry Entry) bool {
-	standIn := subject{entry.Check, o.tools[entry.Tool].StandIn}
-	return slices.ContainsFunc(o.bySubject[standIn], func(theirs outcome) bool {
-		ranToo := func(ours outcome) bool { return ours.Scenario == theirs.Scenario && ours.Verdict != check.Skip }
-		return theirs.Verdict.Severity() > 0 && !slices.ContainsFunc(o.bySubject[entry.subject()], ranToo)
-	})
 }

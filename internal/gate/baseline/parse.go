@@ -50,7 +50,7 @@ func parse(data []byte) (*File, error) {
 	for i := range file.Findings {
 		file.Findings[i].Verdict = cmp.Or(file.Findings[i].Verdict, check.Fail)
 	}
-	err = cmp.Or(validateFindings(file.Findings), validateGaps(file.Gaps), validateHosts(file.Hosts), validateTools(file.Working))
+	err = cmp.Or(validateFindings(file), validateGaps(file.Gaps), validateHosts(file.Hosts), validateTools(file.Working))
 	if err != nil {
 		return nil, err
 	}
@@ -136,11 +136,11 @@ func explainSyntax(data []byte, err *json.SyntaxError) error {
 	return fmt.Errorf("line %d: not valid JSON: %w", line, err)
 }
 
-func validateFindings(findings []Entry) error {
+func validateFindings(file *File) error {
 	seen := map[place]bool{}
-	for i, entry := range findings {
+	for i, entry := range file.Findings {
 		switch {
-		case entry.Check == "" || entry.Tool == "":
+		case entry.Check == "" || entry.Tool == "" && !file.RecordsAll():
 			return fmt.Errorf(`finding %d needs a "check" and a "tool"`, i+1)
 		case entry.Verdict.Severity() == 0:
 			return fmt.Errorf("finding %d has the verdict %q: use fail, warn or inconclusive", i+1, entry.Verdict)

@@ -77,5 +77,6 @@ func (o *Observed) lost(before Tool) string {
 // closed reports whether the run proves that a tool no longer has its gap.
 func (o *Observed) closed(accepted Gap) bool {
 	tool, tried := o.tools[accepted.Tool]
-	return tried && tool.gap == ""
+	// A limit may be met in a trial that this run left out.
+	return tried && tool.gap == "" && (accepted.Cause != gap.Limited || o.whole())
 }

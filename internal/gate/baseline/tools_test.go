@@ -107,3 +107,10 @@ func TestAnUpdateKeepsTheReasonForAGap(t *testing.T) {
 	file := &File{Gaps: []Gap{{"b", gap.NotReached, "It needs a real account."}}}
 	assert.Equal(t, []Gap{{"b", gap.NoSuccess, "It needs a real account."}}, file.Updated(Observe(run, nil), check.Fail).Gaps)
 }
+
+func TestAnUpdateAcceptsALimitThatOnlyATrialMet(t *testing.T) {
+	run := twoTools()
+	run.Histories = []history.History{{Tool: "a", Scenario: "x", EndedBy: history.EndedByLimit, Problem: "too many requests"}}
+	assert.Len(t, drift(&File{Format: Format}, run, nil), 1)
+	assert.Empty(t, drift((&File{}).Updated(Observe(run, nil), check.Fail), run, nil))
+}

@@ -62,7 +62,10 @@ func entriesFor(found outcome) []Entry {
 	entry := Entry{
 		Check: found.Check, Tool: found.Tool, Scenario: found.ownScenario(), Verdict: found.Verdict, Advice: found.advice,
 	}
-	if len(found.routes) == 0 {
+	if found.ofServer {
+		entry.Tool = wholeServer
+	}
+	if len(found.routes) == 0 || found.ofServer {
 		return []Entry{entry}
 	}
 	entries := make([]Entry, len(found.routes))
@@ -84,12 +87,24 @@ func (c *Comparison) reasonFor(entry Entry, common map[Entry]map[string]bool) st
 			wider = cmp.Or(wider, old.Reason)
 		}
 	}
+	if entry.Tool == wholeServer && !c.before.RecordsAll() { // formats 1 and 2 had it under a tool
+		wider = c.reasonOfAnyTool(entry.Check)
+	}
 	for old := range common {
 		if old.Check == entry.Check && old.Scenario == entry.Scenario && old.Verdict == entry.Verdict {
 			general = old.Reason
 		}
 	}
 	return cmp.Or(wider, general)
+}
+
+func (c *Comparison) reasonOfAnyTool(checkID string) string {
+	for _, old := range c.before.Findings {
+		if old.Check == checkID && old.Reason != "" {
+			return old.Reason
+		}
+	}
+	return ""
 }
 
 // folded drops the routes from a finding that most tools have on every route that was judged, so that the file can hold
