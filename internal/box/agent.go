@@ -87,9 +87,9 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 	case opStart:
 		files, err = a.start(r, reply)
 	case opSettle:
-		a.settle(reply)
+		reply.Clock = a.server.tracer.Settle(a.neighbours)
 	case opJump:
-		reply.By, reply.Done = a.server.tracer.Jump(r.Step)
+		reply.Clock = a.server.tracer.Jump(a.neighbours, r.Step)
 	default:
 		err = fmt.Errorf("unknown operation %q", r.Op)
 	}
@@ -102,7 +102,7 @@ func (a *agent) start(r request, reply *answer) (files []*os.File, err error) {
 		a.neighbours, launch.onClock = *r.Neighbours, true
 	}
 	if a.server, files, err = launch.start(); err == nil && a.server.realTime != nil {
-		reply.RealTime = a.server.realTime.Error()
+		reply.Clock.Obstacle = a.server.realTime.Error()
 	}
 	return files, err
 }

@@ -179,7 +179,7 @@ func (b *Box) start(r request) (*Process, error) {
 	}
 	done := make(chan struct{})
 	process := &Process{Stdin: files[0], Stdout: files[1], Stderr: files[2], Done: done, Exit: "killed"}
-	process.BundlesUnseen, process.RealTime = answer.Text, answer.RealTime
+	process.BundlesUnseen, process.RealTime = answer.Text, answer.Clock.Obstacle
 	go func() {
 		defer close(done)
 		defer closeAll(files[3:])

@@ -1,9 +1,6 @@
 package box
 
 import (
-	"errors"
-	"time"
-
 	"github.com/mcpconform/conform/internal/box/clock"
 )
 
@@ -14,23 +11,13 @@ func (b *Box) StartOnClock(command, env []string, neighbours clock.Neighbours) (
 }
 
 // Settle is [clock.Tracer.Settle] for the process that was started on a clock.
-func (b *Box) Settle() (bool, error) {
+func (b *Box) Settle() clock.Outcome {
 	answer, _, _ := b.ask(request{Op: opSettle}) // a box that is gone is not at rest, and Shortage reports it
-	if answer.RealTime != "" {
-		return false, errors.New(answer.RealTime)
-	}
-	return answer.Done, nil
+	return answer.Clock
 }
 
 // Jump is [clock.Tracer.Jump] for that process.
-func (b *Box) Jump(step clock.Step) (by time.Duration, jumped bool) {
+func (b *Box) Jump(step clock.Step) clock.Outcome {
 	answer, _, _ := b.ask(request{Op: opJump, Step: step}) // as in Settle
-	return answer.By, answer.Done
-}
-
-func (a *agent) settle(reply *answer) {
-	var obstacle error
-	if reply.Done, obstacle = a.server.tracer.Settle(a.neighbours); obstacle != nil {
-		reply.RealTime = obstacle.Error()
-	}
+	return answer.Clock
 }

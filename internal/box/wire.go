@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"syscall"
-	"time"
 
 	"github.com/mcpconform/conform/internal/box/clock"
 )
@@ -44,14 +43,11 @@ type request struct {
 }
 
 type answer struct {
-	Text      string      `json:",omitzero"`
-	Error     *agentError `json:",omitzero"`
-	Sandboxed bool        `json:",omitzero"`
-	Usage     Usage       `json:",omitzero"`
-	// Done says that the server has settled, or that its clock has jumped, and By how far. RealTime says why it cannot.
-	Done     bool          `json:",omitzero"`
-	By       time.Duration `json:",omitzero"`
-	RealTime string        `json:",omitzero"`
+	Text      string        `json:",omitzero"`
+	Error     *agentError   `json:",omitzero"`
+	Sandboxed bool          `json:",omitzero"`
+	Usage     Usage         `json:",omitzero"`
+	Clock     clock.Outcome `json:",omitzero"`
 }
 
 // agentError carries an error from the agent to the parent, with its errno if it has one.
@@ -75,15 +71,16 @@ func send[T request | answer](conn *net.UnixConn, message T, files []*os.File) e
 	if err != nil {
 		return err
 	}
-	var rights []byte
-	if len(files) > 0 {
-		var descriptors []int
-		for _, file := range files {
-			descriptors = append(descriptors, int(file.Fd()))
-		}
-		rights = syscall.UnixRights(descriptors...)
+	length := binary.BigEndian.AppendUint32(nil, uint32(len(body)))
+	if len(files) == 0 {
+		_, err = conn.Write(append(length, body...)) // in one piece, so that the receiver wakes once
+		return err
 	}
-	_, _, err = conn.WriteMsgUnix(binary.BigEndian.AppendUint32(nil, uint32(len(body))), rights, nil)
+	var descriptors []int
+	for _, file := range files {
+		descriptors = append(descriptors, int(file.Fd()))
+	}
+	_, _, err = conn.WriteMsgUnix(length, syscall.UnixRights(descriptors...), nil)
 	closeAll(files)
 	if err != nil {
 		return err

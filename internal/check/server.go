@@ -200,7 +200,7 @@ func cancelsCall(s steps) bool {
 func listsWhileHeld(s steps) bool {
 	before, _, _ := s.Around(func(step history.Step) bool { return step.List })
 	earlier, since, awaits := before.Around(func(step history.Step) bool { return step.Await == history.AwaitFault })
-	return awaits && len(since) == 0 && slices.ContainsFunc(earlier.Faults(), fault.Stalls)
+	return awaits && len(since) == 0 && slices.ContainsFunc(earlier.Faults(), func(f fault) bool { return f.Stalls() || f.Delay > 0 })
 }
 
 func judgeResponsive(_ subject, h trial) outcome {

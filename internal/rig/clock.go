@@ -31,23 +31,58 @@ func (r *Rig) loseClock(reason string) {
 
 // jump moves the clock towards until if the server is at rest, nothing is owed to it, and nothing has happened since
 // the clock counted seen changes. quietSince is when the server last did something that matters.
-func (r *Rig) jump(seen uint64, quietSince, until time.Time) bool {
+func (r *Rig) jump(seen uint64, quietSince, until time.Time) (jumped bool) {
 	if !r.virtual || r.clock.Working() {
 		return false
 	}
-	settled, obstacle := r.box.Settle()
-	if obstacle != nil {
-		r.loseClock(obstacle.Error())
-		return false
+	if !r.lastLook.Settled {
+		r.lastLook = r.box.Settle()
 	}
 	quiet := r.clock.Since(quietSince)
 	// The clock is asked even if the server has not settled, since that hurries the acknowledgements that it waits for.
-	return r.clock.Jump(seen, until, func(limit time.Duration) (time.Duration, bool) {
-		if !settled {
+	move := func(limit time.Duration) (time.Duration, bool) {
+		if !r.lastLook.Settled {
 			return 0, false
 		}
-		return r.box.Jump(clock.Step{Limit: limit, Quiet: quiet})
-	})
+		r.lastLook = r.box.Jump(clock.Step{Limit: limit, Quiet: quiet})
+		return r.lastLook.By, r.lastLook.Jumped
+	}
+	// A refusal comes with a new look, which may be good for a second try.
+	jumped = r.clock.Jump(seen, until, move) || r.lastLook.Settled && r.clock.Jump(seen, until, move)
+	if r.lastLook.Obstacle != "" {
+		r.loseClock(r.lastLook.Obstacle)
+	}
+	return jumped
+}
+
+// restless tells a server that keeps the clock from jumping from one that a busy machine keeps from running.
+type restless struct {
+	rig *Rig
+	// cpu is what the server had used when the clock had not jumped for a second.
+	cpu      time.Duration
+	lastRead time.Duration
+}
+
+// after is told the real time since the last jump. spins says that the server has computed for much of it, and blocked
+// that it has been owed something all along, as by a service that does not answer.
+func (w *restless) after(sinceJump time.Duration) (spins, blocked bool) {
+	const (
+		// computing is ten times the longest garbage collection that was seen of an idle server.
+		computing = 3 * time.Second
+		owed      = 10 * time.Second
+	)
+	if sinceJump < w.lastRead {
+		w.lastRead = 0
+	}
+	if sinceJump-w.lastRead < time.Second {
+		return false, false
+	}
+	used := w.rig.box.Usage().CPU
+	if w.lastRead == 0 {
+		w.cpu = used
+	}
+	w.lastRead = sinceJump
+	return used-w.cpu > computing, sinceJump > owed && w.rig.box.Settle().Settled
 }
 
 // backoff spaces the tries at a jump while the server is at work, which each cost about 0.1 ms of processor time.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/rig/client"
 	"github.com/mcpconform/conform/internal/rig/service"
 	"github.com/mcpconform/conform/internal/servertime"
@@ -26,6 +27,7 @@ type Rig struct {
 	// clock is the server's. virtual says that it can jump, and clockLost that it did so before it turned out that it must not.
 	clock              *servertime.Clock
 	virtual, clockLost bool
+	lastLook           clock.Outcome
 	box                *box.Box
 	mock               *mockupstream.Server
 	proxy              *toxics.Proxy
@@ -43,8 +45,10 @@ type Rig struct {
 	upstreamURL, resolverAddr string
 	port                      int
 
-	born          time.Time
+	born time.Time
+	// startupOutput is what the server wrote until it had started.
 	startupOutput client.Record
+	started       bool
 	// calls counts the calls so far, and oldTokens holds the progress tokens of earlier trials.
 	calls     int
 	oldTokens map[string]bool

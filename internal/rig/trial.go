@@ -110,7 +110,8 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 
 // finishStarting waits out the requests of a server that is still starting, so that no fault meets them.
 func (r *Rig) finishStarting(ctx context.Context) {
-	if r.calls == 0 {
+	if !r.started {
+		r.started = true
 		r.awaitQuiet(ctx, linger, maxLinger)
 		r.startupOutput = r.tap.Take()
 	}

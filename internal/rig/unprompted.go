@@ -9,14 +9,13 @@ import (
 
 // This file keeps what a server does of its own accord from being charged to a call, in a watch of ten minutes.
 
-// WatchIdle watches a server of ours that has had no call, and notes what it does. The rig then counts as used.
+// WatchIdle watches a server of ours that has had no call, and notes what it does.
 func (r *Rig) WatchIdle(ctx context.Context) {
 	if r.box == nil {
 		return
 	}
 	nobody := &history.Tool{}
 	h, err := r.Run(ctx, Recipe{Tool: nobody, Replies: r.target.Startup}.For(scenario.Trial{ID: history.ProbeID, Tool: nobody}))
-	r.calls++
 	if err != nil {
 		return // the trials will meet the same trouble, and report it
 	}

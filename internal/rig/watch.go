@@ -17,13 +17,9 @@ const (
 	idleExit = 30 * time.Second
 )
 
-// These are real time. They end a watch that is affordable only if the clock jumps.
-const (
-	// restlessPatience outlasts a full garbage collection on a machine that is ten times overloaded.
-	restlessPatience = 10 * time.Second
-	// jumpingPatience covers the 18,000 steps of a server that wakes every 50 ms for a quarter of an hour.
-	jumpingPatience = 2 * time.Minute
-)
+// jumpingPatience is the real time that a long watch may take. It covers the 18,000 steps of a server that wakes every
+// 50 ms for a quarter of an hour.
+const jumpingPatience = 2 * time.Minute
 
 // Each request costs the server about 10 ms of processor time, so a long watch also ends after this many.
 const (
@@ -102,14 +98,16 @@ func (t *trialRun) watchLong(length time.Duration, requests int, done condition)
 		return false
 	}
 	before, watching := t.outline(), wait.Start()
+	unrest := restless{rig: t.Rig}
 	t.watch(length, func(h *history.History) bool {
 		came = done(h)
 		return came || len(h.Exchanges) > len(before.Exchanges)+requests || len(h.Frames) > longWatchFrames
 	}, func(sinceJump time.Duration) bool {
-		if sinceJump > restlessPatience && t.clock.Skipped() == 0 {
-			t.loseClock("it never comes to rest")
+		spins, blocked := unrest.after(sinceJump)
+		if (spins || blocked) && len(t.Steps.Faults()) == 0 {
+			t.loseClock("it does not come to rest after a call")
 		}
-		return !t.virtual || sinceJump > restlessPatience || watching.Elapsed() > jumpingPatience
+		return !t.virtual || spins || blocked || watching.Elapsed() > jumpingPatience
 	})
 	return came
 }

@@ -41,8 +41,8 @@ func lifetime() []Scenario {
 			},
 			needs: "a server on stdio",
 		},
-		{ID: "many-500s-then-heal", Steps: many(500), when: reachedAndSucceeded, needs: "an upstream", fit: countRetriesAsFailures, stateful: true},
-		{ID: "many-404s-then-heal", Steps: many(404), when: reachedAndSucceeded, needs: "an upstream", stateful: true},
+		{ID: "many-500s-then-heal", Steps: many(500), when: reachedAndSucceeded, needs: "an upstream", fit: countRetriesAsFailures},
+		{ID: "many-404s-then-heal", Steps: many(404), when: reachedAndSucceeded, needs: "an upstream"},
 		{ID: "sign-in-fails-then-heal", Steps: steps{anyRequest(fault{Status: 503}), call, heal, call}, when: signsIn, needs: "a sign-in", stateful: true},
 		{
 			// The first call gets a token, so that the 401 meets a request to the API and the 503 meets the refresh.

@@ -8,6 +8,6 @@ func sending(fd uintptr) bool {
 	if unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 1) != nil {
 		return false
 	}
-	unacknowledged, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) // a listener has none
+	unacknowledged, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) // none, if the socket has failed
 	return unacknowledged > 0
 }

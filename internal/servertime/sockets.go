@@ -17,10 +17,13 @@ import (
 type reader struct {
 	task *Task
 	raw  syscall.RawConn
+	// sends says that it is a connection, whose own bytes may still be on their way.
+	sends bool
 }
 
 func (c *Clock) newReader(source any) reader {
 	r := reader{task: c.Begin()}
+	_, r.sends = source.(*net.TCPConn)
 	if socket, ok := source.(syscall.Conn); ok {
 		r.raw, _ = socket.SyscallConn() // without it the task never waits
 	}
@@ -39,7 +42,7 @@ func (r reader) await() {
 
 func (r reader) stirs() bool {
 	stirs := true
-	_ = r.raw.Control(func(fd uintptr) { stirs = sending(fd) || readable(fd) }) // a closed one is about to end its task
+	_ = r.raw.Control(func(fd uintptr) { stirs = r.sends && sending(fd) || readable(fd) }) // a closed one is about to end its task
 	return stirs
 }
 

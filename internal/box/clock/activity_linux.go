@@ -76,7 +76,7 @@ func (th *thread) sleeps() bool {
 func (th *thread) beginsRest() bool {
 	var buffer [128]byte
 	ran := string(readInto(buffer[:], th.schedstat))
-	if th.woken || th.process == nil || !th.sleeps() || ran != th.ran && th.call == nil && th.opensFile() {
+	if th.woken || th.process == nil || !th.sleeps() || ran != th.ran && !th.call.isWait() && th.opensFile() {
 		return false
 	}
 	th.ran = ran

@@ -33,6 +33,8 @@ const (
 	readsTimespec
 	readsTimeval
 	readsSeconds
+	// makesSocket tells the tracer to list the sockets again.
+	makesSocket
 	// unmovable sets a timer that stays on the machine's clock.
 	unmovable
 )
@@ -71,6 +73,9 @@ var calls = slices.Concat([]call{
 	{number: unix.SYS_RT_SIGTIMEDWAIT, kind: waits, timeout: timespec(2), expired: unix.EAGAIN},
 	{number: unix.SYS_RESTART_SYSCALL, kind: resumes},
 	{number: unix.SYS_GETTIMEOFDAY, kind: readsTimeval},
+	{number: unix.SYS_CONNECT, kind: makesSocket},
+	{number: unix.SYS_ACCEPT, kind: makesSocket},
+	{number: unix.SYS_ACCEPT4, kind: makesSocket},
 
 	{number: unix.SYS_TIMERFD_SETTIME, kind: unmovable, name: "timerfd_settime", timeout: timeout{2, asInterval}},
 	{number: unix.SYS_TIMER_SETTIME, kind: unmovable, name: "timer_settime", timeout: timeout{2, asInterval}},

@@ -31,6 +31,17 @@ type Step struct {
 	Quiet time.Duration
 }
 
+// Outcome is what came of a look at the program, or of a jump.
+type Outcome struct {
+	// Settled says that the program is at rest: every thread sleeps, and nothing that it sent is still on its way.
+	Settled bool
+	// Jumped says that the clock was moved, and By how far.
+	Jumped bool
+	By     time.Duration
+	// Obstacle says why the clock can never jump again.
+	Obstacle string `json:",omitzero"`
+}
+
 // A thread is a ticker once tickerStreak waits in a row have timed out, none longer than tickerPeriod. The JVM ticks
 // every 50 ms and uvicorn every 100. undici measures its timeouts by counting ticks of 499 ms, which must stay exact.
 const (

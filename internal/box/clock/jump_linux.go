@@ -6,50 +6,75 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-const (
-	// settlePatience is how long Settle waits, after a jump, for the threads that it woke. Most take 0.1 ms.
-	settlePatience = time.Millisecond
-	// unsurePatience outlasts a lookup through the system's resolver, which is a connection to a stranger too.
-	unsurePatience = 2 * time.Second
-)
+// unsurePatience outlasts a lookup through the system's resolver, which is a connection to a stranger too.
+const unsurePatience = 2 * time.Second
 
-// Settle reports whether the program is at rest: every thread sleeps, and nothing that it sent is still on its way.
-// An error says why the clock can never jump again.
-func (t *Tracer) Settle(n Neighbours) (bool, error) {
-	if !t.justJumped {
-		return t.look(n)
+// Settle looks whether the program is at rest.
+func (t *Tracer) Settle(n Neighbours) Outcome {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.look(n, slices.Collect(maps.Values(t.threads)))
+	return t.outcome()
+}
+
+// Jump moves the clock to the next deadline, or as far as the step allows, and then looks again. It refuses unless the
+// program has been at rest ever since the last look.
+func (t *Tracer) Jump(n Neighbours, step Step) Outcome {
+	t.mu.Lock()
+	by, woken, jumped := t.jump(step)
+	t.mu.Unlock()
+	if !jumped {
+		return t.Settle(n)
 	}
-	t.justJumped = false
-	patience := time.NewTimer(settlePatience)
-	defer patience.Stop()
-	for {
-		select {
-		case <-t.stirred:
-			if settled, err := t.look(n); settled || err != nil {
-				return settled, err
-			}
-		case <-patience.C:
-			return t.look(n)
+	// A thread that only ticks is asleep again within 0.2 ms. The others were asleep a moment ago, and the next jump
+	// finds out whether they have stayed so.
+	for pause := 60 * time.Microsecond; ; pause *= 2 {
+		if len(woken) > 0 {
+			length := unix.NsecToTimespec(int64(pause))
+			_ = unix.Nanosleep(&length, nil) // the runtime's timers are no finer than 1 ms
+		}
+		t.mu.Lock()
+		t.look(n, woken)
+		outcome := t.outcome()
+		t.mu.Unlock()
+		if outcome.Settled || len(woken) == 0 || pause > time.Millisecond/2 {
+			outcome.Jumped, outcome.By = true, by
+			return outcome
 		}
 	}
 }
 
-func (t *Tracer) look(n Neighbours) (bool, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (t *Tracer) outcome() Outcome {
+	if t.obstacle != nil {
+		return Outcome{Obstacle: t.obstacle.Error()}
+	}
+	return Outcome{Settled: t.settled}
+}
+
+// look takes the first look at some threads, and then at the sockets.
+func (t *Tracer) look(n Neighbours, threads []*thread) {
 	t.settled = false
 	if t.obstacle != nil || t.threads[t.root] == nil {
-		return false, t.obstacle
+		return
 	}
-	sockets, asleep, doubt := t.beginRest()
+	asleep, doubt := t.beginRest(threads)
 	if !asleep && doubt == nil {
-		return false, nil
+		return
+	}
+	var sockets []socket
+	for p, th := range t.onePerProcess() {
+		if p == nil {
+			return
+		}
+		own, err := p.sockets(th.tid, t.socketsMade)
+		sockets, doubt = append(sockets, own...), cmp.Or(doubt, err)
 	}
 	switch doubt = cmp.Or(doubt, t.stranger(sockets, n)); {
 	case doubt == nil:
@@ -60,31 +85,27 @@ func (t *Tracer) look(n Neighbours) (bool, error) {
 	case time.Since(t.unsureSince) > unsurePatience:
 		t.obstacle = doubt
 	}
-	return t.settled, t.obstacle
 }
 
-// beginRest takes the first look at every thread, and then lists the sockets.
-func (t *Tracer) beginRest() (sockets []socket, asleep bool, err error) {
-	if th := t.threads[t.lastAwake]; th != nil && th.stat != 0 && !th.beginsRest() {
-		return nil, false, nil
+func (t *Tracer) beginRest(threads []*thread) (asleep bool, err error) {
+	if i := slices.Index(threads, t.lastAwake); i > 0 {
+		threads[0], threads[i] = threads[i], threads[0]
 	}
-	for tid, th := range t.threads {
-		if err := th.open(); errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
-			t.forget(tid) // it had ended before the event of its parent came
-			return nil, false, nil
-		} else if err != nil || !th.beginsRest() {
-			t.lastAwake = tid
-			return nil, false, err
+	for _, th := range threads {
+		if t.threads[th.tid] != th {
+			return false, nil
+		}
+		err := th.open()
+		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
+			t.forget(th.tid) // it had ended before the event of its parent came
+			return false, nil
+		}
+		if err != nil || !th.beginsRest() {
+			t.lastAwake = th
+			return false, err
 		}
 	}
-	for _, th := range t.onePerProcess() {
-		own, err := socketsOf(th)
-		if err != nil {
-			return nil, false, err
-		}
-		sockets = append(sockets, own...)
-	}
-	return sockets, true, nil
+	return true, nil
 }
 
 func (t *Tracer) onePerProcess() map[*process]*thread {
@@ -97,19 +118,15 @@ func (t *Tracer) onePerProcess() map[*process]*thread {
 	return one
 }
 
-// Jump moves the clock to the next deadline, or as far as the step allows, and returns by how much.
-// It refuses unless the program has been at rest ever since the last [Tracer.Settle].
-func (t *Tracer) Jump(step Step) (by time.Duration, jumped bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
+func (t *Tracer) jump(step Step) (by time.Duration, woken []*thread, jumped bool) {
 	if !t.settled || t.obstacle != nil || t.threads[t.root] == nil {
-		return 0, false
+		return 0, nil, false
 	}
 	t.settled = false
 	by, now := step.Limit, t.now()
 	for _, th := range t.threads {
 		if !th.stillRests() {
-			return 0, false
+			return 0, nil, false
 		}
 		if th.call.isWait() {
 			by = min(by, step.reach(th.call.deadline-now, th.streak >= tickerStreak))
@@ -119,16 +136,18 @@ func (t *Tracer) Jump(step Step) (by time.Duration, jumped bool) {
 	if err := t.publish(t.offset + by); err != nil {
 		t.obstacle = fmt.Errorf("its clock cannot be written: %w", err)
 		_ = t.publish(t.offset) // for the processes that did take the new one
-		return 0, false
+		return 0, nil, false
 	}
 	t.offset += by
 	for _, th := range t.threads {
 		if th.call.isWait() {
 			t.arm(th)
-			t.justJumped = t.justJumped || th.woken
+		}
+		if th.woken {
+			woken = append(woken, th)
 		}
 	}
-	return by, true
+	return by, woken, true
 }
 
 func (t *Tracer) publish(offset time.Duration) (failure error) {

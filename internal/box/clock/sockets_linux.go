@@ -3,7 +3,7 @@
 package clock
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -71,15 +71,26 @@ func socketNumbers(tid int) (numbers []int, err error) {
 	}
 }
 
-// socketsOf lists the connected sockets of a thread's process.
-func socketsOf(th *thread) (sockets []socket, err error) {
-	numbers, listErr := socketNumbers(th.tid)
-	err = withDescriptors(th.process.pid, numbers, func(copied int) {
+// sockets lists the connected sockets of a process through one of its threads. Listing all descriptors takes a third of
+// a step, so it is done again only if a socket was made or closed since.
+func (p *process) sockets(tid, made int) (sockets []socket, err error) {
+	current := p.listedAt == made
+	if !current {
+		if p.socketNumbers, err = socketNumbers(tid); err != nil {
+			return nil, err
+		}
+		p.listedAt = made
+	}
+	err = withDescriptors(p.pid, p.socketNumbers, func(copied int) {
 		if s, connected := describe(copied); connected {
 			sockets = append(sockets, s)
 		}
 	})
-	return sockets, cmp.Or(listErr, err)
+	if current && errors.Is(err, unix.EBADF) {
+		p.listedAt = 0
+		return p.sockets(tid, made)
+	}
+	return sockets, err
 }
 
 func describe(file int) (s socket, connected bool) {

@@ -18,10 +18,6 @@ import (
 // Tracer follows a process and its descendants, and keeps their clock.
 type Tracer struct {
 	root int
-	// stirred gets a value when a thread begins a wait, after which the program may be at rest.
-	stirred chan struct{}
-	// justJumped says that the last jump woke a thread. Only the caller's goroutine uses it.
-	justJumped bool
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -31,7 +27,9 @@ type Tracer struct {
 	// settled says that the last look found the program at rest.
 	settled bool
 	// lastAwake is the thread that was last found at work, and is asked first.
-	lastAwake int
+	lastAwake *thread
+	// socketsMade counts, from 1, the calls that may have given a process a socket.
+	socketsMade int
 	// unsureSince is when a look first met a connection that it could not vouch for, or zero.
 	unsureSince time.Time
 }
@@ -40,6 +38,9 @@ type Tracer struct {
 type process struct {
 	pid           int
 	offsetAddress uint64
+	// socketNumbers are its descriptors of sockets, as they were when the tracer's count was listedAt.
+	socketNumbers []int
+	listedAt      int
 }
 
 type thread struct {
@@ -64,7 +65,9 @@ func Start(start Starter, exited func(pid int, how syscall.WaitStatus), allGone 
 	if err != nil {
 		return nil, 0, err
 	}
-	t := &Tracer{root: pid, stirred: make(chan struct{}, 1), threads: map[int]*thread{}}
+	// With one P, each stop of a thread would wake the runtime's monitor to hand that P over.
+	runtime.GOMAXPROCS(max(3, runtime.GOMAXPROCS(0)))
+	t := &Tracer{root: pid, socketsMade: 1, threads: map[int]*thread{}}
 	attached := make(chan error)
 	go func() {
 		runtime.LockOSThread() // ptrace takes requests only from the thread that attached

@@ -5,7 +5,6 @@ package clock
 import (
 	"errors"
 	"syscall"
-	"time"
 )
 
 var errUnsupported = errors.New("it needs Linux on amd64 or arm64")
@@ -18,8 +17,8 @@ func Start(Starter, func(int, syscall.WaitStatus), func()) (*Tracer, int, error)
 	return nil, 0, errUnsupported
 }
 
-// Settle fails on this system.
-func (*Tracer) Settle(Neighbours) (bool, error) { return false, errUnsupported }
+// Settle is never reached on this system.
+func (*Tracer) Settle(Neighbours) Outcome { return Outcome{} }
 
-// Jump never moves the clock on this system.
-func (*Tracer) Jump(Step) (time.Duration, bool) { return 0, false }
+// Jump is never reached on this system.
+func (*Tracer) Jump(Neighbours, Step) Outcome { return Outcome{} }

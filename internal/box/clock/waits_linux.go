@@ -102,10 +102,6 @@ func (t *Tracer) beginWait(th *thread, v *visit) {
 	if absolute && t.offset > 0 {
 		t.arm(th) // the kernel would end it late, by the offset
 	}
-	select {
-	case t.stirred <- struct{}{}:
-	default:
-	}
 }
 
 // arm interrupts a thread's wait at its deadline. SIGSTOP does that whatever the thread's mask, and is never delivered.
@@ -138,6 +134,8 @@ func (t *Tracer) returned(th *thread) {
 	case v == nil || err != nil:
 	case v.kind == waits:
 		t.endWait(th, v, result)
+	case v.kind == makesSocket:
+		t.socketsMade++
 	case result < 0:
 	case v.kind == readsTimespec && isMoved(int32(v.arguments[0])):
 		m.writeTime(v.arguments[1], t.read(int32(v.arguments[0])), time.Nanosecond)
