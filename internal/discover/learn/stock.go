@@ -32,12 +32,12 @@ type stockGuess struct {
 	perError bool
 }
 
-// stockGuesses are ordered by how many tools of published servers each has helped. The first two come first because
-// they change all routes at once.
+// stockGuesses are ordered by how many tools of published servers each has helped. The tool's own word comes first,
+// and then the two that change all routes at once.
 var stockGuesses = []stockGuess{
+	{name: "output schema", make: (*search).asOutput},
 	{name: "approving", make: (*search).approving},
 	{name: "envelope", make: (*search).enveloped},
-	{name: "output schema", make: (*search).asOutput},
 	{name: "wrapped", make: (*search).allWrapped, anyRoute: true},
 	{name: "list", make: (*search).asList, anyRoute: true},
 	{name: "HTTP status", make: (*search).otherStatuses, hint: blamesHTTPStatus},
