@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/classify"
+	"github.com/mcpconform/conform/internal/discover/learn"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 )
@@ -71,6 +72,8 @@ func (e *exploration) obstacle() (reason string, remedy config.Remedy) {
 		}
 	case e.Tool.Succeeded:
 		return "", remedy
+	case learn.Unsupported(h) != "":
+		return learn.Unsupported(h), remedy
 	case h.Exit != "":
 		return fmt.Sprintf("The server ended during the healthy call (%s): %s", h.Exit, lastLine(h.Stderr)), remedy
 	case len(h.Refusals) > 0:

@@ -35,6 +35,9 @@ type Discoverer struct {
 	MeasureBackoff bool
 	// Known returns what an earlier run found for a tool, or nil. It may be nil itself.
 	Known func(client.Tool) *learn.Known
+
+	// operationOf is the name to call, while an operation is explored.
+	operationOf string
 }
 
 // MaxRoutes is how many routes of one tool get trials. The trials of a tool cost the square of its routes.
@@ -75,14 +78,14 @@ func (e *exploration) keep(h *history.History) {
 // Explore finds the healthy run of a tool, and its routes. With mustReach it makes no further call after one that
 // did not reach the mock, and returns ErrEscaped along with what it saw.
 func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach bool) (*Found, error) {
-	declared := d.Target.Config.Tools[listed.Name]
+	declared := d.Target.Config.Tool(listed.Name)
 	found := &Found{
 		Tool: history.Tool{
 			Name: d.Target.Secrets.Mask(listed.Name), Kind: listed.Kind, Called: true, Fallback: declared.Fallback, CacheTTL: declared.CacheTTL,
 			PerUser: declared.PerUser, ReadOnly: listed.ReadOnly(), Idempotent: listed.Annotations.Idempotent,
 		},
 	}
-	found.Recipe = rig.Recipe{Tool: &found.Tool, Name: listed.Name}
+	found.Recipe = rig.Recipe{Tool: &found.Tool, Name: cmp.Or(d.operationOf, listed.Name)}
 	if declared.Key != "" {
 		found.Recipe.KeyNames = []string{declared.Key}
 	}

@@ -94,7 +94,7 @@ func (f *File) DropSecrets(secrets *secret.Set) {
 func outlineOf(tool history.Tool) history.Tool {
 	outline := history.Tool{
 		Name: tool.Name, Kind: tool.Kind, Called: true, Reached: tool.Reached, Succeeded: tool.Succeeded, Cached: tool.Cached,
-		Job: tool.Job, SignedURL: tool.SignedURL, Routes: slices.Clone(tool.Routes),
+		Job: tool.Job, SignedURL: tool.SignedURL, Routes: slices.Clone(tool.Routes), Operations: tool.Operations,
 		Healthy: &history.History{EndedBy: tool.Healthy.EndedBy, Exit: tool.Healthy.Exit},
 	}
 	for i := range outline.Routes {

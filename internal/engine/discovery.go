@@ -27,6 +27,8 @@ type discovery struct {
 	all        []*discover.Found
 	// safe and risky index the tools to call. A call of a risky one could change something real.
 	safe, risky []int
+	// places has an entry for each of selected, once operations are among them.
+	places []place
 	// stopped says that the run must not go on, since a write may not have been captured.
 	stopped bool
 }
@@ -45,7 +47,7 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 		remembered, isRemembered := r.memory.outline(tool)
 		switch {
 		case reason != "":
-		case isRemembered && !r.inShard(i) && r.target.Capture.Isolated() && !r.calledByWritten(remembered.Name):
+		case isRemembered && len(remembered.Operations) == 0 && !r.inShard(i) && r.target.Capture.Isolated() && !r.calledByWritten(remembered.Name):
 			d.all[i] = &discover.Found{Tool: remembered}
 			continue
 		case r.isRisky(tool):
@@ -53,9 +55,7 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 		default:
 			d.safe, reason = append(d.safe, i), notYetCalled
 		}
-		mask := r.target.Secrets.Mask
-		d.all[i] = &discover.Found{Tool: history.Tool{Name: mask(tool.Name), Kind: tool.Kind, Reason: mask(reason), Remedy: mask(remedy)}}
-		d.all[i].Tool.Skipped = r.Config.Tools[tool.Name].Skip != ""
+		d.all[i] = r.uncalled(tool, reason, remedy)
 	}
 	d.discoverer = discover.Discoverer{
 		Target: r.target, Pool: r.pool, Listed: r.listed, Seed: r.Seed, Source: &learn.Source{Server: r.target.Config.Server},
@@ -64,19 +64,34 @@ func (r *runner) newDiscovery(ctx context.Context, measureBackoff bool) (*discov
 	return d, nil
 }
 
-func (d *discovery) exploreAll(ctx context.Context) error {
-	group, groupContext := errgroup.WithContext(ctx)
+func (r *runner) uncalled(tool client.Tool, reason, remedy string) *discover.Found {
+	mask := r.target.Secrets.Mask
+	return &discover.Found{Tool: history.Tool{
+		Name: mask(tool.Name), Kind: tool.Kind, Reason: mask(reason), Remedy: mask(remedy), Skipped: r.Config.Tool(tool.Name).Skip != "",
+	}}
+}
+
+func (d *discovery) exploreTogether(ctx context.Context, indexes []int) error {
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(d.Parallel)
-	d.meter.begin("discovering tools", len(d.safe)+len(d.risky))
-	for _, i := range d.safe {
-		group.Go(func() error { return d.explore(groupContext, i, false) })
+	for _, i := range indexes {
+		group.Go(func() error { return d.explore(ctx, i, false) })
 	}
-	if err := group.Wait(); err != nil {
+	return group.Wait()
+}
+
+func (d *discovery) exploreAll(ctx context.Context) error {
+	d.meter.begin("discovering tools", len(d.safe)+len(d.risky))
+	if err := d.exploreTogether(ctx, d.safe); err != nil {
 		return err
 	}
 	if err := d.exploreWrites(ctx, d.risky); err != nil || d.stopped {
 		return err
 	}
+	if err := d.exploreOperations(ctx); err != nil {
+		return err
+	}
+	d.checkNamedOperations()
 	return d.exploreWriters(ctx)
 }
 
@@ -155,6 +170,9 @@ func (d *discovery) explore(ctx context.Context, i int, mustReach bool) error {
 func (d *discovery) exploreOnce(ctx context.Context, i int, mustReach bool) (*discover.Found, error) {
 	discoverer := d.discoverer
 	discoverer.MeasureBackoff = discoverer.MeasureBackoff && d.inShard(i)
+	if operation := d.placeOf(i).operation; operation != nil {
+		return discoverer.ExploreOperation(ctx, *operation)
+	}
 	return discoverer.Explore(ctx, d.selected[i], mustReach)
 }
 
@@ -199,7 +217,10 @@ func (d *discovery) handOver() {
 	for i, tool := range d.related() {
 		if d.isStatic(d.selected[i], tool) {
 			d.leaveOut(tool.Name)
-		} else if d.found[tool.Name] = d.all[i]; d.inShard(i) {
+			continue
+		}
+		d.found[tool.Name] = d.all[i]
+		if d.inShard(i) && d.isSelected(d.selected[i].Name) {
 			d.run.Tools = append(d.run.Tools, tool)
 			if d.Discovered != nil {
 				d.Discovered(d.all[i])

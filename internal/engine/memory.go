@@ -72,7 +72,7 @@ func (d *discovery) remember() {
 	var reused, changed int
 	for i, found := range d.all {
 		tool := d.selected[i]
-		if found.Recipe.Tool == nil {
+		if found.Recipe.Tool == nil || d.placeOf(i).operation != nil {
 			continue
 		}
 		before, had := file.Tools[tool.Name]

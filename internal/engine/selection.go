@@ -54,16 +54,24 @@ func (r *runner) selectTools() ([]client.Tool, error) {
 	if i := slices.IndexFunc(r.AllowWrites, func(name string) bool { return strings.ContainsAny(name, "*?") }); i >= 0 {
 		return nil, fmt.Errorf("--allow-writes takes exact names, not the pattern %q", r.AllowWrites[i])
 	}
-	err := errors.Join(eachMatches("--tool", r.Filter.Tools, "tool", names), eachMatches("--allow-writes", r.AllowWrites, "tool", names))
+	var globs []string
+	for _, glob := range r.Filter.Tools {
+		globs = append(globs, history.ToolOf(glob))
+	}
+	err := errors.Join(eachMatches("--tool", globs, "tool", names), eachMatches("--allow-writes", r.AllowWrites, "tool", names))
 	// A server may list fewer tools under other settings, so this is no error.
 	for _, name := range slices.Sorted(maps.Keys(r.Config.Tools)) {
-		if unknown := eachMatches("The config's entry", []string{name}, "tool", names); unknown != nil {
+		if unknown := eachMatches("The config's entry", []string{history.ToolOf(name)}, "tool", names); unknown != nil {
 			r.note("%s.", unknown)
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(r.listed), func(tool client.Tool) bool {
-		return !r.Filter.Tool(tool.Name) && !r.calledByWritten(r.target.Secrets.Mask(tool.Name))
+		return !r.isSelected(tool.Name) && !r.namesOperationOf(tool.Name)
 	}), err
+}
+
+func (r *runner) isSelected(tool string) bool {
+	return r.Filter.Tool(tool) || r.calledByWritten(r.target.Secrets.Mask(tool))
 }
 
 // isRisky reports whether calling a tool could change something real.
@@ -117,7 +125,7 @@ func (r *runner) noteCoverage() {
 	var ports []int
 	for _, tool := range r.run.Tools {
 		untested := !tool.Called || !tool.Testable() || !tool.Reached && (!tool.Succeeded || needsUpstream && r.target.Capture != history.Uncaptured)
-		if untested && slices.Contains(r.Filter.Tools, tool.Name) {
+		if untested && len(tool.Operations) == 0 && slices.Contains(r.Filter.Tools, tool.Name) {
 			r.cannotTest("The tool %q, which --tool names, could not be tested: %s", tool.Name, cmp.Or(tool.Reason, "it calls no upstream"))
 		}
 		if tool.Healthy != nil {
@@ -128,6 +136,9 @@ func (r *runner) noteCoverage() {
 	}
 	if stubs := r.target.Startup.UnusedStubs(r.run.Tools); len(stubs) > 0 {
 		r.note("The stub %s matched no request in this run. `conform init` lists the routes that each tool calls.", strings.Join(stubs, ", the stub "))
+	}
+	if unused := r.target.Startup.UnusedEntries(); unused != "" {
+		r.note("%s", unused)
 	}
 	slices.Sort(ports)
 	for _, port := range slices.Compact(ports) {

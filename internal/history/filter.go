@@ -14,8 +14,10 @@ type Filter struct {
 	Skip      []string `json:"skip,omitempty"`
 }
 
-// Tool reports whether a tool is selected.
-func (f Filter) Tool(name string) bool { return len(f.Tools) == 0 || MatchAny(f.Tools, name) }
+// Tool reports whether a tool is selected. Selecting a tool selects its operations.
+func (f Filter) Tool(name string) bool {
+	return len(f.Tools) == 0 || MatchAny(f.Tools, name) || MatchAny(f.Tools, ToolOf(name))
+}
 
 // Scenario reports whether a scenario is selected.
 func (f Filter) Scenario(id string) bool { return len(f.Scenarios) == 0 || MatchAny(f.Scenarios, id) }

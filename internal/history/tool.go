@@ -18,6 +18,8 @@ type Tool struct {
 	// ReadOnly and Idempotent say that the tool is annotated so.
 	ReadOnly   bool `json:"readOnly,omitempty"`
 	Idempotent bool `json:"idempotent,omitempty"`
+	// Operations name the variants of its arguments that make other requests.
+	Operations []string `json:"operations,omitempty"`
 	// Called is false for a tool that was left alone, such as a write outside the sandbox.
 	Called bool `json:"called"`
 	// Skipped says that the config leaves it out.

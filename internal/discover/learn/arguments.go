@@ -19,8 +19,12 @@ type arguments struct {
 }
 
 func newArguments(in Input) *arguments {
+	var choices []sample.Choice
+	if in.Known != nil {
+		choices = in.Known.Choices
+	}
 	return &arguments{
-		schema: sample.Parse(in.Tool.InputSchema).Choosing(in.Choices), choices: in.Choices,
+		schema: sample.Parse(in.Tool.InputSchema).Choosing(choices), choices: choices,
 		given: decodeObject(in.Config.Arguments), path: in.Config.PathArgument,
 		options: sample.Options{Seed: in.Seed, Tool: in.Tool.Name + " " + in.Tool.Description},
 	}

@@ -20,7 +20,7 @@ const (
 
 // explain says why a step is not good enough, and what in conform.yaml would mend that.
 func (s *search) explain(at *step) (string, config.Remedy) {
-	remedy := config.Remedy{Tool: s.in.name()}
+	remedy := config.Remedy{Tool: s.in.Tool.Name}
 	hidden := s.hidesArguments(at)
 	if unsupported := Unsupported(at.history); unsupported != "" && !at.good {
 		return unsupported, config.Remedy{}

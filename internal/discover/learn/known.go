@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
@@ -14,6 +15,8 @@ import (
 type Known struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Replies   reply.Learned   `json:"replies"`
+	// Choices select an operation of the tool. A search keeps to them, even where it starts anew.
+	Choices []sample.Choice `json:"-"`
 	// Course is a digest of how the call with them went.
 	Course string `json:"course"`
 }

@@ -34,11 +34,8 @@ type Tool struct {
 type Input struct {
 	Tool Tool
 	// All are the server's tools, whose schemas tell its words for the states of a job.
-	All    []Tool
-	Config config.Tool
-	// Choices select an operation of the tool, and Label names it.
-	Label   string
-	Choices []sample.Choice
+	All     []Tool
+	Config  config.Tool
 	Replies *reply.Plan
 	Seed    uint64
 	// Source may be nil.
@@ -48,13 +45,6 @@ type Input struct {
 	Budget time.Duration
 	// Known is what an earlier search found, or nil.
 	Known *Known
-}
-
-func (in Input) name() string {
-	if in.Label == "" {
-		return in.Tool.Name
-	}
-	return history.OperationName(in.Tool.Name, in.Label)
 }
 
 // Outcome is the best that the search found.
@@ -87,7 +77,7 @@ type Outcome struct {
 func Call(ctx context.Context, in Input, attempt Attempt) (Outcome, error) {
 	s := newSearch(in, maxCalls, observer(ctx, in.Tool, attempt))
 	s.arguments = newArguments(in)
-	replies := in.Replies.ForTool(in.name()).Learn(func(l *reply.Learned) {
+	replies := in.Replies.ForTool(in.Tool.Name).Learn(func(l *reply.Learned) {
 		l.Seed, l.Words, l.Probe = in.Seed, reply.WordsFor(s.doneWords[0], s.enums), s.doneWords[:wordsPerCall]
 		l.Stateless = true // the search edits the replies that it sees, which must be the route's own
 	})

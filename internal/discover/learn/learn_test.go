@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -33,6 +34,9 @@ type call struct {
 
 // toolFunc returns the text of its error, or "" for success.
 type toolFunc func(*call) string
+
+// unflagged matches the results that lack isError.
+var unflagged = regexp.MustCompile(`^(Error|Fine):`)
 
 const neverEnds = "no result"
 
@@ -63,7 +67,7 @@ func (tool toolFunc) attempt(_ context.Context, arguments json.RawMessage, repli
 	c := &call{arguments: decodeObject(arguments), respond: replies.Responder(reply.Options{})}
 	subject := history.Call{Role: history.Subject, Arguments: arguments}
 	if text := tool(c); text != neverEnds {
-		subject.Result = &history.Result{IsError: text != "" && !blank(text) && !strings.HasPrefix(text, "Error:"), Text: text}
+		subject.Result = &history.Result{IsError: text != "" && !blank(text) && !unflagged.MatchString(text), Text: text}
 		subject.Result.At = time.Duration(len(c.history.Exchanges))
 	}
 	c.history.Calls = []history.Call{subject}

@@ -29,8 +29,7 @@ const (
 // Operation is a variant of a tool's arguments that makes requests of its own, or that could not be made to work.
 type Operation struct {
 	// Label names the arguments that select it, as in "action=create".
-	Label   string
-	Choices []sample.Choice
+	Label string
 	// Known is the call that was found for it.
 	Known *Known
 }
@@ -50,11 +49,11 @@ type variation struct {
 	in      Input
 	observe func(candidate) (*step, error)
 	found   []Operation
-	// requests holds the routes of each operation, and errors the signatures of the calls that did not work.
-	requests [][]string
-	errors   map[string]bool
-	tried    map[string]bool
-	began    time.Time
+	// calls holds the first call and that of each operation, and errors the signatures of those that did not work.
+	calls  []*step
+	errors map[string]bool
+	tried  map[string]bool
+	began  time.Time
 	// cut says that a variant was left untried.
 	cut bool
 }
@@ -66,7 +65,7 @@ func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (
 	v.began = time.Now()
 	replies := first.Replies.Learn(func(l *reply.Learned) { l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true })
 	start := variant{step: observeCall(in.Tool, candidate{arguments: first.Arguments, replies: replies}, first.Best)}
-	v.requests, v.errors[start.signature()] = [][]string{start.requested(nil)}, true
+	v.calls, v.errors[start.signature()] = []*step{start.step}, true
 	queue := []variant{start}
 	for i := 0; i < len(queue); i++ {
 		if err := v.answerLookupWithNothing(queue[i]); err != nil {
@@ -143,7 +142,7 @@ func (parent variant) choosing(all []sample.Selector, selector sample.Selector, 
 // try makes one call of a variant, and searches on only if that fails in a new way. The step is nil if it was not tried.
 func (v *variation) try(parent variant, selector sample.Selector, child variant) (variant, error) {
 	in := v.in
-	in.Choices = child.choices
+	in.Known = &Known{Choices: child.choices}
 	s := newSearch(in, maxCalls, v.observe)
 	s.arguments = newArguments(in)
 	kept := decodeObject(parent.arguments)
@@ -172,10 +171,12 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 		s.explore(at)
 	}
 	child.step = s.goFurther(s.best)
-	requested := child.requested(selector.Values)
-	child.flagsOnly = slices.Equal(requested, parent.requested(selector.Values))
+	if !at.good && len(child.routes()) < len(at.routes()) {
+		child.step = at // the search only found a way round its requests
+	}
+	child.flagsOnly = slices.Equal(child.requested(selector), parent.requested(selector))
 	unreached := !child.reached() && !child.good && (failsAnew || parent.good)
-	if unreached || !child.flagsOnly && v.isNew(child.requested(nil)) {
+	if unreached || child.reached() && v.isNew(child.step, selector) {
 		v.add(child)
 	}
 	if unreached {
@@ -185,14 +186,20 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 }
 
 func (v *variation) add(child variant) {
-	v.requests = append(v.requests, child.requested(nil))
-	v.found = append(v.found, Operation{Label: strings.Join(child.labels, ","), Choices: child.choices, Known: child.known()})
+	known := child.known()
+	known.Choices = child.choices
+	v.calls = append(v.calls, child.step)
+	v.found = append(v.found, Operation{Label: strings.Join(child.labels, ","), Known: known})
 }
 
-// isNew reports whether no one operation has all of these routes. A cache may make a call use fewer.
-func (v *variation) isNew(routes []string) bool {
-	return !slices.ContainsFunc(v.requests, func(known []string) bool {
-		return !slices.ContainsFunc(routes, func(route string) bool { return !slices.Contains(known, route) })
+// isNew reports whether a call makes other requests than those known. With an optional argument, which often only turns
+// a step off, it must make one more.
+func (v *variation) isNew(at *step, selector sample.Selector) bool {
+	own := at.requested(selector)
+	return !slices.ContainsFunc(v.calls, func(earlier *step) bool {
+		known := earlier.requested(selector)
+		isMore := slices.ContainsFunc(own, func(request string) bool { return !slices.Contains(known, request) })
+		return !isMore && (!selector.Required || len(own) == len(known))
 	})
 }
 
@@ -218,25 +225,38 @@ func (v *variation) answerLookupWithNothing(parent variant) error {
 	writes := slices.ContainsFunc(at.awaited(), func(e history.Exchange) bool {
 		return !e.Reads() && len(parent.history.On(e.Route)) == 0
 	})
-	if at.good && writes && v.isNew(at.requested(nil)) {
+	if at.good && writes && v.isNew(at, sample.Selector{}) {
 		v.add(variant{step: at, choices: parent.choices, labels: append(slices.Clone(parent.labels), "lookup=404")})
 	}
 	return nil
 }
 
-// requested returns the routes that a call waited for, sorted. In the path of a read it masks the values, since one
-// piece of code reads /news/daily and /news/weekly.
-func (at *step) requested(values []any) []string {
-	routes := map[string]bool{}
-	for _, e := range at.awaited() {
+// requested names the requests that a call waited for, without the traces that any value of a selector leaves: one
+// piece of code reads /news/daily and /news/weekly, and an optional argument only adds its field to a body.
+func (at *step) requested(selector sample.Selector) []string {
+	awaited := at.awaited()
+	for i, e := range awaited {
 		segments := strings.Split(e.Route.Path, "/")
-		for i, segment := range segments {
-			if e.Reads() && slices.Contains(textsAmong(values), segment) {
-				segments[i] = "*"
+		for j, segment := range segments {
+			if e.Reads() && slices.Contains(textsAmong(selector.Values), segment) {
+				segments[j] = "*"
 			}
 		}
-		e.Route.Path = strings.Join(segments, "/")
-		routes[e.Route.String()] = true
+		awaited[i].Route.Path = strings.Join(segments, "/")
+		if !selector.Required {
+			awaited[i].Body = ""
+		}
 	}
-	return slices.Sorted(maps.Keys(routes))
+	return Requests(awaited)
+}
+
+// Requests names each kind of request by its route and the top-level fields of its body, in sorted order.
+func Requests(exchanges []history.Exchange) []string {
+	kinds := map[string]bool{}
+	for _, e := range exchanges {
+		if !e.TokenRequest {
+			kinds[fmt.Sprint(e.Route, slices.Sorted(maps.Keys(decodeObject([]byte(e.Body)))))] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(kinds))
 }

@@ -27,7 +27,7 @@ func operationsOf(t *testing.T, in Input, tool toolFunc) (routes map[string]stri
 	assert.True(t, whole)
 	routes = map[string]string{}
 	for _, operation := range found {
-		in.Choices, in.Known = operation.Choices, operation.Known
+		in.Known = operation.Known
 		routes[operation.Label] = "not reached"
 		for _, e := range learned(t, in, tool).Best.Exchanges {
 			routes[operation.Label] = e.Route.String()
@@ -102,7 +102,10 @@ func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
 			c.fetch("GET x.test/sites")
 			return ""
 		}
-		c.fetch("GET x.test/sites/" + printed(valueAt(c.arguments, "do.params.site")))
+		site := c.fetch("GET x.test/sites/" + printed(valueAt(c.arguments, "do.params.site")))
+		if valueAt(site, "ok") != true {
+			return "Fine: the site does not exist."
+		}
 		if valueAt(c.arguments, "do.params.upsert") != true {
 			return ""
 		}
@@ -118,4 +121,22 @@ func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
 		"op=env": "GET x.test/sites/{id}", "op=env,upsert=true": "PATCH x.test/env/{id}",
 		"op=env,upsert=true,lookup=404": "POST x.test/env",
 	}, routes)
+}
+
+func TestAnotherBodyOrFewerRequestsMakeAnOperation(t *testing.T) {
+	in := taking(`{"required":["do"],"properties":{"do":{"enum":["rename","close","shut","get"]},"draft":{"type":"boolean"}}}`)
+	routes, _ := operationsOf(t, in, func(c *call) string {
+		c.fetch("GET x.test/notes/1")
+		switch {
+		case c.arguments["do"] == "get":
+		case c.arguments["do"] != "rename":
+			c.fetch(`PUT x.test/notes/1 {"state":"closed"}`)
+		case c.arguments["draft"] == true:
+			c.fetch(`PUT x.test/notes/1 {"name":"a","draft":true}`)
+		default:
+			c.fetch(`PUT x.test/notes/1 {"name":"a"}`)
+		}
+		return ""
+	})
+	assert.Equal(t, map[string]string{"do=close": "PUT x.test/notes/{id}", "do=get": "GET x.test/notes/{id}"}, routes)
 }

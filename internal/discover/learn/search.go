@@ -144,6 +144,10 @@ func (s *search) explore(at *step) bool {
 		if at.blank && next.good && next.saysNothing() {
 			continue
 		}
+		// So does a success that only ends before the request which went wrong.
+		if next.good && len(next.routes()) < len(at.routes()) && (at.unset != nil || saysMissing.MatchString(next.text)) {
+			continue
+		}
 		next = s.narrow(next)
 		// Of equal steps, the one whose earlier errors are mended gives the more useful reason.
 		if c.asked && s.best == at && rank(next) == rank(at) {
@@ -159,7 +163,7 @@ func (s *search) explore(at *step) bool {
 func (s *search) changes(at *step) iter.Seq[candidate] {
 	return func(yield func(candidate) bool) {
 		var sources []iter.Seq[candidate]
-		if s.arguments != nil && !at.endless && s.arguments.isQuotedButUnsent(at) {
+		if s.arguments != nil && !at.endless && (at.unset != nil || s.arguments.isQuotedButUnsent(at)) {
 			sources = append(sources, s.otherArguments(at))
 		}
 		switch {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 )
 
 // This file gives a reply the shape in which the server's code reads it.
@@ -29,14 +30,14 @@ func (s *search) testedReplies(at *step) iter.Seq[candidate] {
 		case len(all) > 0 && all[0].place == exact:
 			return nil // a validator says more than the code does
 		case len(all) > 0 && all[0].read != "":
-			return slices.DeleteFunc(s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path), func(o *origin) bool { return !o.has(all[0].read, 0) })
+			return slices.DeleteFunc(s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path), func(o *origin) bool { return !o.has(all[0].read, 0) })
 		}
 		tested := s.in.Source.testedBefore(r.route.Host, at.text)
 		if len(tested) == 0 {
 			return nil
 		}
 		// What the tool reads next is added now, which saves the guesses for its next errors.
-		return append(tested, s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path)...)
+		return append(tested, s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path)...)
 	})
 }
 
@@ -46,7 +47,7 @@ func (s *search) awaitedReplies(at *step) iter.Seq[candidate] {
 		if !s.once(r.route.String() + "\nawaited") {
 			return nil
 		}
-		return s.in.Source.awaitedBy(s.in.Tool.Name, r.route.Path)
+		return s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path)
 	})
 }
 

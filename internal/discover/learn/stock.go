@@ -39,16 +39,17 @@ var stockGuesses = []stockGuess{
 	{name: "approving", make: (*search).approving},
 	{name: "envelope", make: (*search).enveloped},
 	{name: "wrapped", make: (*search).allWrapped, anyRoute: true},
-	{name: "list", make: (*search).asList, anyRoute: true},
-	{name: "HTTP status", make: (*search).otherStatuses, hint: blamesHTTPStatus},
 	{name: "zod schema", make: (*search).asZodSchemas},
+	{name: "list", make: (*search).asList, anyRoute: true},
+	{name: "records in data", make: (*search).asRecords},
 	{name: "codes", make: (*search).withCodes},
 	{name: "empty page", make: (*search).emptyPage},
 	{name: "zod fields", make: (*search).withValidFields},
 	{name: "related fields", make: (*search).withRelatedFields, hint: findsNothing, perError: true},
 	{name: "words of the error", make: (*search).withSaidFields, perError: true},
-	{name: "records in data", make: (*search).asRecords},
 	{name: "elements", make: (*search).withItemsInLists, hint: findsNothing, perError: true},
+	// A wrong status only causes a new error, which looks like progress. So without its hint this comes late.
+	{name: "HTTP status", make: (*search).otherStatuses, hint: blamesHTTPStatus},
 	{name: "status word", make: (*search).withStatusWords, hint: blamesStatus},
 }
 
@@ -62,10 +63,11 @@ func (s *search) stockReplies(at *step) iter.Seq[candidate] {
 						key += at.signature()
 					}
 					isHinted := guess.hint != nil && guess.hint.MatchString(at.text)
-					if isHinted != hinted || i > 0 && !guess.anyRoute && !hinted || !s.once(key) {
+					if isHinted != hinted || i > 0 && !guess.anyRoute && !hinted || s.spent[key] {
 						continue
 					}
 					for _, c := range guess.make(s, at, r) {
+						s.spent[key] = true
 						if !yield(c) {
 							return
 						}
@@ -227,7 +229,9 @@ func (s *search) asRecords(at *step, r suspect) (all []candidate) {
 		return nil // these replace the whole body, which would lose the fields learned so far
 	}
 	own, wide := s.fullRecord(at, r, false), s.fullRecord(at, r, true)
-	for _, body := range []any{inData([]any{at.replies.Generic()}), overlay(inData(own), own), overlay(inData(wide), wide)} {
+	for _, body := range []any{
+		inData([]any{at.replies.Generic()}), overlay(inData(own), own), inData([]any{own}), overlay(inData(wide), wide),
+	} {
 		all = append(all, at.answering(r, body))
 	}
 	return all
