@@ -66,8 +66,9 @@ type search struct {
 	// fresh has the next call made on a fresh instance.
 	fresh bool
 	// sent holds the routes that the search has seen, and last and previous its latest calls.
-	sent           map[history.Route]bool
-	last, previous *history.History
+	sent            map[history.Route]bool
+	last, previous  *history.History
+	previousReplies *reply.Plan
 }
 
 // find leaves the healthy run in last. The search takes any instance, since a start costs as much as dozens of calls.
@@ -116,7 +117,7 @@ func (s *search) try(ctx context.Context, arguments json.RawMessage, replies *re
 	recipe.Arguments, recipe.Replies = arguments, replies
 	err := s.call(ctx, recipe)
 	// The server may have cached a reply from an earlier guess, and so not see the better one.
-	if err == nil && !s.mustReach && s.Target.Launch != nil && leftOut(s.previous, s.last) {
+	if err == nil && !s.mustReach && s.Target.Launch != nil && s.missedChange(replies) {
 		s.fresh = true
 		err = s.call(ctx, recipe)
 	}
@@ -126,20 +127,24 @@ func (s *search) try(ctx context.Context, arguments json.RawMessage, replies *re
 	if s.mustReach && !classify.ShowsCapture(s.input(), s.last) {
 		return nil, ErrEscaped
 	}
-	s.previous = untilResult(s.last)
+	s.previous, s.previousReplies = untilResult(s.last), replies
 	for _, x := range s.previous.Exchanges {
 		s.sent[x.Route] = true
 	}
 	return s.previous, nil
 }
 
-// leftOut reports whether a call on a used instance left out the first request of an earlier one with its arguments.
-func leftOut(earlier, h *history.History) bool {
+// missedChange reports whether the last call, on a used instance, left out the first request whose reply has changed
+// since the previous call with its arguments.
+func (s *search) missedChange(replies *reply.Plan) bool {
+	earlier, h := s.previous, s.last
 	if earlier == nil || h.Fresh || string(earlier.Subject().Arguments) != string(h.Subject().Arguments) {
 		return false
 	}
-	own := earlier.Where(func(x history.Exchange) bool { return !x.TokenRequest }) // a sound server keeps a token
-	return len(own) > 0 && len(h.On(own[0].Route)) == 0
+	changed := earlier.Where(func(x history.Exchange) bool {
+		return !x.TokenRequest && replies.DiffersOn(s.previousReplies, x.Route) // a sound server keeps a token
+	})
+	return len(changed) > 0 && len(h.On(changed[0].Route)) == 0
 }
 
 // untilResult returns a copy without the requests of the aftermath, whose replies cannot change the result.
