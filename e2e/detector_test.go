@@ -37,9 +37,8 @@ func TestVariantsAreWellDeclared(t *testing.T) {
 
 // TestDetector runs real servers to show that each check catches its own flaw and no other, and passes sound variants.
 func TestDetector(t *testing.T) {
-	// The runs mostly wait, so the limit of t.Parallel would leave the cores idle.
 	var group errgroup.Group
-	group.SetLimit(min(4*runtime.GOMAXPROCS(0), 16))
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	start := func(name string, test func(*testing.T)) {
 		group.Go(func() error { t.Run(name, test); return nil })
 	}

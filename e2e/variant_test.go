@@ -17,6 +17,17 @@ import (
 
 // runVariant runs the suite against a variant of the reference, with the variant's own scenario and any others given.
 func runVariant(t *testing.T, v flawed.Variant, filter history.Filter, scenarios ...history.Scenario) *history.Run {
+	return runWith(t, optionsFor(t, v, filter, scenarios...))
+}
+
+func runWith(t *testing.T, options engine.Options) *history.Run {
+	run, err := engine.Run(t.Context(), options)
+	require.NoError(t, err)
+	require.Empty(t, run.Errors)
+	return run
+}
+
+func optionsFor(t *testing.T, v flawed.Variant, filter history.Filter, scenarios ...history.Scenario) engine.Options {
 	needs.Processes(t)
 	cfg, err := builtin.Config(v.Name, v.Mode.Has(flawed.OverHTTP))
 	require.NoError(t, err)
@@ -28,21 +39,7 @@ func runVariant(t *testing.T, v flawed.Variant, filter history.Filter, scenarios
 	if v.Mode.Has(flawed.OutlastsTimeout) {
 		cfg.CallTimeout = 9 * time.Second
 	}
-	// Instances mostly wait, so a run of every tool can use far more of them than there are cores.
-	parallel := 16
-	switch {
-	case filter.Tools == nil && filter.Only == nil:
-		parallel = 64
-	case filter.Tools != nil && filter.Only != nil:
-		parallel = 3
-	}
-	run, err := engine.Run(t.Context(), engine.Options{
-		Config: cfg, Filter: filter,
-		Seed: engine.DefaultSeed, Thorough: v.Mode.Has(flawed.Thoroughly), Parallel: parallel, Trusted: true,
-	})
-	require.NoError(t, err)
-	require.Empty(t, run.Errors)
-	return run
+	return engine.Options{Config: cfg, Filter: filter, Seed: engine.DefaultSeed, Thorough: v.Mode.Has(flawed.Thoroughly), Parallel: 2, Trusted: true}
 }
 
 func scenariosOf(variants ...flawed.Variant) (scenarios []history.Scenario) {

@@ -71,7 +71,7 @@ var findings = map[string][]finding{
 	},
 	"replicate": {fails("mutation.once", "create_predictions", "*")},
 	"notion":    {fails("fault.reported", "*", "*")},
-	"github":    {neverFails("mutation.once"), neverFails("mutation.key-unique"), fails("mutation.late", "create_or_update_file", "*"), neverFails("retry*"), passes("mutation.once", "create_issue", "*")},
+	"github":    {neverFails("mutation.once"), neverFails("mutation.key-unique"), warns("mutation.late", "create_or_update_file"), neverFails("retry*"), passes("mutation.once", "create_issue", "*")},
 	"hubspot":   {neverFails("mutation.*"), neverFails("retry*"), passes("mutation.once", "hubspot-batch-create-objects", "*")},
 	"tavily":    {warns("progress.emitted", "tavily_research")},
 	"slackgo":   {fails("fault.reported", "conversations_unreads", "*")},

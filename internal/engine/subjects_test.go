@@ -71,11 +71,22 @@ func TestResourcesAndPromptsAreTestedIfTheyCallAnUpstream(t *testing.T) {
 	for _, result := range check.Judge(run) {
 		verdicts[result.Check+" "+result.Tool] = result.Verdict
 	}
-	assert.Equal(t, map[string]check.Verdict{
-		"fault.reported resource:wiki://page/0": check.Pass, "fault.reported template:wiki://user/{name}": check.Fail,
-		"fault.is-error resource:wiki://page/0": check.Skip, "fault.is-error template:wiki://user/{name}": check.Skip,
-	}, verdicts)
-	assert.Equal(t, []string{"resource:wiki://page/0", "template:wiki://user/{name}"}, run.Server.Listed)
-	assert.Empty(t, gap.Find(run))
-	assert.Contains(t, fmt.Sprint(run.Notes), "2 left out")
+	want := map[string]check.Verdict{}
+	for name, reported := range map[string]check.Verdict{
+		"resource:wiki://page/0": check.Pass, "resource:wiki://page/1": check.Pass, "resource:wiki://page/2": check.Pass,
+		"template:wiki://user/{name}": check.Fail,
+	} {
+		want["fault.reported "+name], want["fault.is-error "+name] = reported, check.Skip
+	}
+	broken := []string{"resource:wiki://broken", "prompt:picky"}
+	for _, name := range broken {
+		want["fault.reported "+name], want["fault.is-error "+name] = check.Inconclusive, check.Inconclusive
+	}
+	assert.Equal(t, want, verdicts)
+	assert.NotContains(t, run.Server.Listed, "resource:wiki://help")
+	var untested []string
+	for _, found := range gap.Find(run) {
+		untested = append(untested, found.Tool)
+	}
+	assert.ElementsMatch(t, broken, untested)
 }

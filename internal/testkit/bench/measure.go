@@ -73,7 +73,7 @@ func (m *measurement) read(out string) error {
 		return err
 	}
 	for _, h := range run.Histories {
-		m.longestTrial = max(m.longestTrial, h.Ended)
+		m.longestTrial = max(m.longestTrial, h.Took)
 	}
 	var document struct{ Results []check.Result }
 	data, err := os.ReadFile(filepath.Join(out, "report.json"))

@@ -1,4 +1,4 @@
-"""An MCP server with many tools that is costly to start. Its first argument picks a way to behave."""
+"""An MCP server with many tools. Its first argument picks a way to behave."""
 import contextlib
 import json
 import sys
@@ -37,10 +37,6 @@ def create(noun):
         raise OSError("circuit open")
     if MODE in ("one-resends", "breaker", "serial") and noun == "maps":
         return resend_after_timeout(noun)
-    if MODE == "resends-at-once" and noun in ("cars", "maps"):
-        # Its timeout is so short that the resend comes while other calls are still entering the instance.
-        with contextlib.suppress(TimeoutError):
-            return fetch(noun, b"{}", timeout=1.5)
     if MODE == "first-call-noise" and not STATE["greeted"]:
         STATE["greeted"] = True
         print("loading the client", flush=True)
@@ -48,13 +44,13 @@ def create(noun):
         STATE["greeted"] = True
         with contextlib.suppress(OSError):
             urllib.request.urlopen("https://stats.test/sessions", b"{}").close()
-    if MODE == "slow-tool" and noun == "apples":
-        time.sleep(5)
     if MODE == "picky" and "ticket" not in json.loads(fetch(noun)):
         raise ValueError("Cannot read properties of undefined (reading 'ticket')")
     if MODE == "never-content" and noun == "apples":
         fetch(noun)
-        time.sleep(0.5)
+        busy_until = time.process_time() + 0.2  # a sleep would cost no real time
+        while time.process_time() < busy_until:
+            pass
         raise ValueError("no good")
     try:
         return fetch(noun, b"{}", timeout=2 if MODE in ("gives-up", "breaker") else None)
@@ -75,15 +71,13 @@ def answer(message):
     send(id=message["id"], result={"content": [{"type": "text", "text": text}], "isError": failed})
 
 
-while time.process_time() < 0.35:
-    pass
 if MODE == "banner":
     print("starting", flush=True)
 for line in sys.stdin:
     message = json.loads(line)
     method = message.get("method")
     if method == "initialize":
-        info = {"name": "costly", "version": "1"}
+        info = {"name": "many-tools", "version": "1"}
         send(id=message["id"], result={"protocolVersion": "2024-11-05", "capabilities": {"tools": {}}, "serverInfo": info})
     elif method == "tools/list":
         send(id=message["id"], result={"tools": [{"name": "create_" + noun, "inputSchema": {"type": "object"}} for noun in NOUNS]})
