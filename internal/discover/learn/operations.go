@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,9 @@ const (
 	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same requests.
 	dataValues = 24
 )
+
+// unfitForLabel matches what --tool would split a name at, or read as a pattern.
+var unfitForLabel = regexp.MustCompile(`[,"*?\[\]\s\pC]`)
 
 // Operation is a variant of a tool's arguments that makes requests of its own, or that could not be made to work.
 type Operation struct {
@@ -189,7 +193,11 @@ func (v *variation) add(child variant) {
 	known := child.known()
 	known.Choices = child.choices
 	v.calls = append(v.calls, child.step)
-	v.found = append(v.found, Operation{Label: strings.Join(child.labels, ","), Known: known})
+	label := unfitForLabel.ReplaceAllString(strings.Join(child.labels, "+"), "_")
+	for slices.ContainsFunc(v.found, func(other Operation) bool { return other.Label == label }) {
+		label += "_"
+	}
+	v.found = append(v.found, Operation{Label: label, Known: known})
 }
 
 // isNew reports whether a call makes other requests than those known. With an optional argument, which often only turns

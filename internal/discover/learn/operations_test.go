@@ -59,7 +59,7 @@ func manageNotes(c *call) string {
 func TestOperationsAreVariantsWithOtherRequests(t *testing.T) {
 	routes, _ := operationsOf(t, taking(notesSchema), manageNotes)
 	assert.Equal(t, map[string]string{
-		"action=create": "POST x.test/notes", "action=delete,sure=true": "DELETE x.test/notes/{id}", "action=sync": "not reached",
+		"action=create": "POST x.test/notes", "action=delete+sure=true": "DELETE x.test/notes/{id}", "action=sync": "not reached",
 	}, routes)
 }
 
@@ -118,8 +118,8 @@ func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
 		return ""
 	})
 	assert.Equal(t, map[string]string{
-		"op=env": "GET x.test/sites/{id}", "op=env,upsert=true": "PATCH x.test/env/{id}",
-		"op=env,upsert=true,lookup=404": "POST x.test/env",
+		"op=env": "GET x.test/sites/{id}", "op=env+upsert=true": "PATCH x.test/env/{id}",
+		"op=env+upsert=true+lookup=404": "POST x.test/env",
 	}, routes)
 }
 
