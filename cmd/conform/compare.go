@@ -24,9 +24,9 @@ func newCompareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare RUN...",
 		Short: "Show what changed between two runs of a server, or several servers side by side",
-		Long: `Each RUN is a directory that --out wrote, or a baseline file. For two of one server, it prints what changed
-from the first to the second. For different servers, it prints one table of their coverage, failures, defects
-and hosts. With --mcp-config it first runs every server of that file.
+		Long: `Each RUN is a directory that --out wrote, or a baseline file. For two of one server, it prints
+what changed from the first to the second. For different servers, it prints one table of their coverage,
+failures, defects and hosts. With --mcp-config it first runs every server of that file.
 
 Exit codes: 0 the second is no worse, 1 it is worse, 2 a server could not be tested.`,
 		Example: `  conform compare report-1.4.0 report-1.5.0

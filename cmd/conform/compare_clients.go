@@ -51,14 +51,16 @@ func (c *clientRuns) servers(cmd *cobra.Command) ([]config.ClientServer, error) 
 var unsafeInFileName = regexp.MustCompile(`[^\w-]+`)
 
 // run saves each server's reports in a directory of its own beneath out. A server that fails does not stop the others.
-func (c *clientRuns) run(cmd *cobra.Command, servers []config.ClientServer, out string) (sides []compare.Side, err error) {
+func (c *clientRuns) run(cmd *cobra.Command, servers []config.ClientServer, out string) ([]compare.Side, error) {
 	if out == "" && len(servers) > 0 {
-		out, err = os.MkdirTemp("", "conform-compare-")
+		temporary, err := os.MkdirTemp("", "conform-compare-")
 		if err != nil {
 			return nil, err
 		}
-		defer func() { _ = os.RemoveAll(out) }()
+		defer func() { _ = os.RemoveAll(temporary) }()
+		out = temporary
 	}
+	var sides []compare.Side
 	for i, server := range servers {
 		side := compare.Side{Label: server.Name}
 		dir := filepath.Join(out, fmt.Sprintf("%d-%.60s", i+1, unsafeInFileName.ReplaceAllString(server.Name, "_")))

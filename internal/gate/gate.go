@@ -14,8 +14,8 @@ import (
 
 // Gate says which results fail a run. The zero value fails on every fail, and on nothing else.
 type Gate struct {
-	// FailOn is the mildest verdict that fails: Fail, Warn or Inconclusive. If it is empty, a new warning fails wherever
-	// the baseline can tell that it is new.
+	// FailOn is the mildest verdict that fails: Fail, Warn or Inconclusive. If it is empty, a new warning fails
+	// wherever the baseline can tell that it is new.
 	FailOn check.Verdict
 	// Baseline is how the server behaved before, or nil.
 	Baseline *baseline.File

@@ -78,7 +78,7 @@ func (r *Report) rank() ranked {
 		}
 	}
 	named := checksOf(slices.Concat(slices.Concat(all.blocking, all.defects)...))
-	all.advice = slices.DeleteFunc(all.advice, func(result gate.Result) bool { return slices.Contains(named, result.Check) })
+	all.advice = slices.DeleteFunc(all.advice, func(one gate.Result) bool { return slices.Contains(named, one.Check) })
 	return all
 }
 

@@ -97,16 +97,17 @@ func (r *Report) printBaseline(p *page) {
 func BaselineChanges(before, after *baseline.File) []string {
 	var changes []string
 	describe := func(change string, beyond *baseline.File) {
+		add := func(what string) { changes = append(changes, "  "+change+" "+what) }
 		for _, alike := range group(beyond.Findings, func(entry baseline.Entry) string { return entry.Check }) {
 			tools := distinct(alike, func(entry baseline.Entry) string { return entry.Tool })
-			changes = append(changes, fmt.Sprintf("  %s %s on %s", change, name(alike[0].Check), toolList(tools, terminalNames)))
+			add(name(alike[0].Check) + " on " + toolList(tools, terminalNames))
 		}
 		for _, alike := range group(beyond.Gaps, func(g baseline.Gap) string { return string(g.Cause) }) {
 			tools := distinct(alike, func(g baseline.Gap) string { return g.Tool })
-			changes = append(changes, fmt.Sprintf("  %s the gap %q on %s", change, alike[0].Cause, list(tools, terminalNames)))
+			add(fmt.Sprintf("the gap %q on %s", alike[0].Cause, list(tools, terminalNames)))
 		}
 		for _, contact := range beyond.Hosts {
-			changes = append(changes, fmt.Sprintf("  %s the host %s", change, name(contact.Host)))
+			add("the host " + name(contact.Host))
 		}
 	}
 	before = before.Following(after.Observed())

@@ -34,7 +34,8 @@ func (c Comparison) Headline() string {
 		return "The second is worse than the first in " + plural(len(worse), "way") + "."
 	case code == 2:
 		untested := where(c.Servers, func(s compare.Server) bool { return len(s.Errors) > 0 })
-		return fmt.Sprintf("The comparison is not complete: %d of %d could not be tested in full.", len(untested), len(c.Servers))
+		return fmt.Sprintf("The comparison is not complete: %d of %d could not be tested in full.",
+			len(untested), len(c.Servers))
 	case c.View == compare.Table:
 		return "Compared " + plural(len(c.Servers), "server") + "."
 	case len(c.Changes) == 0:
@@ -167,7 +168,8 @@ func (c Comparison) writeHTML(w io.Writer) error {
 		Outcome, Subject string
 		Titles, Remarks  []string
 		Rows             []tableRow
-	}{Comparison: c, Style: template.CSS(htmlStyle), Outcome: outcomes[c.ExitCode()], Remarks: c.remarks(), Rows: c.rows()}
+	}{Comparison: c, Style: template.CSS(htmlStyle), Outcome: outcomes[c.ExitCode()]}
+	page.Remarks, page.Rows = c.remarks(), c.rows()
 	if c.View == compare.Changes {
 		page.Subject = c.subject()
 	}

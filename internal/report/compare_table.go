@@ -99,7 +99,8 @@ func checkCell(s compare.Server, id string, section check.Verdict) tableCell {
 		if slices.Equal(tools, []string{""}) { // a baseline names no tool for a finding about the whole server
 			return tableCell{Text: verb, Verdict: verdict}
 		}
-		return tableCell{Text: verb + " on " + plural(len(tools), "tool"), Tools: list(tools, 3*terminalNames), Verdict: verdict}
+		text := verb + " on " + plural(len(tools), "tool")
+		return tableCell{Text: text, Tools: list(tools, 3*terminalNames), Verdict: verdict}
 	}
 	switch {
 	case len(s.Failures[id]) > 0 && (section == check.Fail || len(s.Defects[id]) == 0):

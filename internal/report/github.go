@@ -59,7 +59,8 @@ func (r *Report) annotate(log io.Writer) {
 	}
 	for _, results := range findings.defects {
 		first := results[0]
-		add("warning", title(results), strings.TrimSpace(routeOf(first)+"\n"+clip(first.Message, maxMessage)+"\n"+r.fixFor(first)))
+		text := routeOf(first) + "\n" + clip(first.Message, maxMessage) + "\n" + r.fixFor(first)
+		add("warning", title(results), strings.TrimSpace(text))
 	}
 	if len(findings.advice) > 0 && r.Baseline == nil {
 		add("notice", "General advice", findings.adviceChecks())

@@ -58,7 +58,7 @@ func (r *Report) reasonsToFail() []string {
 		if r.Baseline != nil {
 			state = agree(len(checks), "is", "are") + " worse than in the baseline"
 		}
-		reasons = append(reasons, fmt.Sprintf("%s %s on %s", list(checks, 3), state, plural(len(toolsOf(blocking)), "tool")))
+		reasons = append(reasons, list(checks, 3)+" "+state+" on "+plural(len(toolsOf(blocking)), "tool"))
 	}
 	for _, alike := range group(r.Drift(), func(change baseline.Change) baseline.Drift { return change.Drift }) {
 		switch n := len(alike); alike[0].Drift {

@@ -98,7 +98,8 @@ func (r *Report) writeHTML(w io.Writer) error {
 	page := htmlPage{
 		Report: r, Style: template.CSS(htmlStyle), Script: template.JS(htmlScript), ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
 		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
-		Clock: r.clock().Name, Counts: r.checkCounts(), Coverage: r.coverage(), GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
+		Clock: r.clock().Name, Counts: r.checkCounts(), Coverage: r.coverage(),
+		GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
 		Families: distinct(where(r.Results, applies), familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
 	links := map[check.Result]string{}
@@ -144,7 +145,8 @@ func (r *Report) htmlRows(families []string, links map[check.Result]string) []ht
 		for _, result := range checks {
 			leftOut := result.Verdict.Severity() == 0 && untried.leftOut(tool, result.Check)
 			partly[familyOf(result)] = partly[familyOf(result)] || leftOut
-			cell := htmlCell{Result: result, Link: links[result.Result], Partly: leftOut && result.Verdict == check.Pass}
+			cell := htmlCell{Result: result, Link: links[result.Result]}
+			cell.Partly = leftOut && result.Verdict == check.Pass
 			row.Checks = append(row.Checks, cell)
 			row.Severity = max(row.Severity, result.Verdict.Severity())
 		}

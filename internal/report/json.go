@@ -133,8 +133,10 @@ func (r *Report) writeJSON(w io.Writer) error {
 	run, server := r.Run, r.Run.Server
 	document := jsonReport{
 		Format: jsonFormat, Conform: run.Conform, Started: run.Started, DurationMs: run.Duration.Milliseconds(),
-		Server: jsonServer{server.Name, server.Version, server.Package, server.Protocol, server.Transport, string(server.Capture)},
-		Seed:   run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
+		Server: jsonServer{
+			server.Name, server.Version, server.Package, server.Protocol, server.Transport, string(server.Capture),
+		},
+		Seed: run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
 		Partial: run.Partial, Clock: r.clock(),
 		Gate:   jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.FailOn, r.Baseline != nil},
 		Counts: count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
@@ -147,13 +149,14 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Tools:   []jsonTool{},
 	}
 	document.Causes, document.Results = r.jsonFindings()
-	for _, change := range r.Drift() {
-		document.Drift = append(document.Drift, jsonDrift{change.Drift, change.Check, change.Tool, change.Host, change.Message})
+	for _, c := range r.Drift() {
+		document.Drift = append(document.Drift, jsonDrift{c.Drift, c.Check, c.Tool, c.Host, c.Message})
 	}
 	for _, t := range run.Tools {
 		g := r.GapOf(t.Name)
 		document.Tools = append(document.Tools, jsonTool{
-			t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted, t.Reason, t.Remedy, t.StandIn, t.Omitted,
+			t.Name, t.Called, t.Reached, gap.Succeeded(t), g.Cause, g.Accepted,
+			t.Reason, t.Remedy, t.StandIn, t.Omitted,
 		})
 	}
 	return encodeJSON(w, document)

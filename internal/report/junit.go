@@ -64,7 +64,8 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		cases = append(cases, r.junitCase(results))
 	}
 	for _, drift := range r.Drift() {
-		cases = append(cases, junitCase{Class: "baseline", Name: subjectOf(drift), Failure: &junitNote{Message: oneLine(drift.Message)}})
+		failure := &junitNote{Message: oneLine(drift.Message)}
+		cases = append(cases, junitCase{Class: "baseline", Name: subjectOf(drift), Failure: failure})
 	}
 	for _, g := range r.Gaps {
 		cases = append(cases, junitCase{Class: "gap", Name: name(g.Tool), Skipped: &junitNote{Message: oneLine(string(g.Cause) + ": " + r.whyGap(g))}})
@@ -103,7 +104,8 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	}
 	encoder := xml.NewEncoder(w)
 	encoder.Indent("", "  ")
-	return encoder.Encode(junitSuites{Name: "conform", junitCounts: total, Time: seconds(run.Duration), Suites: []junitSuite{suite}})
+	suites := []junitSuite{suite}
+	return encoder.Encode(junitSuites{Name: "conform", junitCounts: total, Time: suite.Time, Suites: suites})
 }
 
 func (r *Report) junitCase(results []gate.Result) junitCase {

@@ -94,7 +94,8 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 		return fmt.Sprintf("%s: %s\n\n%s", code(list(g.Tools, terminalNames)), g.Cause, fenced(g.Reason+"\n"+g.Remedy))
 	})
 	known := where(r.Results, func(result gate.Result) bool { return result.Known })
-	section(m, "In the baseline", group(known, func(result gate.Result) [2]string { return [2]string{result.Check, result.Reason} }),
+	checkAndReason := func(result gate.Result) [2]string { return [2]string{result.Check, result.Reason} }
+	section(m, "In the baseline", group(known, checkAndReason),
 		func(results []gate.Result) string {
 			item := fmt.Sprintf("- **%s** on %s", results[0].Check, code(list(toolsOf(results), terminalNames)))
 			if results[0].Reason != "" {

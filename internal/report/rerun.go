@@ -23,7 +23,8 @@ func (r *Report) rerun(result gate.Result) string {
 	}
 	filters := []string{"--tool", toolGlob(result.Tool)}
 	// The scenario pairs the tool with its writer only if both are selected.
-	if h, writer := r.historyOf(result), r.Trials.Tool(result.Tool).Writer; h != nil && writer != nil && slices.Contains(h.Tools(), writer.Tool) {
+	h, writer := r.historyOf(result), r.Trials.Tool(result.Tool).Writer
+	if h != nil && writer != nil && slices.Contains(h.Tools(), writer.Tool) {
 		filters = append(filters, "--tool", toolGlob(writer.Tool))
 	}
 	if result.Scenario == "" || result.Scenario == history.HealthyID || result.Scenario == history.ProbeID || r.restsOnOtherScenarios(result) {
@@ -45,7 +46,8 @@ func (r *Report) rerun(result gate.Result) string {
 // restsOnOtherScenarios reports whether a result comes of comparing scenarios, so that its own would not repeat it.
 func (r *Report) restsOnOtherScenarios(result gate.Result) bool {
 	follows := func(trials []history.History) bool {
-		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: []history.Tool{r.Trials.Tool(result.Tool)}, Histories: trials}
+		tools := []history.Tool{r.Trials.Tool(result.Tool)}
+		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: tools, Histories: trials}
 		narrow.Settings.Filter.Only = []string{result.Check}
 		return slices.ContainsFunc(check.Judge(&narrow), func(again check.Result) bool {
 			return again.Scenario == result.Scenario && again.Verdict == result.Verdict

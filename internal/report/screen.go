@@ -8,7 +8,8 @@ import (
 	"github.com/mcpconform/conform/internal/gate/baseline"
 )
 
-// terminalBlocks is how many kinds of gap, and of inconclusive result, a default run explains. The verdict line names the rest.
+// terminalBlocks is how many kinds of gap, and of inconclusive result, a default run explains. The verdict line
+// names the rest.
 const terminalBlocks = 5
 
 // printRest adds what does not fail the gate. Every defect is shown, and advice is named on one line.
@@ -45,7 +46,7 @@ func (r *Report) printRest(p *page, findings ranked) {
 		p.paragraph(p.paint(faint, "NOTE")+"  ", len(indent), note)
 	}
 	if len(findings.defects)+len(findings.advice)+len(moreGaps)+len(moreUnsure) > 0 {
-		p.paragraph("", 0, "--verbose shows every warning and gap in full. `conform checks ID` explains a check and its fix.")
+		p.paragraph("", 0, "--verbose shows every warning and gap in full. `conform checks ID` explains a check.")
 	}
 	p.space()
 }

@@ -46,7 +46,8 @@ func (r *Report) Print(w io.Writer, terminal Terminal) error {
 	full := findings.blocking
 	if p.Verbose {
 		full = where(r.causes(), func(c cause) bool {
-			return c[0].Blocks || slices.ContainsFunc(c, func(result gate.Result) bool { return result.Scenario != "" || !r.explainedByGap(result) })
+			isNews := func(result gate.Result) bool { return result.Scenario != "" || !r.explainedByGap(result) }
+			return c[0].Blocks || slices.ContainsFunc(c, isNews)
 		})
 		findings = ranked{}
 	}
@@ -76,7 +77,8 @@ func (r *Report) printCause(p *page, c cause) {
 	if first.Known {
 		known = "(in the baseline)"
 	}
-	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check, name(first.Tool), name(first.Scenario), routeOf(first), known)
+	p.heading(verdictStyles[first.Verdict], strings.ToUpper(string(first.Verdict)), first.Check,
+		name(first.Tool), name(first.Scenario), routeOf(first), known)
 	p.body(clip(first.Message, p.limit(maxMessage)))
 	p.field("Steps", clip(r.stepsOf(first), p.limit(maxMessage)))
 	printTimeline(p, shorten(r.timeline(first), min(p.limit(terminalEvents), pictureEvents)))

@@ -104,7 +104,8 @@ func launched(project string) (paths []string) {
 	for name := range manifest.OptionalDependencies {
 		// A package for one platform is named after its launcher. Others, such as esbuild's, are not the server.
 		if strings.Contains(name, filepath.Base(project)) {
-			packages = append(packages, filepath.Join(project[:end], marker, name), filepath.Join(project, marker, name))
+			beside, beneath := filepath.Join(project[:end], marker, name), filepath.Join(project, marker, name)
+			packages = append(packages, beside, beneath)
 		}
 	}
 	for _, dir := range packages {

@@ -89,15 +89,16 @@ func (c *Comparison) expected(found outcome) bool {
 	return newRoute && len(c.entries[found.subject()]) > 0
 }
 
-// Changes lists the differences by kind. Findings fail the gate from the verdict failOn up. If the run did not end, only
-// what it saw is listed, and not what it missed.
+// Changes lists the differences by kind. Findings fail the gate from the verdict failOn up. If the run did not end,
+// only what it saw is listed, and not what it missed.
 func (c *Comparison) Changes(failOn check.Verdict, ended bool) []Change {
 	changes := slices.Concat(c.newFindings(failOn), c.renames, c.newHosts())
 	if ended {
 		changes = slices.Concat(changes, c.oldFindings(), c.toolChanges(), c.goneHosts())
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(slices.Index(Kinds, a.Kind)-slices.Index(Kinds, b.Kind), b.Verdict.Severity()-a.Verdict.Severity())
+		byKind := slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind)
+		return cmp.Or(byKind, b.Verdict.Severity()-a.Verdict.Severity())
 	})
 	return changes
 }

@@ -95,8 +95,8 @@ func (t Tool) requests() []string {
 // RecordsAll reports whether the file holds every warning and host of its run, so that any other is new.
 func (f *File) RecordsAll() bool { return f.Format >= 3 }
 
-// Unsampled names the tools that must get the scenarios about the whole server. Formats 1 and 2 hold such findings under
-// the tool that showed them.
+// Unsampled names the tools that must get the scenarios about the whole server. Formats 1 and 2 hold such findings
+// under the tool that showed them.
 func (f *File) Unsampled() []string {
 	if f.RecordsAll() {
 		return nil

@@ -12,6 +12,11 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
+const (
+	sameTool     = "It is taken for the same tool."
+	sameEndpoint = "It is taken for the same request."
+)
+
 // names lists every tool that the file mentions, sorted.
 func (f *File) names() []string {
 	var names []string
@@ -47,7 +52,7 @@ func (f *File) follow(now *Observed) (*File, []Change) {
 	toolName := func(old string) string { return cmp.Or(renamed[old], old) }
 	var changes []Change
 	for _, old := range slices.Sorted(maps.Keys(renamed)) {
-		changes = append(changes, Change{Kind: Renamed, Tool: renamed[old], Was: old, Message: "It keeps its entries."})
+		changes = append(changes, Change{Kind: Renamed, Tool: renamed[old], Was: old, Message: sameTool})
 	}
 
 	followed := &File{Format: f.Format, Server: f.Server, Hosts: f.Hosts}
@@ -57,7 +62,8 @@ func (f *File) follow(now *Observed) (*File, []Change) {
 		routes := pairUp(without(tool.requests(), now.tools[tool.Name].requests()),
 			without(now.tools[tool.Name].requests(), tool.requests()), endpoint)
 		for _, old := range slices.Sorted(maps.Keys(routes)) {
-			changes = append(changes, Change{Kind: Renamed, Tool: tool.Name, Route: routes[old], Was: old, Message: "It keeps its entries."})
+			change := Change{Kind: Renamed, Tool: tool.Name, Route: routes[old], Was: old, Message: sameEndpoint}
+			changes = append(changes, change)
 		}
 		tool.Reads, tool.Writes, moved[tool.Name] = replaced(tool.Reads, routes), replaced(tool.Writes, routes), routes
 		followed.Working = append(followed.Working, tool)
@@ -99,7 +105,8 @@ func (f *File) renamedTools(now *Observed) map[string]string {
 	return renamed
 }
 
-// pairUp maps old names to new ones of the same likeness, which is not empty. Among several, the nearest names pair first.
+// pairUp maps old names to new ones of the same likeness, which is not empty. Among several, the nearest names
+// pair first.
 func pairUp(old, added []string, likeness func(string) string) map[string]string {
 	alike := map[string][]string{}
 	for _, name := range added {

@@ -57,7 +57,8 @@ type format2 struct {
 func (old *format2) file() (*File, error) {
 	file := &File{Format: old.Format, Findings: entriesOf(old.Findings), Gaps: old.Gaps}
 	for _, t := range old.Tools {
-		file.Working = append(file.Working, Tool{Name: t.Name, Reached: t.Reached, Succeeded: t.Succeeded, Writes: t.Writes})
+		tool := Tool{Name: t.Name, Reached: t.Reached, Succeeded: t.Succeeded, Writes: t.Writes}
+		file.Working = append(file.Working, tool)
 	}
 	return file, nil
 }
@@ -87,7 +88,9 @@ const (
 )
 
 func (stored *format3) file() (*File, error) {
-	file := &File{Format: stored.Format, Server: stored.Server, Gaps: stored.Gaps, Hosts: stored.Hosts, Working: stored.Tools}
+	file := &File{
+		Format: stored.Format, Server: stored.Server, Gaps: stored.Gaps, Hosts: stored.Hosts, Working: stored.Tools,
+	}
 	// Entries for one tool come first, so that errors can give their numbers, and so that they win over a shared one.
 	taken := map[place]bool{}
 	for i, entry := range stored.Findings {
@@ -96,7 +99,8 @@ func (stored *format3) file() (*File, error) {
 			entry.Tools == anyTool && entry.Tool == wholeServer && len(entry.Except) == 0:
 			file.Findings, taken[entry.place()] = append(file.Findings, entry.Entry), true
 		case entry.Tools != allTools || entry.Tool != "":
-			return nil, fmt.Errorf(`finding %d needs either a "tool", or "tools":"all" with any "except", or "tools":"any"`, i+1)
+			return nil, fmt.Errorf(`finding %d needs either a "tool", or "tools":"all" with any "except", or "tools":"any"`,
+				i+1)
 		}
 	}
 	reaching := file.reaching()
@@ -129,7 +133,8 @@ func (f *File) reaching() (names []string) {
 	return names
 }
 
-// shared returns the entries, without their tool, that most of the tools have on all their routes, each with those tools.
+// shared returns the entries, without their tool, that most of the tools have on all their routes, each with
+// those tools.
 func shared(entries []Entry, tools []string) map[Entry]map[string]bool {
 	among, having := setOf(tools), map[Entry]map[string]bool{}
 	for _, entry := range entries {

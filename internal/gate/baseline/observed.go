@@ -171,7 +171,9 @@ func (o *Observed) oldFormat() bool { return o.file != nil && !o.file.RecordsAll
 func (o *Observed) settles(entry Entry) bool {
 	_, tried := o.tools[entry.Tool]
 	switch {
-	case !tried && entry.Tool != wholeServer, o.sharded, o.someScenarios, !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
+	case !tried && entry.Tool != wholeServer, o.sharded, o.someScenarios:
+		return false
+	case !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
 		return false
 	case entry.Explored && o.file == nil, entry.Verdict != check.Fail && o.oldFormat():
 		return false

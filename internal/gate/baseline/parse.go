@@ -50,7 +50,8 @@ func parse(data []byte) (*File, error) {
 	for i := range file.Findings {
 		file.Findings[i].Verdict = cmp.Or(file.Findings[i].Verdict, check.Fail)
 	}
-	err = cmp.Or(validateFindings(file), validateGaps(file.Gaps), validateHosts(file.Hosts), validateTools(file.Working))
+	err = cmp.Or(validateFindings(file), validateGaps(file.Gaps),
+		validateHosts(file.Hosts), validateTools(file.Working))
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +110,8 @@ func explain(data []byte, err error) error {
 			return fmt.Errorf("not a baseline: the file holds %s, and a baseline is an object", given[mismatch.Value])
 		}
 		field := strings.Replace(mismatch.Field, ".Entry.", ".", 1) // an embedded struct, which the file does not show
-		return fmt.Errorf("line %d: %q has %s where it needs %s",
-			lineAt(data, mismatch.Offset), field, cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
+		return fmt.Errorf("line %d: %q has %s where it needs %s", lineAt(data, mismatch.Offset), field,
+			cmp.Or(given[mismatch.Value], "the "+mismatch.Value), wanted[mismatch.Type.Kind()])
 	}
 	// encoding/json has no type for this error.
 	if unknown, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {

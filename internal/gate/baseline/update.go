@@ -60,7 +60,8 @@ func (c *Comparison) keeps(entry Entry) bool {
 
 func entriesFor(found outcome) []Entry {
 	entry := Entry{
-		Check: found.Check, Tool: found.Tool, Scenario: found.ownScenario(), Verdict: found.Verdict, Advice: found.advice,
+		Check: found.Check, Tool: found.Tool, Scenario: found.ownScenario(),
+		Verdict: found.Verdict, Advice: found.advice,
 	}
 	if found.ofServer {
 		entry.Tool = wholeServer
@@ -136,8 +137,9 @@ func (f *File) folded(entries []Entry, now *Observed) []Entry {
 	kept := slices.Collect(maps.Values(wide))
 	for _, entry := range entries {
 		over, exists := wide[place{entry.subject(), "", entry.Scenario}]
-		needless := exists && over.Verdict.Severity() >= entry.Verdict.Severity() && over.Explored == entry.Explored &&
-			(entry.Reason == "" || entry.Reason == over.Reason) && slices.Contains(tools[entry.Tool].requests(), entry.Route)
+		saysAsMuch := over.Verdict.Severity() >= entry.Verdict.Severity() && over.Explored == entry.Explored &&
+			(entry.Reason == "" || entry.Reason == over.Reason)
+		needless := exists && saysAsMuch && slices.Contains(tools[entry.Tool].requests(), entry.Route)
 		if entry.Route != "" && !needless {
 			kept = append(kept, entry)
 		}
@@ -162,7 +164,9 @@ func uniformEntry(entries []Entry, now *Observed) (whole Entry, uniform bool) {
 	if slices.Contains(routes, "") {
 		return whole, true
 	}
-	passesElsewhere := func(one outcome) bool { return one.Verdict == check.Pass && len(without(one.routes, routes)) > 0 }
+	passesElsewhere := func(one outcome) bool {
+		return one.Verdict == check.Pass && len(without(one.routes, routes)) > 0
+	}
 	_, tried := now.tools[whole.Tool]
 	judged := tried && !now.someScenarios && now.filter.Check(whole.Check)
 	return whole, judged && !slices.ContainsFunc(now.bySubject[whole.subject()], passesElsewhere)
@@ -202,13 +206,15 @@ func (f *File) Beyond(other *File) *File {
 	shares := func(ours Entry) bool {
 		return slices.ContainsFunc(theirs[ours.subject()], func(entry Entry) bool {
 			overlap := func(a, b string) bool { return a == b || a == "" || b == "" }
-			return entry.Verdict == ours.Verdict && overlap(entry.Route, ours.Route) && overlap(entry.Scenario, ours.Scenario)
+			samePlace := overlap(entry.Route, ours.Route) && overlap(entry.Scenario, ours.Scenario)
+			return samePlace && entry.Verdict == ours.Verdict
 		})
 	}
 	contacted := byHost(other.Hosts)
+	contactsToo := func(c hosts.Contact) bool { return contacted[c.Host].Host != "" }
 	return &File{
 		Findings: slices.DeleteFunc(slices.Clone(f.Findings), shares),
 		Gaps:     slices.DeleteFunc(slices.Clone(f.Gaps), func(g Gap) bool { return slices.Contains(other.Gaps, g) }),
-		Hosts:    slices.DeleteFunc(slices.Clone(f.Hosts), func(c hosts.Contact) bool { return contacted[c.Host].Host != "" }),
+		Hosts:    slices.DeleteFunc(slices.Clone(f.Hosts), contactsToo),
 	}
 }

@@ -133,14 +133,15 @@ func within(earlier, run *history.Run, results []check.Result) (*history.Run, []
 		ran[h.Scenario] = true
 	}
 	leftOut := func(tool string) bool { return !called[tool] && slices.Contains(earlier.Server.Listed, tool) }
-	someScenarios := len(settings.Filter.Scenarios) > 0 || settings.Quick || earlier.Exploration != nil || run.Exploration != nil
+	explored := earlier.Exploration != nil || run.Exploration != nil
+	someScenarios := len(settings.Filter.Scenarios) > 0 || settings.Quick || explored
 
 	narrow := *run
 	// Two runs that were narrowed alike tried the same, so what the second does not find has gone.
 	if reflect.DeepEqual(settings.Filter, run.Settings.Filter) && settings.Quick == run.Settings.Quick {
 		narrow.Settings.Filter.Scenarios, narrow.Settings.Quick = nil, false
 	}
-	narrow.Tools = slices.DeleteFunc(slices.Clone(run.Tools), func(tool history.Tool) bool { return leftOut(tool.Name) })
+	narrow.Tools = slices.DeleteFunc(slices.Clone(run.Tools), func(t history.Tool) bool { return leftOut(t.Name) })
 	narrow.Histories = slices.DeleteFunc(slices.Clone(run.Histories), func(h history.History) bool {
 		return leftOut(h.Tool) || someScenarios && !ran[h.Scenario]
 	})

@@ -53,9 +53,10 @@ func holdsAny(e history.Exchange, arguments []argument) bool {
 	parameters := strings.Split(query+"&"+e.Body, "&")
 	fields := argumentsIn(json.RawMessage(e.Body))
 	sent := e.URL + "\n" + e.Body
+	wasSent := func(text string) bool { return strings.Contains(sent, text) }
 	return slices.ContainsFunc(arguments, func(a argument) bool {
 		if len(a.value) >= distinctLength {
-			return slices.ContainsFunc(encodings(a.value), func(text string) bool { return strings.Contains(sent, text) })
+			return slices.ContainsFunc(encodings(a.value), wasSent)
 		}
 		inPath := strings.Contains(path+"/", "/"+a.value+"/") && !strings.Contains(e.Route.Path+"/", "/"+a.value+"/")
 		return inPath || slices.Contains(fields, a) || slices.Contains(parameters, a.name+"="+url.QueryEscape(a.value))
@@ -67,6 +68,7 @@ func encodings(value string) []string {
 	quoted := strconv.Quote(value)    // as JSON encoders write it that leave &, < and > alone
 	query := url.QueryEscape(value)
 	return []string{
-		value, string(escaped[1 : len(escaped)-1]), quoted[1 : len(quoted)-1], query, strings.ReplaceAll(query, "+", "%20"),
+		value, string(escaped[1 : len(escaped)-1]), quoted[1 : len(quoted)-1],
+		query, strings.ReplaceAll(query, "+", "%20"),
 	}
 }

@@ -26,7 +26,7 @@ type sdk struct {
 var sdks = []sdk{
 	{"stainless-python", "This SDK", "max_retries=0"},                         // openai/_constants.py
 	{"stainless-js", "This SDK", "maxRetries: 0"},                             // openai/client.js
-	{"fern-javascript", "This SDK", "maxRetries: 0"},                          // webflow-api, core/fetcher/requestWithRetries.js
+	{"fern-javascript", "This SDK", "maxRetries: 0"},                          // webflow-api, requestWithRetries.js
 	{"boto3", "boto3", `config=Config(retries={"total_max_attempts": 1})`},    // botocore/config.py
 	{"aws-sdk-js", "The AWS SDK", "maxAttempts: 1"},                           // the README of @smithy/util-retry
 	{"@slack:web-api", "@slack/web-api", "retryConfig: { retries: 0 }"},       // WebClient.ts
@@ -56,14 +56,16 @@ var retriers = []retrier{
 		resends: "give writes retry=retry_if_exception(...) with a test that the request never left. " +
 			"The default retries every exception.",
 		retriesEarly: "pass a wait= function that reads Retry-After from retry_state.outcome.exception().",
-		retriesAll:   "pass retry=retry_if_exception(...) with a test of the status. The default retries every exception.",
-		neverStops:   "pass stop=stop_after_attempt(4). The default never stops.",
+		retriesAll: "pass retry=retry_if_exception(...) with a test of the status. " +
+			"The default retries every exception.",
+		neverStops: "pass stop=stop_after_attempt(4). The default never stops.",
 	}},
 	{[]string{"godo"}, "godo", map[string]string{
 		resends: "give writes a client with WithRetryAndBackoffs(RetryConfig{RetryMax: 0}).",
 	}},
 	{[]string{"go-retryablehttp"}, "go-retryablehttp", map[string]string{
-		resends: "give writes a client with RetryMax = 0, or a CheckRetry of your own. The default retries every method.",
+		resends: "give writes a client with RetryMax = 0, or a CheckRetry of your own. " +
+			"The default retries every method.",
 		retriesEarly: "set Backoff to a function that reads Retry-After with http.ParseTime. " +
 			"DefaultBackoff reads it only after 429 and 503, and knows at most one form of a date.",
 		retriesAll: "set CheckRetry back to DefaultRetryPolicy.",
@@ -135,8 +137,8 @@ func For(checkID string, h *history.History, libraries []string) Fitted {
 func keyChanged(h *history.History) bool {
 	for _, first := range h.Faulted() {
 		retried := func(e history.Exchange) bool {
-			return e.Start > first.Start && e.Call == first.Call && e.Route == first.Route && e.Payload == first.Payload &&
-				e.Key != "" && e.Key != first.Key
+			sameWrite := e.Call == first.Call && e.Route == first.Route && e.Payload == first.Payload
+			return sameWrite && e.Start > first.Start && e.Key != "" && e.Key != first.Key
 		}
 		if first.Committed && first.Key != "" && slices.ContainsFunc(h.Exchanges, retried) {
 			return true
