@@ -83,6 +83,8 @@ type coverage struct {
 	Succeeded int `json:"succeeded"`
 	// exempt tools have no gap, and yet are not tested, since no selected fault applies to them.
 	exempt int
+	// operations are selected, but not listed.
+	operations int
 }
 
 func (r *Report) coverage() coverage {
@@ -103,6 +105,9 @@ func (r *Report) coverage() coverage {
 		case !applies[tool.Name] || gap.Local(tool):
 			c.exempt++
 		}
+		if history.ToolOf(tool.Name) != tool.Name {
+			c.operations++
+		}
 		if tool.Reached {
 			c.Reached++
 		}
@@ -121,8 +126,11 @@ func (c coverage) String() string {
 	if c.exempt > 0 {
 		text += fmt.Sprintf("; no selected fault applies to %d", c.exempt)
 	}
-	if c.Listed > c.Selected {
-		text += fmt.Sprintf("; %d more not selected", c.Listed-c.Selected)
+	if c.operations > 0 {
+		text += fmt.Sprintf("; counted as tools: %s", plural(c.operations, "operation"))
+	}
+	if more := c.Listed - c.Selected + c.operations; more > 0 {
+		text += fmt.Sprintf("; %d more not selected", more)
 	}
 	return text
 }
@@ -142,7 +150,8 @@ func (r *Report) notes() []string {
 	if len(flags) > 0 {
 		notes = append(notes, "This run was narrowed by "+strings.Join(flags, " ")+".")
 	}
-	if local := where(r.Run.Tools, gap.Local); len(local) > 0 && gap.NeedsUpstream(r.Run) {
+	isLocal := func(tool history.Tool) bool { return gap.Local(tool) && len(tool.Operations) == 0 }
+	if local := where(r.Run.Tools, isLocal); len(local) > 0 && gap.NeedsUpstream(r.Run) {
 		notes = append(notes, "These tools call no upstream, so no fault was injected: "+list(namesOf(local), terminalNames)+".")
 	}
 	if spared := where(r.Run.Tools, func(tool history.Tool) bool { return tool.StandIn != "" }); len(spared) > 0 {

@@ -89,6 +89,11 @@ func TestWhatChanged(t *testing.T) {
 	const fail, warn, pass = check.Fail, check.Warn, check.Pass
 	duplicatesDrafts := func() *server { return shop().gets(fail, once, "order", drafts).gets(pass, once, "order", charges) }
 	advised := func(s *server) *server { return s.gets(warn, advice, "order", drafts).gets(warn, advice, "whoami", me) }
+	operations := func(tool string) *server {
+		s := (&server{}).tool(tool).tool(history.OperationName(tool, "action=add"), drafts)
+		s.Tools[0].Routes, s.Tools[0].Reached, s.Server.Listed = nil, false, []string{tool}
+		return s
+	}
 	explored := func(s *server) { s.Exploration = &history.Exploration{} }
 	for name, c := range map[string]struct {
 		before, now *server
@@ -106,6 +111,8 @@ func TestWhatChanged(t *testing.T) {
 			shop().gets(fail, perScenario, "order", drafts),
 			shop().gets(fail, perScenario, "order", drafts, drafts).under("y"),
 			[]string{"worse scenario.expect order y " + drafts + " *"}},
+		"a failure and a warning in one place": {shop(), shop().gets(warn, once, "order", drafts).gets(fail, once, "order", drafts),
+			[]string{"worse mutation.once order " + drafts + " *"}},
 		"a fixed warning": {shop().gets(warn, once, "order", drafts), shop().gets(pass, once, "order", drafts),
 			[]string{"better mutation.once order " + drafts}},
 		"a failure fixed on one of two routes": {shop().gets(fail, once, "order", drafts, charges), duplicatesDrafts(),
@@ -139,6 +146,14 @@ func TestWhatChanged(t *testing.T) {
 			[]string{"renamed order buy"}},
 		"renamed tools with the same requests": {(&server{}).tool("get-a").tool("list-b"), (&server{}).tool("b_list").tool("get_a"),
 			[]string{"renamed get-a get_a", "renamed list-b b_list"}},
+		"a renamed tool with operations": {operations("notes"), operations("memos"),
+			[]string{"renamed notes memos", "renamed notes[action=add] memos[action=add]"}},
+		"an operation that is gone": {operations("notes"), operations("notes").with(func(s *server) { s.Tools = s.Tools[:1] }),
+			[]string{"gone notes[action=add] *"}},
+		"operations in another shard": {
+			operations("notes"), (&server{}).tool("new", drafts).with(func(s *server) {
+				s.Server.Listed, s.Settings.Shard = []string{"new", "notes"}, history.Shard{Index: 1, Count: 2}
+			}), []string{"new new"}},
 		"a replaced tool": {shop(), (&server{}).tool("refund", "POST api.test/v1/refunds").tool("whoami"),
 			[]string{"new refund", "gone order *"}},
 		"a new version of the API": {

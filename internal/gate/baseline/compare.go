@@ -106,7 +106,7 @@ func (c *Comparison) Changes(failOn check.Verdict, ended bool) []Change {
 var verbs = map[check.Verdict]string{check.Fail: "fails", check.Warn: "warns", check.Inconclusive: "is inconclusive"}
 
 func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
-	listed := map[Change]bool{}
+	listed := map[place]int{}
 	for _, found := range c.now.outcomes {
 		blocks := found.Verdict.Severity() >= failOn.Severity()
 		recorded := found.Verdict == check.Warn && c.before.RecordsAll()
@@ -131,8 +131,11 @@ func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
 		case c.AcceptsGap(gap.Gap{Tool: found.Tool, Cause: gap.NotReached}):
 			change.Message = "It " + verbs[found.Verdict] + " on a tool that was not tested before."
 		}
-		if !listed[change] {
-			changes, listed[change] = append(changes, change), true
+		at := place{subject{change.Check, change.Tool}, change.Route, change.Scenario}
+		if i, seen := listed[at]; !seen {
+			listed[at], changes = len(changes), append(changes, change)
+		} else if change.Verdict.Severity() > changes[i].Verdict.Severity() {
+			changes[i] = change
 		}
 	}
 	return changes

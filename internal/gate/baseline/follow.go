@@ -84,7 +84,7 @@ func (f *File) follow(now *Observed) (*File, []Change) {
 // known only by a name that differs in case or punctuation.
 func (f *File) renamedTools(now *Observed) map[string]string {
 	known, before := f.names(), f.toolsByName()
-	missing := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return now.listed[name] })
+	missing := slices.DeleteFunc(slices.Clone(known), func(name string) bool { return !now.lacks(name) })
 	added := without(slices.Sorted(maps.Keys(now.tools)), known)
 	requestsOf := func(name string) []string {
 		if tool, isNew := now.tools[name]; isNew {
@@ -101,6 +101,14 @@ func (f *File) renamedTools(now *Observed) map[string]string {
 		maps.Copy(renamed, pairUp(missing, added, likeness))
 		missing = without(missing, slices.Collect(maps.Keys(renamed)))
 		added = without(added, slices.Collect(maps.Values(renamed)))
+	}
+	// A tool whose requests are all made by its operations goes where they went.
+	for _, old := range slices.Sorted(maps.Keys(renamed)) {
+		tool, successor := history.ToolOf(old), history.ToolOf(renamed[old])
+		if slices.Contains(missing, tool) && slices.Contains(added, successor) {
+			renamed[tool] = successor
+			missing, added = without(missing, []string{tool}), without(added, []string{successor})
+		}
 	}
 	return renamed
 }

@@ -155,7 +155,14 @@ func describe(tool history.Tool) Tool {
 
 // gone reports whether the server no longer lists a tool that the run would have selected.
 func (o *Observed) gone(name string) bool {
-	return name != wholeServer && !o.sharded && o.filter.Tool(name) && !o.listed[name]
+	return name != wholeServer && !o.sharded && o.filter.Tool(name) && o.lacks(name)
+}
+
+// lacks reports whether the server has no tool or operation of a name. Operations are known only of tried tools.
+func (o *Observed) lacks(name string) bool {
+	tool := history.ToolOf(name)
+	_, tried := o.tools[tool]
+	return !o.listed[name] && (tried || !o.listed[tool])
 }
 
 // whole reports whether nothing was left out, so that what was not seen is not there.

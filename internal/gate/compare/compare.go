@@ -132,7 +132,10 @@ func within(earlier, run *history.Run, results []check.Result) (*history.Run, []
 	for _, h := range earlier.Histories {
 		ran[h.Scenario] = true
 	}
-	leftOut := func(tool string) bool { return !called[tool] && slices.Contains(earlier.Server.Listed, tool) }
+	leftOut := func(name string) bool {
+		tool := history.ToolOf(name)
+		return !called[name] && !called[tool] && slices.Contains(earlier.Server.Listed, tool)
+	}
 	explored := earlier.Exploration != nil || run.Exploration != nil
 	someScenarios := len(settings.Filter.Scenarios) > 0 || settings.Quick || explored
 
