@@ -41,7 +41,7 @@ func NewAuthority() (*Authority, error) {
 	}
 	template := &x509.Certificate{
 		Subject:   pkix.Name{CommonName: "conform throwaway CA"},
-		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(validity),
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(validity), //nolint:forbidigo // it serves many servers, and outlasts their jumps
 		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, a.rootKey.Public(), a.rootKey)

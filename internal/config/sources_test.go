@@ -129,6 +129,7 @@ func TestFlagsReplaceTheServerOfTheFile(t *testing.T) {
 		{"{command: a, dir: /}", Server{Command: b}, Server{Command: b, Dir: "/"}},
 		{"{command: a, url: '" + launched + "'}", Server{Command: b}, Server{Command: b, URL: launched}},
 		{"{url: '" + running + "'}", Server{Command: b}, Server{Command: b}},
+		{"{url: '" + launched + "'}", Server{Command: b}, Server{Command: b, URL: launched}},
 		{"{command: a}", Server{URL: running}, Server{URL: running}},
 		{"{command: a, dir: /}", Server{URL: launched}, Server{Command: a, Dir: "/", URL: launched}},
 		{"{command: a, dir: /}", Server{Image: "new"}, Server{Image: "new"}},

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 // process is a command in the service's box, with the end of its output.
@@ -48,7 +48,7 @@ func (s *Service) spawn(command []string) (*process, error) {
 func (p *process) awaitOutput() {
 	select {
 	case <-p.drained:
-	case <-time.After(lastWords):
+	case <-wait.After(lastWords):
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box"
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/wait"
 )
 
 const (
@@ -85,13 +86,13 @@ func (s *Service) start(ctx context.Context) (err error) {
 
 // retry repeats step until it succeeds. If time runs out or the service exits, it returns the last error.
 func (s *Service) retry(ctx context.Context, step func() error) error {
-	for deadline := time.Now().Add(s.patience); ; {
+	for trying := wait.Start(); ; {
 		err := step()
-		if err == nil || time.Now().After(deadline) {
+		if err == nil || trying.Elapsed() > s.patience {
 			return err
 		}
 		select {
-		case <-time.After(retryPause):
+		case <-wait.After(retryPause):
 		case <-s.main.Done:
 			return err
 		case <-ctx.Done():
@@ -171,7 +172,7 @@ func (s *Service) run(ctx context.Context, key string, command []string) (string
 	_ = p.Stdin.Close() // a prompt for a password then fails at once
 	select {
 	case <-p.Done:
-	case <-time.After(s.patience):
+	case <-wait.After(s.patience):
 		return "", fmt.Errorf("its %s command did not end within %s%s", key, s.patience, p.all.quoted())
 	case <-ctx.Done():
 		return "", ctx.Err()
@@ -183,7 +184,7 @@ func (s *Service) run(ctx context.Context, key string, command []string) (string
 	if key == "count" {
 		select { // wait for all output, because empty output counts as zero
 		case <-p.drained:
-		case <-time.After(s.patience):
+		case <-wait.After(s.patience):
 			return "", errors.New("its count command left a process behind that holds its output open")
 		case <-ctx.Done():
 			return "", ctx.Err()

@@ -24,7 +24,7 @@ func (o Options) holdsSecret(text string) bool {
 
 func (o Options) now() time.Time {
 	if o.Now == nil {
-		return time.Now()
+		return time.Now() //nolint:forbidigo // no server has a clock of its own here
 	}
 	return o.Now()
 }
