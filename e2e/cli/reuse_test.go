@@ -109,8 +109,8 @@ func TestDiscoveryIsKeptForLaterRunsAndShards(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, string(written), string(again))
 
-	// Now the tools make one request less, so the shards might no longer agree on the tool that stands for the server.
-	manyTools(t, "hangs", append(flags, "--shard", "1/2")...).expect(2).says("no longer behaves as the discovery file says")
+	// Now a tool no longer succeeds, so the shards might no longer agree on the tool that stands for the server.
+	manyTools(t, "never-content", append(flags, "--shard", "1/2", "--discovery-timeout", "1s")...).expect(2).says("no longer behaves as the discovery file says")
 }
 
 func TestAFileThatIsNoDiscoveryFileIsLeftAlone(t *testing.T) {
