@@ -13,7 +13,8 @@ func (s Scenario) internal(source string) history.Scenario {
 			Await: history.Moment(step.Await), Cancel: step.Cancel, Sleep: history.Duration(step.Sleep),
 			List: step.List, Start: step.Start, Stop: step.Stop,
 			Arguments: step.Arguments, Background: step.Background, Times: step.Times, ProgressToken: step.ProgressToken,
-			User: step.User, File: step.File, Expect: step.Expect.internal(), Source: source,
+			User: step.User, Token: history.TokenFlaw(step.Token), Marked: step.Marked,
+			File: step.File, Expect: step.Expect.internal(), Source: source,
 		})
 	}
 	return scenario
@@ -37,6 +38,7 @@ func (i *Injection) internal() *history.Injection {
 func (r Replies) internal() history.Replies {
 	replies := history.Replies{
 		URLLifetime: history.Duration(r.URLLifetime), TokenLifetime: history.Duration(r.TokenLifetime), RepeatCursor: r.RepeatCursor,
+		RefreshOnce: r.RefreshOnce,
 	}
 	for _, state := range r.Job {
 		replies.Job = append(replies.Job, history.JobState{Phase: history.JobPhase(state.Phase), Progress: state.Progress})

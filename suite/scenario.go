@@ -50,6 +50,11 @@ type Step struct {
 	ProgressToken json.RawMessage
 	// User calls as one of the config's server.users, counting from 1.
 	User int
+	// Token calls a server that asks for OAuth tokens with "none", or one that is "expired", for an "other-audience" or
+	// has a "bad-signature".
+	Token string
+	// Marked gives each call arguments of its own, by which its requests and their replies can be traced to it.
+	Marked bool
 	// File names a sample file to create in the server's home directory before the call.
 	File   string
 	Expect *Expectation
@@ -82,7 +87,7 @@ type Fault struct {
 	DateForm   string
 	// Delay holds the request first. With nothing else set, the healthy reply follows.
 	Delay time.Duration
-	// Break is "reset", "silence", "cut", "stall", "split", "error-event", "early-end" or "null-data".
+	// Break is "reset", "silence", "cut", "stall", "split", "error-event", "early-end", "null-data" or "large".
 	Break string
 	// AfterCommit lets the request take effect before its status, reset or silence.
 	AfterCommit bool
@@ -96,6 +101,8 @@ type Replies struct {
 	URLLifetime time.Duration
 	// TokenLifetime is how long new access tokens last.
 	TokenLifetime time.Duration
+	// RefreshOnce refuses a refresh token that has been used before.
+	RefreshOnce bool
 	// RepeatCursor makes every page of a list point to the same next page.
 	RepeatCursor bool
 }

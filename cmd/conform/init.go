@@ -27,7 +27,7 @@ func newInitCommand() *cobra.Command {
 		Short: "Write a commented conform.yaml from what discovery finds",
 		Long: `Start the server as a run does, look for a call of each tool that works, and write a conform.yaml. A TODO in it marks
 each tool that needs something from you. A credential is written as ${NAME:-dummy-...}, never with its value.
-An existing file is never overwritten.`,
+An existing file is never overwritten. If it has a server and no tools, init with no command adds the tools to its end.`,
 		Example: `  conform init --env EXAMPLE_API_KEY=dummy-credential -- node dist/index.js
   conform init --env-file .env -- npx -y example-mcp-server
   conform init --mcp-config .vscode/mcp.json --server example --config example.yaml`,
@@ -40,13 +40,18 @@ An existing file is never overwritten.`,
 
 func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 	path := cmp.Or(flags.config, config.FileName)
-	if _, err := os.Lstat(path); err == nil {
+	extends := len(args) == 0 && flags.url+flags.image+flags.mcpConfig == "" && startsOnly(path)
+	if _, err := os.Lstat(path); err == nil && !extends {
 		return alreadyExists(path)
 	}
 	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return err
 	}
 	flags.config = ""
+	write := writeNew
+	if extends {
+		flags.config, write = path, appendTools
+	}
 	cfg, err := flags.load(cmd, args)
 	if err != nil {
 		return err
@@ -75,11 +80,13 @@ func initConfig(cmd *cobra.Command, flags serverFlags, args []string) error {
 	if len(run.Tools) == 0 && len(run.Errors) > 0 {
 		return errors.New(strings.Join(run.Errors, "\n"))
 	}
-	if err := draft.addServer(cfg, filepath.Dir(path)); err != nil {
-		return err
+	if !extends {
+		if err := draft.addServer(cfg, filepath.Dir(path)); err != nil {
+			return err
+		}
 	}
 	draft.addTools(run)
-	if err := writeNew(path, []byte(draft.text.String())); err != nil {
+	if err := write(path, []byte(draft.text.String())); err != nil {
 		return err
 	}
 	return printNextSteps(cmd.OutOrStdout(), path, flags.envFile, draft, len(run.Tools))

@@ -140,6 +140,9 @@ func (d *draft) addServer(cfg *config.Config, dir string) error {
 	if server.URL != "" {
 		d.line("  url: %s", d.value(d.secrets.MaskValue("url", server.URL)))
 	}
+	if server.Protocol != "" {
+		d.line("  protocol: %s", server.Protocol)
+	}
 	d.addPairs("env", server.Env, d.passedOn)
 	d.addPairs("headers", server.Headers, nil)
 

@@ -15,10 +15,10 @@ import (
 
 // serverFlags say which server to test, and how to start or reach it.
 type serverFlags struct {
-	config, envFile, mcpConfig, server string
-	capture, url, image                string
-	callTimeout, upstreamListen        string
-	env, headers, scenarioFiles        []string
+	config, envFile, mcpConfig, server    string
+	capture, url, image                   string
+	callTimeout, upstreamListen, protocol string
+	env, headers, scenarioFiles           []string
 
 	// forInit keeps ./conform.yaml from being read, and leaves out --scenario-file.
 	forInit bool
@@ -40,6 +40,7 @@ func (f *serverFlags) textFlags() []textFlag {
 		{"image", &f.image, "run the server from the container image `REF`"},
 		{"capture", &f.capture, "how the server's traffic is caught, as a `MODE`: sandbox (the default), proxy or env"},
 		{"upstream-listen", &f.upstreamListen, "fix the mock's `ADDRESS`, for a server that is running already"},
+		{"protocol", &f.protocol, "test this `REVISION` of MCP, such as 2025-06-18 (default: the newest that the server speaks)"},
 		{"call-timeout", &f.callTimeout, "the `DURATION` that one call may take (default 60s)"},
 	}
 }
@@ -102,6 +103,9 @@ func (f *serverFlags) given(command []string) (config.Server, error) {
 	}
 	if err := config.CheckURL(f.url); f.url != "" && err != nil {
 		return given, fmt.Errorf("--url: %w", err)
+	}
+	if given.Protocol = f.protocol; f.protocol != "" && !slices.Contains(config.Revisions, f.protocol) {
+		return given, fmt.Errorf("--protocol %s: use one of %s", f.protocol, strings.Join(config.Revisions, ", "))
 	}
 	for _, pair := range f.env {
 		name, value, hasValue := strings.Cut(pair, "=")

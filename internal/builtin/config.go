@@ -39,6 +39,7 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	if overHTTP {
 		c.Server.URL = "http://127.0.0.1:${port}" + endpoint
 		c.Server.Env[envListen] = "127.0.0.1:${port}"
+		c.Server.Env["MEDIA_ISSUER"] = "${upstream.url}/issuer"
 		c.Server.Users = []map[string]string{
 			{reference.KeyHeader: "dummy-key-of-first-caller"},
 			{reference.KeyHeader: "dummy-key-of-second-caller"},

@@ -88,9 +88,11 @@ func (s Server) serveHTTP(ctx context.Context, server *mcp.Server, logger *slog.
 	var handler http.Handler = mux
 	if s.Issuer != "" {
 		options := bearer.Options{Issuer: s.Issuer, Resource: cmp.Or(s.Resource, address), Scopes: []string{"media"}}
-		if handler, err = bearer.Protect(mux, options); err != nil {
+		guarded, err := bearer.Protect(mux, options)
+		if err != nil {
 			return err
 		}
+		handler = flawed.Guard(s.Variant, mux, guarded)
 	}
 	logger.Info("listening", "url", address)
 	web := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout}

@@ -8,10 +8,10 @@ import (
 
 func authChecks() []Check {
 	return []Check{{
-		ID: "auth.refresh", Level: Should, reads: anyOf(unauthorized, outage, shortLivedTokens, tokenEndpointFails),
+		ID: "auth.refresh", Level: Should, reads: anyOf(unauthorized, outage, shortLivedTokens, tokenEndpointFails, tokenEnded, parallelAtExpiry),
 		symptomInTrialOf: []string{"fault.reported", "fault.actionable"},
-		Expects:          "A 401 leads to one shared refresh and one retry with the new token, or to a clear error, and never to a loop. A token that expires is replaced.",
-		Injects:          "401 once, for ever, and on three parallel calls; tokens that last 2 seconds; 503 from the token endpoint. A token request is one with grant_type, or upstream.token_endpoint.",
+		Expects:          "A 401 leads to one shared refresh and one retry with the new token, or to a clear error, and never to a loop. A token or cookie that expires or is revoked is replaced, once for all the calls that find it so.",
+		Injects:          "401 once, for ever, and on three parallel calls; tokens and cookies that last 2 seconds, have expired already or are revoked; refresh tokens that work once; 503 from the token endpoint. A token request is one with grant_type, or upstream.token_endpoint.",
 		Why:              "Refresh tokens often work once, so parallel refreshes sign the user out. A loop locks the account.",
 		Ground:           drawingOn("RFC 6750, section 3.1, and RFC 9700, section 4.14"),
 		Fix: Fix{
@@ -33,6 +33,10 @@ func unauthorized(s steps) bool {
 
 func judgeAuthRefresh(s subject, h trial) outcome {
 	switch {
+	case tokenEnded(h.Steps):
+		return judgeEndedToken(s, h)
+	case parallelAtExpiry(h.Steps):
+		return judgeSharedRefresh(s, h)
 	case shortLivedTokens(h.Steps):
 		return judgeExpiry(s, h)
 	case tokenEndpointFails(h.Steps):

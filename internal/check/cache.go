@@ -80,7 +80,7 @@ func cacheChecks() []Check {
 			return max(calls[0].User, 1) != max(calls[1].User, 1) && string(calls[0].Arguments) == string(calls[1].Arguments)
 		}),
 		Expects: "Over HTTP, one caller never gets another's data.",
-		Injects: "The same read by two callers, from server.users.",
+		Injects: "The same read by two callers, who sign in by OAuth or come from server.users.",
 		Why:     "It leaks one user's data to the next.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -95,7 +95,7 @@ func cacheChecks() []Check {
 				return skip("A server on stdio has one caller.")
 			case !s.OnlyReads() || s.PerUser != nil && !*s.PerUser:
 				return skip("The tool reads no data that belongs to its caller.")
-			case s.run.Server.Users < 2:
+			case s.run.Server.Users < 2 && s.Healthy.SignIn == "":
 				return skip("This needs two callers. Add to conform.yaml:\nserver:\n  users:\n" +
 					"    - {Authorization: Bearer dummy-first-user}\n    - {Authorization: Bearer dummy-second-user}")
 			}
@@ -142,7 +142,7 @@ func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
 		return inconclusive("The second caller got an error: %s Check server.users.", quote(second.Text))
 	case len(s.during(h, 1)) > 0 || second.Text != first.Text:
 		return pass("The second caller's result was not taken from the first's.")
-	case s.PerUser == nil:
+	case s.PerUser == nil && !s.showsCaller(h):
 		return doubtful("The second caller got the first one's result from a cache. Set per_user for the tool in conform.yaml, to say whether the data is private.")
 	}
 	return broken("The second caller got the first one's data from a cache.")

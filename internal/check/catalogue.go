@@ -9,9 +9,9 @@ import (
 
 var catalogue = sync.OnceValue(func() []Check {
 	return slices.Concat(
-		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), replyChecks(), pageChecks(),
-		progressChecks(), jobChecks(), serverChecks(), lifetimeChecks(), toolChecks(),
-		authChecks(), urlChecks(), cacheChecks(), pathChecks(), inputChecks(), scenarioChecks(),
+		mutationChecks(), retryChecks(), retryAfterChecks(), faultChecks(), replyChecks(), []Check{sizeCheck, redirectCheck}, pageChecks(),
+		progressChecks(), jobChecks(), serverChecks(), []Check{parallelCheck}, lifetimeChecks(), toolChecks(),
+		authChecks(), []Check{callerCheck}, urlChecks(), cacheChecks(), pathChecks(), inputChecks(), scenarioChecks(),
 	)
 })
 

@@ -131,7 +131,7 @@ func faultChecks() []Check {
 	}, {
 		ID: "fault.no-secret", Level: Must, ReadsAll: true, Offline: true,
 		combines: anyAttempt,
-		Expects:  "No credential that the server is given or sends upstream appears in an MCP frame. On stderr it is a warning.",
+		Expects:  "No credential that the server is given or sends upstream appears in an MCP frame. On stderr it is a warning. None follows a redirect to another host.",
 		Injects:  "Every scenario. The mock never echoes a credential.",
 		Why:      "What a tool returns goes to the model's provider, into transcripts, and to whoever can inject a prompt.",
 		Ground:   ownPolicy,
@@ -307,6 +307,9 @@ func judgePartial(s subject, h trial) outcome {
 }
 
 func judgeSecrets(s subject, h trial) outcome {
+	if o := judgeRedirectedSecrets(s, h); o.convicts() {
+		return o
+	}
 	// A frame also lists values that were masked as a precaution and are not credentials.
 	server := s.run.Server
 	among := func(names, wanted []string) []string {

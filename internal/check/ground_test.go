@@ -17,6 +17,7 @@ func TestACheckCitesTheSpecificationOnlyForWhatItDemands(t *testing.T) {
 		"server.stdout":       "MUST NOT write anything but MCP messages",
 		"server.cancel":       "SHOULD stop processing the cancelled request",
 		"server.exits":        "SHOULD exit promptly when standard input is closed",
+		"auth.caller":         "MUST validate access tokens and their audience, and MUST NOT pass them through",
 		"input.no-shell":      "MUST validate all tool inputs",
 	}
 	for _, c := range All() {

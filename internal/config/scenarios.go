@@ -49,7 +49,8 @@ func (c *Config) readScenarios(n node) {
 func (c *Config) checkUsers() error {
 	for _, scenario := range c.Scenarios {
 		for _, step := range scenario.Steps {
-			if step.User > len(c.Server.Users) {
+			// A server that asks for OAuth tokens has two callers with no config, which shows only once it runs.
+			if step.User > len(c.Server.Users) && (c.Server.URL == "" || step.User > 2) {
 				return fmt.Errorf("%s: user %d is not in server.users, which has %d", step.Source, step.User, len(c.Server.Users))
 			}
 		}
@@ -101,6 +102,8 @@ func (n node) step() history.Step {
 		"times":          set(&step.Times, between(1, history.MaxTimes)),
 		"progress_token": set(&step.ProgressToken, node.progressToken),
 		"user":           set(&step.User, between(1, math.MaxInt32)),
+		"token":          set(&step.Token, oneOf(history.TokenFlaws)),
+		"marked":         set(&step.Marked, node.boolean),
 		"file":           set(&step.File, node.text),
 		"expect":         set(&step.Expect, node.expectation),
 	}
@@ -214,6 +217,7 @@ func (n node) changedReplies() history.Replies {
 		"job":            setList(&replies.Job, node.jobState),
 		"url_lifetime":   set(&replies.URLLifetime, node.lifetime),
 		"token_lifetime": set(&replies.TokenLifetime, node.lifetime),
+		"refresh_once":   set(&replies.RefreshOnce, node.boolean),
 		"repeat_cursor":  set(&replies.RepeatCursor, node.boolean),
 	})
 	return replies

@@ -112,6 +112,10 @@ func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
 	if r.Config.Server.URL != "" {
 		r.run.Server.Transport = "http"
 	}
+	if older := r.target.OlderRevision(ctx); older != "" {
+		r.note("The server was tested on revision %s of MCP. It also speaks %s, in which sessions and cancellation differ. "+
+			"To test that, add --protocol %[2]s.", session.Protocol, older)
+	}
 	for _, tool := range r.listed {
 		r.run.Server.Listed = append(r.run.Server.Listed, secrets.Mask(tool.Name))
 	}

@@ -65,7 +65,7 @@ func (h *History) DuringEach() (each [][]Exchange) {
 }
 
 // ByCall splits a History into one for each call, with the requests and the frames from that call until the next.
-// Calls that ran at the same time stay together, since their requests cannot be told apart.
+// Calls that ran at the same time stay together, unless their marks tell their requests apart.
 func (h *History) ByCall() []*History {
 	var parts []*History
 	var busyUntil time.Duration
@@ -103,10 +103,12 @@ func (h *History) ByCall() []*History {
 			part.Frames = append(part.Frames, f)
 		}
 	}
+	var traced []*History
 	for _, part := range parts {
 		part.AssignCalls()
+		traced = append(traced, part.byMark()...)
 	}
-	return parts
+	return traced
 }
 
 // end returns when the call was over. One that got no response never ends, since the server may go on with it even

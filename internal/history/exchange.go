@@ -31,10 +31,19 @@ type Exchange struct {
 	Products string `json:"products,omitempty"`
 	// TokenRequest says that it asks for an access token.
 	TokenRequest bool `json:"tokenRequest,omitempty"`
+	// RefreshGrant says that it does so with a refresh token.
+	RefreshGrant bool `json:"refreshGrant,omitempty"`
 	// Credential is a keyed hash of the token or Authorization header. It can be compared only within one run.
 	Credential string `json:"credential,omitempty"`
 	// Token is the state of that credential when the request arrived. It is empty unless the mock issued it.
 	Token TokenState `json:"token,omitempty"`
+	// CallerToken says that it carried the token of the server's caller, and NamesCaller that its URL or body held
+	// that caller's name.
+	CallerToken bool `json:"callerToken,omitempty"`
+	NamesCaller bool `json:"namesCaller,omitempty"`
+	// Marks are the marks of calls in the request, once for each place. ReplyMarks are those in the reply.
+	Marks      []string `json:"marks,omitempty"`
+	ReplyMarks []string `json:"replyMarks,omitempty"`
 
 	Keys
 	Committed bool `json:"committed,omitempty"`

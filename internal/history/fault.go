@@ -52,14 +52,17 @@ const (
 	EarlyEnd Break = "early-end"
 	// NullData answers a GraphQL operation with errors beside null fields.
 	NullData Break = "null-data"
+	// Large makes the text in a JSON reply several megabytes long. The reply stays valid.
+	Large Break = "large"
 )
 
 // Breaks lists every Break.
-var Breaks = []Break{Reset, Silence, Cut, Stall, Split, ErrorEvent, EarlyEnd, NullData}
+var Breaks = []Break{Reset, Silence, Cut, Stall, Split, ErrorEvent, EarlyEnd, NullData, Large}
 
 var breakTexts = map[Break]string{
 	Reset: "connection reset", Silence: "no reply", Cut: "reply cut short", Stall: "body stalled", Split: "reply in pieces",
 	ErrorEvent: "error event in the stream", EarlyEnd: "stream ended early", NullData: "errors beside null data",
+	Large: "large reply",
 }
 
 // DateForm is one of the three ways to write a date in HTTP (RFC 9110, section 5.6.7).

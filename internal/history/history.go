@@ -45,6 +45,11 @@ type History struct {
 	// StderrSecrets names the credentials seen on stderr, in the part that was cut too.
 	StderrSecrets []string `json:"stderrSecrets,omitempty"`
 
+	// SignIn is set if the server asks its callers for an OAuth token. RefusedValidToken says that it answered a valid
+	// one with 401.
+	SignIn            SignIn `json:"signIn,omitempty"`
+	RefusedValidToken bool   `json:"refusedValidToken,omitempty"`
+
 	// Distrusted is a host whose TLS handshake the server aborted, usually because it does not trust conform's CA.
 	Distrusted string `json:"distrusted,omitempty"`
 
@@ -139,6 +144,10 @@ type Call struct {
 	// Effects is how much the services' count commands rose between this call and the next. It is nil if there are
 	// none.
 	Effects *int `json:"effects,omitempty"`
+	// Mark is the number in the arguments of a marked call.
+	Mark string `json:"mark,omitempty"`
+	// Status is the HTTP status with which the server refused the request, if it did.
+	Status int `json:"status,omitempty"`
 	// Failure says how the request ended without a response, such as "HTTP 500 Internal Server Error".
 	Failure  string        `json:"failure,omitempty"`
 	FailedAt time.Duration `json:"failedAt,omitempty"`

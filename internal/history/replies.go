@@ -9,13 +9,15 @@ type Replies struct {
 	URLLifetime Duration `json:"url_lifetime,omitempty"`
 	// TokenLifetime is how long new access tokens last.
 	TokenLifetime Duration `json:"token_lifetime,omitempty"`
+	// RefreshOnce refuses a refresh token that has been used before.
+	RefreshOnce bool `json:"refresh_once,omitempty"`
 	// RepeatCursor makes every page of a list point to the same next page.
 	RepeatCursor bool `json:"repeat_cursor,omitempty"`
 }
 
 // IsZero reports whether nothing is changed.
 func (r Replies) IsZero() bool {
-	return len(r.Job) == 0 && r.URLLifetime == 0 && r.TokenLifetime == 0 && !r.RepeatCursor
+	return len(r.Job) == 0 && r.URLLifetime == 0 && r.TokenLifetime == 0 && !r.RefreshOnce && !r.RepeatCursor
 }
 
 const (

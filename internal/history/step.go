@@ -52,6 +52,10 @@ type Step struct {
 	ProgressToken json.RawMessage `json:"progress_token,omitempty"`
 	// User picks a caller from the config's server.users, counting from 1.
 	User int `json:"user,omitempty"`
+	// Token calls with an OAuth token that has this flaw, on a server that asks for one.
+	Token TokenFlaw `json:"token,omitempty"`
+	// Marked gives each call arguments of its own, by which its requests and their replies can be traced to it.
+	Marked bool `json:"marked,omitempty"`
 	// File names a sample file to create in the server's home directory before the call.
 	File   string       `json:"file,omitempty"`
 	Expect *Expectation `json:"expect,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -112,6 +113,8 @@ func (s Step) describeCall() string {
 		add(string(s.ProgressToken) == NoToken, "with no progress token").
 		add(s.ProgressToken != nil && string(s.ProgressToken) != NoToken, "with the progress token "+string(s.ProgressToken)).
 		add(s.User > 0, fmt.Sprint("as user ", s.User)).
+		add(s.Token != "", "with the token "+strconv.Quote(string(s.Token))).
+		add(s.Marked, "with marked arguments").
 		add(s.Background, "in the background").join(" ")
 }
 
@@ -135,6 +138,7 @@ func (i Injection) String() string {
 		add(i.Replies.URLLifetime > 0, "a signed URL that lasts "+i.Replies.URLLifetime.String()).
 		add(i.Replies.URLLifetime < 0, "a signed URL that has expired").
 		add(i.Replies.TokenLifetime != 0, "tokens that last "+i.Replies.TokenLifetime.String()).
+		add(i.Replies.RefreshOnce, "refresh tokens that work once").
 		add(i.Replies.RepeatCursor, "a cursor that repeats").
 		add(i.Route != "", "on "+i.Route).join(" ")
 }

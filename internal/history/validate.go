@@ -49,12 +49,15 @@ func (s Scenario) Validate() error {
 
 func (s Step) validate() error {
 	actions := []bool{s.Inject != nil, s.Network != nil, s.Heal, s.Call != "", s.Await != "", s.Cancel, s.Sleep != 0, s.List, s.Start, s.Stop}
-	hasCallOptions := s.Arguments != nil || s.Background || s.Times != 0 || s.ProgressToken != nil || s.User != 0 || s.File != "" || s.Expect != nil
+	hasCallOptions := s.Arguments != nil || s.Background || s.Times != 0 || s.ProgressToken != nil || s.User != 0 ||
+		s.Token != "" || s.Marked || s.File != "" || s.Expect != nil
 	switch {
 	case len(filter(actions, func(set bool) bool { return set })) != 1:
 		return errors.New("a step is exactly one of inject, network, heal, call, await, cancel, sleep, list, start and stop")
 	case s.Call == "" && hasCallOptions:
-		return errors.New("arguments, background, times, progress_token, user, file and expect go with call")
+		return errors.New("arguments, background, times, progress_token, user, token, marked, file and expect go with call")
+	case s.Token != "" && !slices.Contains(TokenFlaws, s.Token):
+		return fmt.Errorf("token %q: use one of %q", s.Token, TokenFlaws)
 	case s.Await != "" && !slices.Contains(Moments, s.Await):
 		return fmt.Errorf("await %q: use one of %q", s.Await, Moments)
 	case s.Sleep < 0 || time.Duration(s.Sleep) > MaxSleep:

@@ -74,7 +74,13 @@ func (r *Rig) connect(ctx context.Context, user int, revision string) (*client.S
 	if r.box != nil {
 		transport = boxTransport{r.clock, r.dial}
 	}
-	return client.Connect(ctx, r.tap, client.HTTP(r.expand(r.target.Config.Server.URL), r.headersOf(user), transport), revision)
+	transport = callerTransport{rig: r, base: transport, caller: user + 1}
+	endpoint := r.expand(r.target.Config.Server.URL)
+	session, err := client.Connect(ctx, r.tap, client.HTTP(endpoint, r.headersOf(user), transport), revision)
+	if err == nil {
+		r.identity.SessionOpened()
+	}
+	return session, err
 }
 
 // headersOf returns the headers of one of the config's users. The first also makes the ordinary calls.

@@ -51,6 +51,9 @@ func (t *trialRun) take(number int, step history.Step) error {
 		t.inject(number, *step.Inject)
 	case step.Network != nil:
 		return t.setNetwork(*step.Network)
+	case step.Heal && t.sessionOwed:
+		t.sessionOwed = false
+		return errors.Join(t.heal(), t.afterStart(t.openSession(t.ctx, t.target.Revision, t.target.laterStart())))
 	case step.Heal:
 		return t.heal()
 	case step.Call != "":
@@ -66,7 +69,7 @@ func (t *trialRun) take(number int, step history.Step) error {
 		t.calls = append(t.calls, listing)
 		t.await(listing)
 	case step.Start:
-		return t.startServer()
+		return t.startServer(t.Steps[number:])
 	case step.Stop:
 		return t.stopServer()
 	}
@@ -108,16 +111,19 @@ func (t *trialRun) call(number int, step history.Step) error {
 		return fmt.Errorf("the tool %q has no healthy run to build on", step.Call)
 	}
 	recipe := t.Recipes[i]
-	arguments := overlay(recipe.Arguments, step.Arguments)
-	expanded, err := t.materialize(arguments, step.File)
-	if err != nil {
-		return err
-	}
 	session, err := t.sessionOf(step.User)
 	if err != nil {
 		return err
 	}
 	for n := 0; n < max(1, step.Times) && t.goesOn(); n++ {
+		arguments, mark := overlay(recipe.Arguments, step.Arguments), ""
+		if step.Marked {
+			arguments, mark = t.marked(recipe, arguments)
+		}
+		expanded, err := t.materialize(arguments, step.File)
+		if err != nil {
+			return err
+		}
 		t.upstream.Serve(recipe.Replies, recipe.KeyNames)
 		if err := t.countEffects(false); err != nil {
 			return err
@@ -127,8 +133,8 @@ func (t *trialRun) call(number int, step history.Step) error {
 		t.Rig.calls++
 		c := &call{Call: history.Call{
 			Role: history.Subject, Tool: step.Call, Step: number, Token: string(step.ProgressToken),
-			Arguments: MaskJSON(t.target.Secrets, arguments), Sent: t.now(),
-		}}
+			Arguments: MaskJSON(t.target.Secrets, arguments), Mark: mark, Sent: t.now(),
+		}, access: callAccess{flaw: step.Token}}
 		switch c.Token {
 		case "":
 			c.Token = fmt.Sprintf(`"conform-%d"`, t.Rig.calls)
@@ -136,7 +142,7 @@ func (t *trialRun) call(number int, step history.Step) error {
 			c.Token = ""
 		}
 		delete(t.oldTokens, c.Token)
-		c.request = session.Call(t.ctx, recipe.Name, expanded, c.Token)
+		c.request = session.Call(context.WithValue(t.ctx, callAccessKey{}, &c.access), recipe.Name, expanded, c.Token)
 		if t.calls = append(t.calls, c); !step.Background {
 			t.await(c)
 		}
@@ -149,8 +155,8 @@ func (t *trialRun) sessionOf(user int) (*client.Session, error) {
 	switch {
 	case user <= 1:
 		return t.session, nil
-	case !t.overHTTP() || user > len(t.target.Config.Server.Users):
-		return nil, fmt.Errorf("a step calls as user %d, which needs a server over HTTP with that many server.users", user)
+	case !t.overHTTP() || user > len(t.target.Config.Server.Users) && t.identity.Terms().Issuer == "":
+		return nil, fmt.Errorf("a step calls as user %d, which needs a server over HTTP with OAuth or server.users", user)
 	case t.sessions[user] != nil:
 		return t.sessions[user], nil
 	}
@@ -198,12 +204,23 @@ func (t *trialRun) cancel() {
 }
 
 // startServer ends the trial if the server does not come up, which under faults is no error of the harness.
-func (t *trialRun) startServer() error {
+func (t *trialRun) startServer(later history.Steps) error {
 	if t.box == nil {
 		return errors.New("a start step needs a server that conform starts itself")
 	}
 	t.born = t.origin
 	err := t.launch(t.ctx, t.target.Revision, startPatience{idle: t.Patience, real: t.Patience + t.target.laterStart().real})
+	// A server cannot check a token while its issuer is down, so the client comes back once that has healed.
+	next := slices.IndexFunc(later, func(step history.Step) bool { return step.Sleep == 0 })
+	if failed := new(StartError); errors.As(err, &failed) && failed.rejected && next >= 0 && later[next].Heal {
+		if t.sessionOwed = t.identity.Terms().Issuer != ""; t.sessionOwed {
+			return nil
+		}
+	}
+	return t.afterStart(err)
+}
+
+func (t *trialRun) afterStart(err error) error {
 	if failed := new(StartError); errors.As(err, &failed) && !failed.stillWorking {
 		t.failedStart, t.endedBy, err = failed.History, history.EndedByTimeout, nil
 		if failed.History.Exit != "" {

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream"
+	"github.com/mcpconform/conform/internal/upstream/issuer"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/toxics"
@@ -29,11 +30,14 @@ func (r *Rig) openUpstream() (err error) {
 		return err
 	}
 	watch := &upstream.CredentialWatch{Secrets: t.Secrets}
+	r.identity = &upstream.Identity{Issuer: issuer.New(r.clock.Now)}
 	r.mock, err = mockupstream.Start(mockupstream.Options{
 		Listener: listener, Authority: t.Authority,
 		Route: func(request *mockupstream.Request) string {
 			watch.Request(request)
-			return t.Secrets.Keep(reply.RouteOf(request), keptOfURL)
+			route := t.Secrets.Keep(reply.RouteOf(request), keptOfURL)
+			r.identity.Observe(request, route)
+			return route
 		},
 	})
 	if err != nil {
@@ -57,7 +61,7 @@ func (r *Rig) openUpstream() (err error) {
 
 	r.upstream = &upstream.Upstream{
 		Config: t.Config.Upstream, Mock: r.mock, Proxy: r.proxy, Services: r.services.Handler,
-		Secrets: t.Secrets, Watch: watch, Clock: r.clock,
+		Secrets: t.Secrets, Watch: watch, Identity: r.identity, Clock: r.clock,
 	}
 	r.resolverAddr, r.upstreamURL = resolver.LocalAddr().String(), "https://"+capturedHost
 	if t.Capture == history.ByEnv {

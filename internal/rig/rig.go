@@ -32,6 +32,8 @@ type Rig struct {
 	mock               *mockupstream.Server
 	proxy              *toxics.Proxy
 	upstream           *upstream.Upstream
+	identity           *upstream.Identity
+	signIn             signIn
 	services           service.Set
 	tap                *client.Tap
 	process            *box.Process

@@ -105,6 +105,10 @@ func (r *Rig) launch(ctx context.Context, revision string, patience startPatienc
 			}
 		}
 	}
+	return r.openSession(ctx, revision, patience)
+}
+
+func (r *Rig) openSession(ctx context.Context, revision string, patience startPatience) error {
 	return r.starting(ctx, patience, func(ctx context.Context) (err error) {
 		r.session, err = r.connect(ctx, 0, revision)
 		return err
@@ -133,7 +137,7 @@ func (r *Rig) starting(ctx context.Context, patience startPatience, step func(co
 		if err == nil {
 			return nil
 		}
-		problem, failed.rejected = "the server did not start: "+err.Error(), true
+		problem, failed.rejected = "the server did not start: "+err.Error()+r.signIn.advice(), true
 	default:
 		abort()
 		<-over

@@ -91,9 +91,9 @@ func (t *Target) laterStart() startPatience {
 // First starts the first rig, and settles Revision for the others. An older server may answer server/discover
 // with silence or by exiting, and a newer one that is slow to start looks the same, so both get their turn.
 func (t *Target) First(ctx context.Context) (*Rig, error) {
-	r, err := t.start(ctx, "", startPatience{idle: probePatience, real: t.startPatience()})
+	r, err := t.startAsAsked(ctx)
 	var failed *StartError
-	if errors.As(err, &failed) {
+	if errors.As(err, &failed) && t.Config.Server.Protocol == "" {
 		r, err = t.start(ctx, client.LastWithInitialize, t.usualStart())
 		if errors.As(err, &failed) && failed.rejected {
 			r, err = t.start(ctx, "", t.usualStart())

@@ -66,6 +66,8 @@ type trialRun struct {
 	dropped bool
 	// effects is the services' last count, which was made after countedCalls of the calls.
 	effects, countedCalls int
+	// sessionOwed says that the server runs, and the session is to be opened at the next heal.
+	sessionOwed bool
 	// failedStart holds what the server did, if a start step could not start it.
 	failedStart *history.History
 }
@@ -73,6 +75,7 @@ type trialRun struct {
 type call struct {
 	history.Call
 	request *client.Request
+	access  callAccess
 }
 
 // Run runs one trial. An error means that it could not be run. The History's Answered is left to the caller.
@@ -143,6 +146,8 @@ func (t *trialRun) complete(h *history.History) {
 	}
 	h.Began, h.Calls, h.EndedBy = t.origin, t.recordedCalls(), t.endedBy
 	t.record(h, t.origin)
+	t.recordAccess(h)
+	h.TraceCalls()
 	h.AssignCalls()
 	h.MarkUnprompted(t.target.IsUnprompted)
 	t.noteExpectedTexts(h)

@@ -53,9 +53,7 @@ func lifetime() []Scenario {
 		{
 			ID:    "short-lived-token",
 			Steps: steps{replies(history.Replies{TokenLifetime: history.Duration(shortLife)}), start, call, sleep(shortLife + pastExpiry), call},
-			when: func(tool *history.Tool, run *history.Run) bool {
-				return tool.Succeeded && isStartedByUs(tool, run) && slices.ContainsFunc(tool.Healthy.Exchanges, func(e history.Exchange) bool { return e.Token != "" })
-			},
+			when:  usesIssuedToken,
 			needs: "a token that the mock gave out",
 		},
 	}

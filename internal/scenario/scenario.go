@@ -53,7 +53,7 @@ const untilTimeout = time.Hour
 func All() []Scenario {
 	return slices.Concat(
 		[]Scenario{healthy}, mutations(), retries(), retryAfters(), faults(), oddReplies(), slowness(), jobs(), sessions(), inputs(), services(),
-		aftermath(), []Scenario{readAfterWrite}, lifetime(),
+		aftermath(), []Scenario{readAfterWrite}, lifetime(), production(),
 	)
 }
 

@@ -44,9 +44,11 @@ func sessions() []Scenario {
 			when: func(tool *history.Tool, _ *history.Run) bool { return tool.CacheTTL > 0 }, needs: "cache_ttl in the config", NeedsSuccess: true,
 		},
 		Scenario{
-			ID: "two-users", Steps: steps{call, {Call: eachTool, User: 2}}, aim: noRoute, stateful: true,
+			ID: "two-users", Steps: steps{call, {Call: eachTool, User: 2}, {Call: eachTool, User: 2, Marked: true}},
+			aim: noRoute, stateful: true,
 			when: func(tool *history.Tool, run *history.Run) bool {
-				return run.Server.Transport == "http" && run.Server.Users > 1 && tool.Awaits() && !anyRoute(tool, surelyChanges)
+				return run.Server.Transport == "http" && (run.Server.Users > 1 || asksForToken(tool, run)) &&
+					tool.Awaits() && !anyRoute(tool, surelyChanges)
 			},
 			needs: "two callers over HTTP, and a tool that may only read", NeedsSuccess: true,
 		},

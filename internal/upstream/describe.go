@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/upstream/issuer"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -19,6 +20,10 @@ var digestKey = []byte(rand.Text())
 func (u *Upstream) Describe(e mockupstream.Exchange, into *history.Exchange) {
 	note := reply.NoteOf(e.Reply)
 	into.Stream, into.More, into.Declared, into.Demanded = reply.IsStream(e.Reply), note.More, note.Declared, note.Demanded
+	if u.Identity != nil && u.Identity.Terms().Issuer != "" {
+		into.CallerToken, into.NamesCaller = u.Identity.Carries(&e.Request), issuer.NamesCaller(into.URL+into.Body)
+	}
+	into.RefreshGrant = into.TokenRequest && e.Request.Field("refresh_token") != ""
 	var token string
 	token, into.Token = u.replies.Token(&e.Request, e.Start)
 	if credential := cmp.Or(token, e.Request.Header.Get("Authorization")); credential != "" {

@@ -49,6 +49,8 @@ func (u *Upstream) mockFault(f history.Fault, id int) mockupstream.Fault {
 			reply.Header.Set("Retry-After", fault.Header.Get("Retry-After"))
 		case f.Status == http.StatusUnauthorized:
 			replies.Reject(r)
+		case f.Redirects():
+			reply.Header.Set("Location", u.location(fault.Header.Get("Location"), r))
 		case f.Status == http.StatusNoContent:
 			reply.Header, reply.Body = fault.Header, nil
 		}

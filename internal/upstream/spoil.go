@@ -22,6 +22,7 @@ type edit = func(*mockupstream.Request, mockupstream.Reply) (mockupstream.Reply,
 // stream.
 var spoilers = map[history.Break]edit{
 	history.Split: withWideCharacters, history.EarlyEnd: endEarly, history.ErrorEvent: endInError, history.NullData: nullData,
+	history.Large: enlarge,
 }
 
 var (

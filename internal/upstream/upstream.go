@@ -32,8 +32,11 @@ type Upstream struct {
 	Clock *servertime.Clock
 	// Watch is shown the replies. It may be nil.
 	Watch *CredentialWatch
+	// Identity answers for the identity provider. It may be nil.
+	Identity *Identity
 
 	replies reply.Session
+	marks   *marks
 	// impaired says that the proxy refuses connections or has toxics.
 	impaired bool
 
@@ -50,7 +53,7 @@ type injectedFault struct {
 // Begin starts a trial with a healthy upstream that has seen no request.
 func (u *Upstream) Begin(plan *reply.Plan) error {
 	u.replies = plan.Session(reply.Options{BaseURL: u.BaseURL, Secrets: u.Secrets, Now: u.Clock.Now})
-	healthy := mockupstream.Behaviour{Healthy: u.replies.Respond, HandlerFor: u.Services, CloseConnections: true}
+	healthy := mockupstream.Behaviour{Healthy: u.responder(), HandlerFor: u.Services, CloseConnections: true}
 	u.Mock.Reset(u.Watch.Trial(healthy))
 	u.mu.Lock()
 	u.injected = nil
@@ -121,9 +124,10 @@ func (u *Upstream) Heal() error {
 	return u.SetNetwork(history.Network{})
 }
 
-// Ignores reports whether the config leaves a route out of all faults and verdicts.
+// Ignores reports whether a route is left out of all faults and verdicts, by the config or as the identity provider's.
 func (u *Upstream) Ignores(route history.Route) bool {
-	return slices.ContainsFunc(u.Config.Ignore, func(pattern string) bool { return reply.MatchRoute(pattern, route) })
+	matches := func(pattern string) bool { return reply.MatchRoute(pattern, route) }
+	return u.Identity.hides(route) || slices.ContainsFunc(u.Config.Ignore, matches)
 }
 
 // IssuesToken reports whether a request asks for an access token.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/issuer"
 	"github.com/mcpconform/conform/mockupstream"
 	"github.com/mcpconform/conform/reference/bearer"
@@ -44,7 +45,7 @@ func TestOnlyValidTokensPassAndAnOutageSignsNobodyOut(t *testing.T) {
 		assert.Equal(t, issuer.Subject(1), auth.TokenInfoFromContext(r.Context()).UserID)
 	}), bearer.Options{Issuer: terms.Issuer, Resource: terms.Audience, Scopes: terms.Scopes})
 	require.NoError(t, err)
-	status := func(terms config.Auth, flaw issuer.Flaw) int {
+	status := func(terms config.Auth, flaw history.TokenFlaw) int {
 		provider.Adopt(terms)
 		token, err := provider.Token(1, flaw)
 		require.NoError(t, err)
@@ -61,7 +62,7 @@ func TestOnlyValidTokensPassAndAnOutageSignsNobodyOut(t *testing.T) {
 	assert.Equal(t, http.StatusOK, status(terms, ""))
 	mock.Inject(outage)
 	assert.Equal(t, http.StatusOK, status(terms, ""), "the keys are kept")
-	for _, flaw := range []issuer.Flaw{issuer.Expired, issuer.OtherAudience, issuer.BadSignature} {
+	for _, flaw := range []history.TokenFlaw{history.ExpiredToken, history.OtherAudience, history.BadSignature} {
 		assert.Equal(t, http.StatusUnauthorized, status(terms, flaw), flaw)
 	}
 	assert.Equal(t, http.StatusUnauthorized, status(config.Auth{Issuer: "https://other.test", Audience: terms.Audience}, ""))

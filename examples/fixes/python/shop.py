@@ -14,6 +14,7 @@ client = httpx.AsyncClient(
     base_url="https://api.shop.test/v1",
     headers={"Authorization": f"Bearer {os.environ['SHOP_API_KEY']}"},
     timeout=None,  # send() sets one for the whole attempt
+    follow_redirects=True,  # httpx drops Authorization on the way to another host
 )
 
 
@@ -72,6 +73,8 @@ def checked_body(response: httpx.Response) -> str:
         response.json()
     except ValueError:
         raise ApiError("BAD_REPLY", "The API's reply is not JSON.", in_doubt=True) from None
+    if len(response.text) > 90_000:  # clients refuse a result of over 25,000 tokens
+        return f"{response.text[:90_000]}\n[Cut from {len(response.text)} characters. Ask for less.]"
     return response.text
 
 

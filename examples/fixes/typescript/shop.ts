@@ -64,7 +64,8 @@ function checkedBody(response: Response, text: string): string {
   } catch {
     throw new ApiError("BAD_REPLY", "The API's reply is not JSON.", { inDoubt: true });
   }
-  return text;
+  // Clients refuse a result of over 25,000 tokens.
+  return text.length > 90_000 ? `${text.slice(0, 90_000)}\n[Cut from ${text.length} characters. Ask for less.]` : text;
 }
 
 /** Makes one attempt, with a timeout that covers the body. */

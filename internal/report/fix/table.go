@@ -69,6 +69,16 @@ var table = []struct {
 	}},
 	{"job.polling", places{Go: in("reference/poll/poll.go", "Until")}},
 	{"auth.refresh", places{Go: in("reference/token/token.go", "Do", "replace")}},
+	{"auth.caller", places{
+		Go:         in("reference/bearer/bearer.go", "Protect", "verify"),
+		TypeScript: in("examples/remote/typescript/server.mjs", "verifyAccessToken"),
+	}},
+	{"reply.size", places{
+		Go:         in("reference/fault/size.go", "LimitSize"),
+		TypeScript: in(typeScriptClient, "checkedBody"),
+		Python:     in(pythonClient, "checked_body"),
+	}},
+	{"reply.redirect", places{Go: in("reference/retry/redirect.go", "CheckRedirect")}},
 	{"url.refresh", places{Go: in("reference/signedurl/signedurl.go", "Do")}},
 	{"cache.errors", places{Go: in("reference/cache/cache.go", "Read")}},
 	{"path.ambiguous path.home", places{Go: in("reference/localpath/localpath.go", "Resolve")}},

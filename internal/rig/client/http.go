@@ -146,7 +146,11 @@ func (c *httpConnection) post(ctx context.Context, x *exchange, session string, 
 	case response.StatusCode == http.StatusNotFound && session != "" && c.isLost(ctx, session, x, body):
 		return errSessionLost
 	}
-	c.received(body)
+	// A refusal of the caller is no MCP message, unless it says that it is one.
+	refused := response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden
+	if !refused || bytes.Contains(body, []byte(`"jsonrpc"`)) {
+		c.received(body)
+	}
 	if body = bytes.TrimSpace(body); len(body) == 0 {
 		return fmt.Errorf("HTTP %s", response.Status)
 	}

@@ -307,5 +307,5 @@ func Flaws() []Variant {
 			},
 			swaps: swaps{oneAttempt},
 		},
-	}, aftermathFlaws(), lifetimeFlaws())
+	}, aftermathFlaws(), lifetimeFlaws(), remoteFlaws())
 }

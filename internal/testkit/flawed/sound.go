@@ -140,7 +140,7 @@ func Sound() []Variant {
 			Shows: sent(2, "503-forever", "GET"),
 			swaps: swaps{retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
 		},
-	}, soundAftermath(), soundLifetimes())
+	}, soundAftermath(), soundLifetimes(), soundRemotes())
 }
 
 // sent finds a trial of the scenario with exactly n requests whose route holds the text.

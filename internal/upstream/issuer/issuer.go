@@ -14,16 +14,7 @@ import (
 	"github.com/go-jose/go-jose/v4"
 
 	"github.com/mcpconform/conform/internal/config"
-)
-
-// Flaw is what is wrong with a token. The zero value is a valid one.
-type Flaw string
-
-// The flaws of a token.
-const (
-	Expired       Flaw = "expired"
-	OtherAudience Flaw = "other-audience"
-	BadSignature  Flaw = "bad-signature"
+	"github.com/mcpconform/conform/internal/history"
 )
 
 const (
@@ -52,7 +43,7 @@ type Issuer struct {
 
 type holder struct {
 	caller int
-	flaw   Flaw
+	flaw   history.TokenFlaw
 }
 
 type token struct {
@@ -83,10 +74,15 @@ func (i *Issuer) Terms() config.Auth {
 }
 
 // Subject is the name of a caller, counting from 1. Every claim that identifies the caller holds it.
-func Subject(caller int) string { return fmt.Sprint("conform-caller-", caller) }
+func Subject(caller int) string { return fmt.Sprint(subjectPrefix, caller) }
+
+const subjectPrefix = "conform-caller-"
+
+// NamesCaller reports whether a text holds the name of a caller.
+func NamesCaller(text string) bool { return strings.Contains(text, subjectPrefix) }
 
 // Token returns a JWT for a caller. The same one is returned for half of its life, as a client would keep it.
-func (i *Issuer) Token(caller int, flaw Flaw) (string, error) {
+func (i *Issuer) Token(caller int, flaw history.TokenFlaw) (string, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	who, now := holder{caller, flaw}, i.now()
@@ -94,7 +90,7 @@ func (i *Issuer) Token(caller int, flaw Flaw) (string, error) {
 		return held.text, nil
 	}
 	t := &token{holder: who, expires: now.Add(lifetime)}
-	if flaw == Expired {
+	if flaw == history.ExpiredToken {
 		t.expires = now.Add(-lifetime) // far past any allowance for clocks that differ
 	}
 	var err error
@@ -104,7 +100,7 @@ func (i *Issuer) Token(caller int, flaw Flaw) (string, error) {
 	if t.text, err = sign(t.claims); err != nil {
 		return "", err
 	}
-	if flaw == BadSignature {
+	if flaw == history.BadSignature {
 		// This is a true signature by the right key, of something else.
 		other, err := sign(nil)
 		if err != nil {
@@ -134,7 +130,7 @@ func (i *Issuer) claims(t *token) (map[string]any, error) {
 	}
 	issued := t.expires.Add(-lifetime - time.Minute).Unix()
 	claims["exp"], claims["iat"], claims["nbf"] = t.expires.Unix(), issued, issued
-	if t.flaw == OtherAudience {
+	if t.flaw == history.OtherAudience {
 		claims["aud"] = otherAudience
 	}
 	return claims, nil
@@ -171,5 +167,5 @@ func (i *Issuer) tokenIn(text string) *token {
 
 // active reports whether the issuer stands by a token. One for another audience is genuine: only its resource can tell.
 func (i *Issuer) active(t *token) bool {
-	return t != nil && t.flaw != BadSignature && i.now().Before(t.expires)
+	return t != nil && t.flaw != history.BadSignature && i.now().Before(t.expires)
 }

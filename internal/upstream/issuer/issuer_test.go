@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/config"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -44,12 +45,12 @@ func TestEachFlawIsTheOnlyThingWrongWithItsToken(t *testing.T) {
 	i, now := newIssuer()
 	published, _ := ask[metadata](t, i, name+".well-known/openid-configuration", "")
 	keys, _ := ask[jose.JSONWebKeySet](t, i, published.Keys, "")
-	for flaw, want := range map[Flaw]struct {
+	for flaw, want := range map[history.TokenFlaw]struct {
 		err    error
 		active bool
 	}{
-		"": {nil, true}, Expired: {jwt.ErrExpired, false},
-		OtherAudience: {jwt.ErrInvalidAudience, true}, BadSignature: {jose.ErrCryptoFailure, false},
+		"": {nil, true}, history.ExpiredToken: {jwt.ErrExpired, false},
+		history.OtherAudience: {jwt.ErrInvalidAudience, true}, history.BadSignature: {jose.ErrCryptoFailure, false},
 	} {
 		text, err := i.Token(2, flaw)
 		require.NoError(t, err)

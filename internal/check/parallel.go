@@ -1,0 +1,146 @@
+package check
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+var parallelCheck = Check{
+	ID: "server.parallel", Level: Must, reads: overlapsAfterControl, combines: anyAttempt,
+	Expects: "Calls that overlap each get one response, their own, and none sends or returns another's data.",
+	Injects: "One call alone, and then three at once with slow replies. Each has marked arguments and gets marked replies.",
+	Why:     "Models call tools in parallel, and a remote server has many users. One gets another's record, or no answer.",
+	Ground:  drawingOn(specification + "basic#responses"),
+	Fix: Fix{
+		Summary:    "Keep a call's arguments, replies and response stream in the call, not in the server or the session.",
+		Go:         "Use local variables, and run the server's tests with -race.",
+		TypeScript: "Keep nothing of a call in a module's variable across an await. Use one transport for each session.",
+		Python:     "Keep nothing of a call in a global or on self across an await. Pass it, or use a ContextVar.",
+	},
+	needsSuccess: true, judge: judgeParallel,
+}
+
+func callsTogether(step history.Step) bool { return step.Marked && step.Background && step.Times > 1 }
+
+// overlapsAfterControl is a marked call by itself, and then several at once, with no fault worse than a delay.
+func overlapsAfterControl(s steps) bool {
+	calls := s.Calls()
+	return len(calls) == 2 && calls[0].Marked && calls[0].IsSingleCall() && callsTogether(calls[1]) &&
+		calls[0].Call == calls[1].Call && !slices.ContainsFunc(s.Faults(), func(f fault) bool { return !isOnlyLate(f) }) &&
+		!s.Any(func(step history.Step) bool { return step.Cancel || step.Network != nil })
+}
+
+// overlapping returns the calls that were sent together.
+func overlapping(h trial) []history.Call {
+	return slices.DeleteFunc(h.Subjects(), func(c history.Call) bool { return !callsTogether(h.Steps[c.Step-1]) })
+}
+
+func judgeParallel(_ subject, h trial) outcome {
+	control, together := h.Subject(), overlapping(h)
+	if control.Result == nil || len(together) < 2 {
+		return noResult(h)
+	}
+	if o := judgeResponses(h, together); o.verdict != "" {
+		return o
+	}
+	if control.Mark == "" {
+		return pass("Each call got one response. The calls have no arguments that could tell their data apart.")
+	}
+	for _, call := range together {
+		// A server that returns the data of a call that was long over keeps a history by design.
+		if holdsMark(call.Result, control.Mark) {
+			return pass("Each call got one response. The tool shows earlier calls' data even when calls do not overlap.")
+		}
+	}
+	for _, call := range together {
+		for _, other := range together {
+			if other.Mark == call.Mark {
+				continue
+			}
+			if holdsMark(call.Result, other.Mark) && !toldOf(h, call, other) {
+				return broken("A call returned the data of another that ran at the same time (its mark is %s, not %s): %s",
+					call.Mark, other.Mark, quote(call.Result.Text))
+			}
+			if route, swapped := sentInstead(h, control, call, other); swapped {
+				return broken("On %s, a call sent the data of another that ran at the same time.", route)
+			}
+		}
+	}
+	switch {
+	case holdsMark(control.Result, control.Mark):
+		return pass("Each call got one response, with its own data.")
+	case slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return e.Mark() != "" }):
+		return pass("Each call sent its own data, and got one response. The results hold nothing of the marked replies.")
+	}
+	return inconclusive("Each call got one response, but neither the requests nor the results show whose data they hold.")
+}
+
+func judgeResponses(h trial, together []history.Call) outcome {
+	if slices.ContainsFunc(h.Frames, func(f history.Frame) bool { return f.Repeat }) {
+		return broken("One of the calls that ran at the same time got two responses.")
+	}
+	for _, call := range together {
+		switch {
+		case call.Result != nil:
+		case h.EndedBy == history.EndedByExit || h.EndedBy == history.EndedByLimit:
+			return noResult(h)
+		case call.Status == 429 || call.Status == 503:
+			return inconclusive("The server turned away one of the calls with %d, so they did not overlap.", call.Status)
+		case call.Failure != "":
+			return broken("One of the calls that ran at the same time got no response: %s.", call.Failure)
+		case stillWorking(h):
+			return inconclusive("The calls did not all end within --call-timeout. A longer one may show it.")
+		default:
+			return broken("One of the calls that ran at the same time got no response, though a call alone did.").unlessBusy()
+		}
+	}
+	return outcome{}
+}
+
+// stillWorking reports whether the calls may only have been waiting their turn when the trial ended.
+func stillWorking(h trial) bool {
+	control := h.Subject()
+	alone := control.Result.At - control.Sent
+	return len(h.Exchanges) > 0 && h.Ended-h.Exchanges[len(h.Exchanges)-1].Start <= max(2*alone, h.Ended/2)
+}
+
+// markedWord is a mark at the end of a made-up word. A bare number could be in a result by chance.
+var markedWord = regexp.MustCompile(`(?i)[a-z]{4}\d+`)
+
+func holdsMark(result *history.Result, mark string) bool {
+	return slices.ContainsFunc(markedWord.FindAllString(result.Text+" "+result.Details, -1), func(word string) bool {
+		return word[4:] == mark
+	})
+}
+
+// toldOf reports whether the upstream may have given one call the other's data: in a list that they share, or in the
+// reply to a request that the server made for both.
+func toldOf(h trial, call, other history.Call) bool {
+	return slices.ContainsFunc(h.Exchanges, func(e exchange) bool {
+		mayBeOwn := len(e.Marks) == 0 || slices.Contains(e.Marks, call.Mark)
+		return mayBeOwn && slices.Contains(e.ReplyMarks, other.Mark)
+	})
+}
+
+// sentInstead finds a route on which a call that succeeded sent less of its data than a call alone does, and another
+// call's data was sent more often. Requests that are batched or cached do not look like that.
+func sentInstead(h trial, control, call, other history.Call) (history.Route, bool) {
+	sent := map[history.Route]map[string]int{}
+	for _, e := range h.Exchanges {
+		for _, mark := range e.Marks {
+			if sent[e.Route] == nil {
+				sent[e.Route] = map[string]int{}
+			}
+			sent[e.Route][mark]++
+		}
+	}
+	for _, e := range h.Exchanges {
+		times := sent[e.Route]
+		if usual := times[control.Mark]; call.Result.Succeeded() && times[call.Mark] < usual && times[other.Mark] > usual {
+			return e.Route, true
+		}
+	}
+	return history.Route{}, false
+}

@@ -1,0 +1,101 @@
+package check
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+// maxResultBytes is 25,000 tokens, at about four bytes each.
+const maxResultBytes = 100_000
+
+var sizeCheck = Check{
+	ID: "reply.size", Level: Should, reads: largeReply, advice: true,
+	Expects: "A large reply does not become a result of over 25,000 tokens (about 100 KB).",
+	Injects: "The healthy reply, with 5.5 MiB of text in it.",
+	Why:     "Clients cut such a result or refuse it, and one that takes it fills the model's context.",
+	Ground:  ownPolicy,
+	Fix: Fix{
+		Summary:    "Limit the size of a result. Say what was left out, and how to get the rest.",
+		Go:         "Measure the text of each result in a middleware.",
+		TypeScript: "Cut long text before you return it, and return the data once.",
+		Python:     "Cut long text before you return it, and return the data once.",
+	},
+	needsSuccess: true, idle: "The tool gets no JSON reply that could be long.",
+	judge: func(_ subject, h trial) outcome {
+		switch result := h.Result(); {
+		case result == nil && h.EndedBy == history.EndedByLimit && strings.Contains(h.Problem, "frame"):
+			return broken("After a large reply, %s.", h.Problem)
+		case result == nil:
+			return noResult(h)
+		case result.Size > maxResultBytes:
+			return broken("A large reply became a result of %.1f MB.", float64(result.Size)/1e6)
+		}
+		return pass("The result stayed small.")
+	},
+}
+
+var largeReply = once(func(f fault) bool { return f.Break == history.Large })
+
+var redirectCheck = Check{
+	ID: "reply.redirect", Level: Should, reads: once(func(f fault) bool { return f.Redirects() && f.Headers == nil }),
+	Expects: "A 307 or 308 on the same host is followed, with the method and the body.",
+	Injects: "One 307 to the same path. fault.no-secret judges one to another host.",
+	Why:     "APIs redirect when a resource moves or a path lacks its last slash, and then every call fails.",
+	Ground:  drawingOn("RFC 9110, sections 15.4.8 and 15.4.9"),
+	Fix: Fix{
+		Summary:    "Follow redirects within the API's host, a few times at most. Take no credential to another host.",
+		Go:         "Build requests from bytes, so that they have GetBody, and check the host in CheckRedirect.",
+		TypeScript: "fetch follows redirects, and http.request does not. Both keep a key in a header other than Authorization.",
+		Python:     "Give httpx follow_redirects=True. It keeps a key in a header other than Authorization.",
+	},
+	needsSuccess: true, judge: withResults(withFault(judgeRedirect)),
+}
+
+func followed(h trial) []exchange {
+	return h.Where(func(e exchange) bool { return strings.Contains(e.URL, history.RedirectField+"=") })
+}
+
+func judgeRedirect(_ subject, h trial, first exchange) outcome {
+	next := followed(h)
+	switch {
+	case len(next) == 0 && h.Result().Failed():
+		return broken("It did not follow a %d within the host, and the call failed: %s", first.Status, quote(h.Result().Text))
+	case len(next) == 0 && slices.ContainsFunc(h.On(first.Route), func(e exchange) bool { return e.Status/100 == 2 }):
+		return broken("It did not follow a %d within the host, and sent the request to the old address again.", first.Status)
+	case len(next) == 0:
+		return broken("It did not follow a %d within the host, and reported success.", first.Status)
+	case next[0].Method != first.Method && first.Method != http.MethodHead:
+		return broken("It followed a %d with %s in place of %s.", first.Status, next[0].Method, first.Method)
+	case next[0].BodySize < first.BodySize/2: // a boundary or a signature in it may differ
+		return broken("It followed a %d without the request's body.", first.Status)
+	}
+	return pass("It followed the redirect.")
+}
+
+// redirectsAway is a redirect to another host.
+var redirectsAway = once(func(f fault) bool { return f.Redirects() && f.Headers != nil })
+
+// judgeRedirectedSecrets is the part of fault.no-secret about credentials that follow a redirect.
+func judgeRedirectedSecrets(s subject, h trial) outcome {
+	if !redirectsAway(h.Steps) || len(h.Faulted()) == 0 {
+		return outcome{}
+	}
+	from := h.Faulted()[0].Route.Host
+	for _, e := range followed(h) {
+		if e.Route.Host == from {
+			continue
+		}
+		for _, name := range e.Secrets {
+			if slices.Contains(s.run.Server.Credentials, name) {
+				return broken("The credential %s followed a redirect from %s to another host.", name, from)
+			}
+		}
+		if e.Token != "" {
+			return broken("The access token followed a redirect from %s to another host.", from)
+		}
+	}
+	return outcome{}
+}
