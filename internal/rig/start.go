@@ -45,7 +45,9 @@ func (e *StartError) Error() string {
 			routes = append(routes, exchange.Route.String())
 		}
 	}
-	if len(routes) > 0 {
+	if unsupported := learn.Unsupported(h); unsupported != "" {
+		text.WriteString("\nWhile starting, " + unsupported + ".")
+	} else if len(routes) > 0 {
 		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n  %s",
 			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(&history.History{Exchanges: mocked}).String(), "\n", "\n  "))
 	}
@@ -158,6 +160,10 @@ func (r *Rig) starting(ctx context.Context, patience startPatience, step func(co
 		h.Problem, failed.rejected = "the server ended while starting ("+h.Exit+")", false
 	default:
 		h.Problem = r.target.Secrets.Keep(problem, keptOfURL)
+		if address, _, _ := strings.Cut(r.target.Config.Server.URL, "?"); strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse") {
+			h.Problem += ". A URL that ends in /sse is usually for the old HTTP+SSE transport, which conform does not speak: " +
+				"start the server on stdio, or give its Streamable HTTP URL, which usually ends in /mcp"
+		}
 	}
 	return failed
 }
