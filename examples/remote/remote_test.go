@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -25,8 +26,9 @@ func TestServersBehindOAuthNeedNoConfig(t *testing.T) {
 			t.Parallel()
 			report, err := suite.Execute(t.Context(), suite.Options{
 				Command: example.command(t), URL: "http://127.0.0.1:3000/mcp",
-				Only:      []string{"auth.caller", "cache.per-user", "server.parallel", "reply.redirect"},
-				Scenarios: []string{"bad-caller-tokens", "refused-at-start", "two-users", "overlapping-calls", "307-same-host"},
+				CallTimeout: 5 * time.Minute, // start-up gets half of it, and Python starts slowly beside other tests
+				Only:        []string{"auth.caller", "cache.per-user", "server.parallel", "reply.redirect"},
+				Scenarios:   []string{"bad-caller-tokens", "refused-at-start", "two-users", "overlapping-calls", "307-same-host"},
 			})
 			require.NoError(t, err)
 			verdicts := map[string]string{}
