@@ -78,6 +78,9 @@ func judgeRedirect(_ subject, h trial, first exchange) outcome {
 // redirectsAway is a redirect to another host.
 var redirectsAway = once(func(f fault) bool { return f.Redirects() && f.Headers != nil })
 
+const followedAway = "followed a redirect from %s to another host. HTTP clients drop only Authorization and Cookie " +
+	"there, so turn off automatic redirects, and follow only those within the host."
+
 // judgeRedirectedSecrets is the part of fault.no-secret about credentials that follow a redirect.
 func judgeRedirectedSecrets(s subject, h trial) outcome {
 	if !redirectsAway(h.Steps) || len(h.Faulted()) == 0 {
@@ -90,11 +93,11 @@ func judgeRedirectedSecrets(s subject, h trial) outcome {
 		}
 		for _, name := range e.Secrets {
 			if slices.Contains(s.run.Server.Credentials, name) {
-				return broken("The credential %s followed a redirect from %s to another host.", name, from)
+				return broken("The credential %s "+followedAway, name, from)
 			}
 		}
 		if e.Token != "" {
-			return broken("The access token followed a redirect from %s to another host.", from)
+			return broken("The access token "+followedAway, from)
 		}
 	}
 	return outcome{}
