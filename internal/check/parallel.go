@@ -3,6 +3,7 @@ package check
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -106,12 +107,12 @@ func stillWorking(h trial) bool {
 	return len(h.Exchanges) > 0 && h.Ended-h.Exchanges[len(h.Exchanges)-1].Start <= max(2*alone, h.Ended/2)
 }
 
-// markedWord is a mark at the end of a made-up word. A bare number could be in a result by chance.
-var markedWord = regexp.MustCompile(`(?i)[a-z]{4}\d+`)
+// markedWord is a mark at the end of a made-up word or UUID. A bare number could be in a result by chance.
+var markedWord = regexp.MustCompile(`(?i)([a-z]{4}|0{4})\d+`)
 
 func holdsMark(result *history.Result, mark string) bool {
 	return slices.ContainsFunc(markedWord.FindAllString(result.Text+" "+result.Details, -1), func(word string) bool {
-		return word[4:] == mark
+		return strings.TrimLeft(word[4:], "0") == mark
 	})
 }
 

@@ -3,6 +3,7 @@ package history
 import (
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // SignIn says when a server first asked its caller for an OAuth token, which conform then minted.
@@ -40,9 +41,14 @@ func (f Fault) Redirects() bool { return f.Status == 307 || f.Status == 308 }
 
 var digitRun = regexp.MustCompile(`%[[:xdigit:]]{2}|\\u[[:xdigit:]]{4}|\d+`)
 
-// MarksIn returns the marks that a text holds, once for each time that it does.
-func MarksIn(text string, marks []string) []string {
-	return slices.DeleteFunc(digitRun.FindAllString(text, -1), func(run string) bool { return !slices.Contains(marks, run) })
+// MarksIn returns the marks that a text holds, once for each time that it does. In a made-up UUID, zeros come first.
+func MarksIn(text string, marks []string) (held []string) {
+	for _, run := range digitRun.FindAllString(text, -1) {
+		if number := strings.TrimLeft(run, "0"); slices.Contains(marks, number) {
+			held = append(held, number)
+		}
+	}
+	return held
 }
 
 // TraceCalls notes the marks of the calls in each exchange. It must see the bodies before they are cut for storage.

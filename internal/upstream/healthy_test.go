@@ -39,6 +39,7 @@ func TestAReplyGetsTheMarkOfItsRequest(t *testing.T) {
 		{"a=sample12008", `{"id":"sample10001"}`, `{"id":"sample12008"}`},
 		{"a=%2212001%22", `{"id":1,"text":"Hello"}`, `{"id":1,"text":"Hello conform12001"}`},
 		{"a=12001&b=12008", `{"id":"sample10001"}`, `{"id":"sample10001"}`},
+		{"a=8000-000000012008", `{"id":"sample10001"}`, `{"id":"sample12008"}`},
 		{"a=9120019", `{"id":"sample10001"}`, `{"id":"sample10001"}`},
 	} {
 		marked := m.apply(requestTo("POST", "/", row.request), mockupstream.JSON(200, row.healthy))
