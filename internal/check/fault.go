@@ -1,7 +1,9 @@
 package check
 
 import (
+	"encoding/json"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -105,6 +107,8 @@ func faultChecks() []Check {
 				return pass("It reported an error.")
 			case healthy != nil && healthy.Text == "" && healthy.Details == "" && s.OnlyReads():
 				return skip("The tool returns a file and no text, and a file may hold anything.")
+			case !s.Mutates() && fetchesGivenPage(h):
+				return skip("The tool returns the page that its caller names, and a page may hold anything.")
 			}
 			return broken("The API answered 200 with %s, and the result has no isError: %s", badBody(h), quote(h.Result().Text))
 		}),
@@ -356,4 +360,19 @@ func judgeStack(_ subject, h trial) outcome {
 		}
 	}
 	return verdict
+}
+
+var webAddress = regexp.MustCompile(`"https?://([^"]+)"`)
+
+// fetchesGivenPage reports whether a reply that is not JSON answered a request for an address from the arguments.
+func fetchesGivenPage(h trial) bool {
+	faulted, _ := h.FirstFaulted()
+	var text string
+	if json.Unmarshal(faulted.Fault.Body, &text) != nil {
+		return false
+	}
+	target, _ := url.QueryUnescape(faulted.URL)
+	return slices.ContainsFunc(webAddress.FindAllStringSubmatch(string(h.Subject().Arguments), -1), func(address []string) bool {
+		return strings.Contains(target, address[1]) || strings.Contains(faulted.Body, address[1])
+	})
 }
