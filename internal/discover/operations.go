@@ -19,8 +19,8 @@ type Operation struct {
 	known *learn.Known
 }
 
-// Operations varies the arguments of a tool that has been explored. It adds what the calls showed to found. Only call it
-// for a server that is isolated: elsewhere, confirm: true could make a real write.
+// Operations varies the arguments of a tool that has been explored. It adds what the calls showed to found. Only call
+// it for a server that is isolated: elsewhere, confirm: true could make a real write.
 func (d *Discoverer) Operations(ctx context.Context, listed client.Tool, found *Found) ([]Operation, error) {
 	declared := d.Target.Config.Tool(listed.Name)
 	lease, err := d.Pool.Lease(ctx)
@@ -38,7 +38,9 @@ func (d *Discoverer) Operations(ctx context.Context, listed client.Tool, found *
 		exploration: &exploration{Discoverer: d, Found: &probing, listed: listed, declared: declared},
 		lease:       lease, sent: map[history.Route]bool{},
 	}
-	first := learn.Outcome{Arguments: found.Recipe.Arguments, Replies: found.Recipe.Replies, Best: untilResult(found.Tool.Healthy)}
+	first := learn.Outcome{
+		Arguments: found.Recipe.Arguments, Replies: found.Recipe.Replies, Best: untilResult(found.Tool.Healthy),
+	}
 	input := learn.Input{Tool: forLearning(listed), Config: declared, Seed: d.Seed, Source: d.Source, Budget: d.Budget}
 	for _, other := range d.Listed {
 		input.All = append(input.All, forLearning(other))
@@ -49,8 +51,8 @@ func (d *Discoverer) Operations(ctx context.Context, listed client.Tool, found *
 	}
 	found.Seen = append(found.Seen, probing.Seen...)
 	if !whole && err == nil {
-		found.Tool.Limit = fmt.Sprintf("not all variants of its arguments were tried, within %d calls and %d times --discovery-timeout",
-			learn.MaxVariants, learn.VariantBudgets)
+		found.Tool.Limit = fmt.Sprintf("not all variants of its arguments were tried, "+
+			"within %d calls and %d times --discovery-timeout", learn.MaxVariants, learn.VariantBudgets)
 	}
 	var operations []Operation
 	for _, variant := range variants {
@@ -70,6 +72,6 @@ func (d *Discoverer) ExploreOperation(ctx context.Context, operation Operation) 
 // Repeats reports whether two calls that succeeded make the same requests on fresh instances. On the used instance that
 // tried the variants, a cache or telemetry may have made them seem to differ.
 func (f *Found) Repeats(other *Found) bool {
-	return f.Tool.Succeeded && other.Tool.Succeeded &&
-		slices.Equal(learn.Requests(untilResult(f.Tool.Healthy).Exchanges), learn.Requests(untilResult(other.Tool.Healthy).Exchanges))
+	requests := func(f *Found) []string { return learn.Requests(untilResult(f.Tool.Healthy).Exchanges) }
+	return f.Tool.Succeeded && other.Tool.Succeeded && slices.Equal(requests(f), requests(other))
 }

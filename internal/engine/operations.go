@@ -58,7 +58,9 @@ func (d *discovery) dropRepeats(added []int) {
 		tool, found := d.all[first], d.all[i]
 		isEvidence := slices.ContainsFunc(found.Seen, (*history.History).Misbehaves)
 		if slices.ContainsFunc(d.all[first:i], found.Repeats) && !isEvidence && !found.Tool.Healthy.Misbehaves() {
-			tool.Tool.Operations = slices.DeleteFunc(tool.Tool.Operations, func(name string) bool { return name == found.Tool.Name })
+			tool.Tool.Operations = slices.DeleteFunc(tool.Tool.Operations, func(name string) bool {
+				return name == found.Tool.Name
+			})
 			d.selected, d.all = slices.Delete(d.selected, i, i+1), slices.Delete(d.all, i, i+1)
 			d.places = slices.Delete(d.places, i, i+1)
 		}
@@ -114,7 +116,8 @@ func (d *discovery) checkNamedOperations() {
 		names = append(names, found.Tool.Operations...)
 	}
 	for _, glob := range d.Filter.Tools {
-		if history.ToolOf(glob) != glob && !slices.ContainsFunc(names, func(name string) bool { return history.Match(glob, name) }) {
+		matches := func(name string) bool { return history.Match(glob, name) }
+		if history.ToolOf(glob) != glob && !slices.ContainsFunc(names, matches) {
 			d.cannotTest("--tool %q matches no operation. These were found: [%s].", glob, strings.Join(names, " "))
 		}
 	}

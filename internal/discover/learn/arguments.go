@@ -9,7 +9,8 @@ import (
 	"github.com/mcpconform/conform/internal/discover/sample"
 )
 
-// arguments makes the arguments of one tool. The choices and what the config gives are laid over each set, and never varied.
+// arguments makes the arguments of one tool. The choices and what the config gives are laid over each set, and never
+// varied.
 type arguments struct {
 	schema  sample.Schema
 	options sample.Options

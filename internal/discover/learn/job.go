@@ -129,7 +129,8 @@ func (s *search) findJob(at *step) *step {
 	return at
 }
 
-// recordedWords takes the words for "pending" and "done" from the first and the last of the polls, where they have them.
+// recordedWords takes the words for "pending" and "done" from the first and the last of the polls, where they have
+// them.
 func (s *search) recordedWords(polls []history.Exchange, words reply.Words) reply.Words {
 	status := func(e history.Exchange) (word string) {
 		body := decodeObject([]byte(e.Reply))

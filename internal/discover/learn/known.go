@@ -10,8 +10,8 @@ import (
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
-// Known is the first call that worked in a search, or the one that came furthest, as plain data. It is only a first guess
-// for a later search, which looks for pages, jobs and the like anew.
+// Known is the first call that worked in a search, or the one that came furthest, as plain data. It is only a first
+// guess for a later search, which looks for pages, jobs and the like anew.
 type Known struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Replies   reply.Learned   `json:"replies"`

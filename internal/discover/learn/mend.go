@@ -202,7 +202,8 @@ func withElements(at *step, r suspect) (candidate, bool) {
 		element := at.replies.Generic()
 		delete(element, "status")
 		body = sample.Set(body, path, []any{element})
-		if name := sample.Singular(sample.NameAt(path)); sample.IsIdentifier(name) || sample.Named(name, 0) == sample.FileURL {
+		name := sample.Singular(sample.NameAt(path))
+		if sample.IsIdentifier(name) || sample.Named(name, 0) == sample.FileURL {
 			body = sample.Set(body, path, []any{sample.Named(name, at.replies.Learned().Seed)})
 		}
 	}

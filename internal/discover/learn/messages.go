@@ -124,7 +124,8 @@ var (
 	}{
 		{regexp.MustCompile(`Invalid time value|Invalid isoformat|parsing time `), expecting("datetime")},
 		{regexp.MustCompile(`Invalid URL|Failed to parse URL|Only absolute URLs|No scheme supplied|unsupported protocol scheme`), expecting("url")},
-		{regexp.MustCompile(`convert undefined or null to object|(string|list) indices must be integers|object is not subscriptable`), expecting("object")},
+		{regexp.MustCompile(`convert undefined or null to object|Cannot create property|` +
+			`(string|list) indices must be integers|object is not subscriptable`), expecting("object")},
 		{regexp.MustCompile(`KeyError: 0|unhashable type: 'slice'|string indices must be integers|has no len\(\)|\bArray<|(?i:not an array|expected (an? )?(array|list))`), expecting("array")},
 		{regexp.MustCompile(`must be of type string|expected str`), expecting("string")},
 		{regexp.MustCompile(`unsupported operand|Unknown format code|unsupported format string`), expecting("number")},

@@ -23,7 +23,8 @@ const (
 	VariantBudgets = 4
 	// maxChoices is how many selectors one variant changes, as in resource=note, action=delete, confirm=true.
 	maxChoices = 3
-	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same requests.
+	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same
+	// requests.
 	dataValues = 24
 )
 
@@ -63,11 +64,13 @@ type variation struct {
 }
 
 // Operations varies the enums, tags and booleans in the arguments of a tool's first call, and returns the variants that
-// make other requests. It leaves alone what the config sets. It is not whole if a limit ended it.
-func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (found []Operation, whole bool, err error) {
+// make other requests. It leaves alone what the config sets. The flag is false if a limit ended the search.
+func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) ([]Operation, bool, error) {
 	v := &variation{in: in, observe: observer(ctx, in.Tool, attempt), errors: map[string]bool{}, tried: map[string]bool{}}
 	v.began = time.Now()
-	replies := first.Replies.Learn(func(l *reply.Learned) { l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true })
+	replies := first.Replies.Learn(func(l *reply.Learned) {
+		l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true
+	})
 	start := variant{step: observeCall(in.Tool, candidate{arguments: first.Arguments, replies: replies}, first.Best)}
 	v.calls, v.errors[start.signature()] = []*step{start.step}, true
 	queue := []variant{start}
@@ -93,7 +96,9 @@ func (v *variation) vary(parent variant) (children []variant, err error) {
 	selectors := schema.Selectors(decodeObject(parent.arguments))
 	for _, selector := range selectors {
 		_, configured := sample.Get(given, selector.Path)
-		chosen := slices.ContainsFunc(parent.choices, func(c sample.Choice) bool { return slices.Equal(c.Path, selector.Path) })
+		chosen := slices.ContainsFunc(parent.choices, func(c sample.Choice) bool {
+			return slices.Equal(c.Path, selector.Path)
+		})
 		if configured || chosen || !parent.isWorthVarying(selector, selectors) {
 			continue
 		}
@@ -143,7 +148,8 @@ func (parent variant) choosing(all []sample.Selector, selector sample.Selector, 
 	}
 }
 
-// try makes one call of a variant, and searches on only if that fails in a new way. The step is nil if it was not tried.
+// try makes one call of a variant, and searches on only if that fails in a new way. The step is nil if it was not
+// tried.
 func (v *variation) try(parent variant, selector sample.Selector, child variant) (variant, error) {
 	in := v.in
 	in.Known = &Known{Choices: child.choices}
@@ -211,7 +217,8 @@ func (v *variation) isNew(at *step, selector sample.Selector) bool {
 	})
 }
 
-// answerLookupWithNothing finds the other half of a tool that creates a thing if it is missing, and otherwise updates it.
+// answerLookupWithNothing finds the other half of a tool that creates a thing if it is missing, and otherwise updates
+// it.
 func (v *variation) answerLookupWithNothing(parent variant) error {
 	awaited := parent.awaited()
 	write := slices.IndexFunc(awaited, func(e history.Exchange) bool { return !e.Reads() })

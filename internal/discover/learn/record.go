@@ -113,7 +113,8 @@ func (s *search) fullRecord(at *step, r suspect, everyTool bool) map[string]any 
 
 func snakeCase(name string) string { return strings.Join(sample.Words(name), "_") }
 
-// onTheWire returns the names that a field in the code may have in a reply. Generated SDKs turn snake case into camel case.
+// onTheWire returns the names that a field in the code may have in a reply. Generated SDKs turn snake case into camel
+// case.
 func onTheWire(name string) []string {
 	if !camelName.MatchString(name) {
 		return []string{name}
@@ -133,7 +134,8 @@ func inSnakeCase(value any) any {
 	return renamed
 }
 
-// validRecord has the fields of all the server's zod schemas at once, which passes any of them that allows other fields.
+// validRecord has the fields of all the server's zod schemas at once, which passes any of them that allows other
+// fields.
 func (s *search) validRecord() map[string]any {
 	valid := record{fields: map[string]any{}}
 	types := s.in.Source.validated()

@@ -132,8 +132,8 @@ const maxFurtherCalls = 12
 
 var saysMissing = regexp.MustCompile(`(?i)^[^{\[].{0,200}\bnot (be )?(exist|found)\b.{0,100}$`)
 
-// goFurther is for a tool that ends early and says, with no error, that something was not found. It returns a step whose
-// reply satisfied that lookup, or else the same step.
+// goFurther is for a tool that ends early and says, with no error, that something was not found. It returns a step
+// whose reply satisfied that lookup, or else the same step.
 func (s *search) goFurther(at *step) *step {
 	if !at.good || !at.reached() || !saysMissing.MatchString(at.text) {
 		return at

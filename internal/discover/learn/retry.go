@@ -84,7 +84,8 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 		if s.once("optional arguments") && !offer(decodeObject(a.fuller(at.arguments))) {
 			return
 		}
-		if !at.reached() && s.once("one id") && slices.ContainsFunc(a.withOneID(at, all), func(set any) bool { return !offer(set) }) {
+		ends := func(set any) bool { return !offer(set) }
+		if !at.reached() && s.once("one id") && slices.ContainsFunc(a.withOneID(at, all), ends) {
 			return
 		}
 		if !at.reached() && s.once("alternatives") {

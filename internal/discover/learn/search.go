@@ -58,7 +58,8 @@ func (s *search) run(first candidate) *step {
 	return s.best
 }
 
-// searchFrom looks for a good step among a step, which may be nil, and its changes, whatever was found before. It may return nil.
+// searchFrom looks for a good step among a step, which may be nil, and its changes, whatever was found before. It may
+// return nil.
 func (s *search) searchFrom(at *step) *step {
 	before := s.best
 	defer func() { s.best = before }()

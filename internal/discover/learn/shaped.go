@@ -30,7 +30,8 @@ func (s *search) testedReplies(at *step) iter.Seq[candidate] {
 		case len(all) > 0 && all[0].place == exact:
 			return nil // a validator says more than the code does
 		case len(all) > 0 && all[0].read != "":
-			return slices.DeleteFunc(s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path), func(o *origin) bool { return !o.has(all[0].read, 0) })
+			awaited := s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path)
+			return slices.DeleteFunc(awaited, func(o *origin) bool { return !o.has(all[0].read, 0) })
 		}
 		tested := s.in.Source.testedBefore(r.route.Host, at.text)
 		if len(tested) == 0 {
@@ -147,7 +148,8 @@ type filler struct {
 	sought []string
 }
 
-// soughtValues returns the call's arguments and the values that its error quotes, if the error is that of a failed search.
+// soughtValues returns the call's arguments and the values that its error quotes, if the error is that of a failed
+// search.
 func soughtValues(at *step) []string {
 	if !findsNothing.MatchString(at.text) {
 		return nil

@@ -51,7 +51,7 @@ func TestLearnsFromThePackage(t *testing.T) {
 			[]need{{"items.0.build-num", "number", silent}, {"next_page_token", "string", silent}},
 		},
 		"a field named after the path": {
-			"server/dist/main.js", "if (!a.thingState) return null", []need{{"thingState", "string", silent}},
+			"server/dist/main.js", "if (!a.thingState) return null", []need{{"thingState", "object", silent}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 
 var (
 	blamesHTTPStatus = regexp.MustCompile(`\b20[01]\b`)
+	blamesOutput     = regexp.MustCompile(`(?i)output validation|structured content`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
 	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero|0)\b|not exist|invalid|available|empty|unknown|` +
 		`could ?n.t find|could not find|out of range`)
@@ -35,7 +36,7 @@ type stockGuess struct {
 // stockGuesses are ordered by how many tools of published servers each has helped. The tool's own word comes first,
 // and then the two that change all routes at once.
 var stockGuesses = []stockGuess{
-	{name: "output schema", make: (*search).asOutput},
+	{name: "output schema", make: (*search).asOutput, hint: blamesOutput},
 	{name: "approving", make: (*search).approving},
 	{name: "envelope", make: (*search).enveloped},
 	{name: "wrapped", make: (*search).allWrapped, anyRoute: true},
@@ -206,7 +207,11 @@ func (s *search) withRelatedFields(at *step, r suspect) []candidate {
 		}
 	}
 	related := s.in.Source.fieldsAbout(topics)
-	return s.guessAmong(related[:min(len(related), maxOwnNames)], at, r, complaint{}).candidates()
+	g := s.guessAmong(related[:min(len(related), maxOwnNames)], at, r, complaint{})
+	for i, field := range g.fields {
+		g.fields[i].value = s.unknown(sample.NameAt(field.path))
+	}
+	return g.candidates()
 }
 
 // withSaidFields adds the words of the error as fields, since one of them is often the field that it misses.
@@ -237,7 +242,8 @@ func (s *search) asRecords(at *step, r suspect) (all []candidate) {
 	return all
 }
 
-// withItemsInLists is for a server that looks something up. It fills the lists, puts the arguments in them, or adds lists.
+// withItemsInLists is for a server that looks something up. It fills the lists, puts the arguments in them, or adds
+// lists.
 func (s *search) withItemsInLists(at *step, r suspect) (all []candidate) {
 	if filled, wasEmpty := withElements(at, r); wasEmpty {
 		all = append(all, filled)

@@ -10,8 +10,10 @@ import (
 
 var (
 	// guardsAddresses is how a server says that a host resolved to an address which it will not call.
-	guardsAddresses = regexp.MustCompile(`(?i)\bSSRF\b|\b(loopback|private|internal|reserved|non-public) (IP|address|network|range|host)|` +
-		`resolve[ds]? to.{0,40}(127\.0\.0\.|::1\b|loopback|private)|(127\.0\.0\.\d+|::1\b).{0,40}(not allowed|blocked|forbidden)`)
+	guardsAddresses = regexp.MustCompile(`(?i)\bSSRF\b|` +
+		`\b(loopback|private|internal|reserved|non-public) (IP|address|network|range|host)|` +
+		`resolve[ds]? to.{0,40}(127\.0\.0\.|::1\b|loopback|private)|` +
+		`(127\.0\.0\.\d+|::1\b).{0,40}(not allowed|blocked|forbidden)`)
 	// gRPCFailure is how the gRPC libraries of JavaScript, Go, Python and Java report a call that got no connection.
 	gRPCFailure = regexp.MustCompile(`\b14 UNAVAILABLE\b|rpc error: code = Unavailable|StatusCode\.UNAVAILABLE|io\.grpc\.`)
 )
@@ -31,7 +33,8 @@ func Unsupported(h *history.History) string {
 			return "it opens a WebSocket to " + e.Route.Host + ", which the mock does not speak. " +
 				"Switch the server to plain HTTP if it has a setting for that, or skip the tool in conform.yaml"
 		case e.Stream && e.Reads() && strings.HasSuffix(e.Route.Path, "/sse"):
-			return "it calls an MCP server at " + e.Route.Host + " by the old HTTP+SSE transport, which the mock does not speak. " +
+			return "it calls an MCP server at " + e.Route.Host + " by the old HTTP+SSE transport, " +
+				"which the mock does not speak. " +
 				"Give it that server's Streamable HTTP URL, which usually ends in /mcp"
 		}
 	}

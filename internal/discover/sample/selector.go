@@ -29,8 +29,8 @@ type Choice struct {
 // Equal reports whether two values are the same JSON.
 func Equal(a, b any) bool { return bytes.Equal(Encode(a), Encode(b)) }
 
-// Selectors lists the enums, booleans and tags of unions in an object and in the objects that it has. In a union it looks
-// only at the member that the object is.
+// Selectors lists the enums, booleans and tags of unions in an object and in the objects that it has. In a union it
+// looks only at the member that the object is.
 func (s Schema) Selectors(object any) []Selector { return s.selectors(object, nil) }
 
 func (s Schema) selectors(object any, path []string) []Selector {

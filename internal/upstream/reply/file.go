@@ -39,7 +39,8 @@ func isFilePath(urlPath string) bool {
 }
 
 func (t *trial) serveFile(r *mockupstream.Request) mockupstream.Reply {
-	if expires, err := strconv.ParseInt(r.Query.Get(expiresField), 10, 64); err == nil && t.options.now().Unix() > expires {
+	expires, err := strconv.ParseInt(r.Query.Get(expiresField), 10, 64)
+	if err == nil && t.options.now().Unix() > expires {
 		return mockupstream.JSON(http.StatusForbidden, `{"error":"The signed URL has expired."}`)
 	}
 	if upload, isUpload := t.resumableUpload(r); isUpload {

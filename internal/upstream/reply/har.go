@@ -67,7 +67,8 @@ func readHAR(path string) ([]harEntry, error) {
 		return nil, fmt.Errorf("%s:%d: this is not a HAR file: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), err)
 	}
 	if mistyped, is := errors.AsType[*json.UnmarshalTypeError](err); is {
-		return nil, fmt.Errorf("%s: this is not a HAR file: %s must not be of type %s", path, cmp.Or(mistyped.Field, "its top level"), mistyped.Value)
+		return nil, fmt.Errorf("%s: this is not a HAR file: %s must not be of type %s",
+			path, cmp.Or(mistyped.Field, "its top level"), mistyped.Value)
 	}
 	if len(file.Log.Entries) == 0 {
 		return nil, fmt.Errorf("%s: this HAR file has no log.entries; record it again", path)
@@ -128,7 +129,8 @@ func (e harEntry) request() *mockupstream.Request {
 
 // ofTheConnection are headers that describe the recorded transfer, and not the reply.
 var ofTheConnection = []string{
-	"Content-Encoding", "Content-Length", "Transfer-Encoding", "Connection", "Keep-Alive", "Alt-Svc", "Date", "Age", "Trailer",
+	"Content-Encoding", "Content-Length", "Transfer-Encoding",
+	"Connection", "Keep-Alive", "Alt-Svc", "Date", "Age", "Trailer",
 }
 
 // reply returns the recorded reply with a body of at most limit bytes, or says why it is no healthy one.

@@ -103,8 +103,8 @@ func (t *trial) wordFor(phase history.JobPhase, done map[string]any) string {
 	return words.of(phase)
 }
 
-// endedAs turns the declared body of a failed job into that of another bad end. Its status is the text that the done body
-// has in another form.
+// endedAs turns the declared body of a failed job into that of another bad end. Its status is the text that the done
+// body has in another form.
 func endedAs(phase history.JobPhase, failed, done json.RawMessage) json.RawMessage {
 	doneBody, _ := sample.Decode(done)
 	return editObject(failed, func(object map[string]any) {

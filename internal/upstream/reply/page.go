@@ -19,7 +19,8 @@ import (
 
 const (
 	cursor = "cursor00002"
-	// offeredCursor starts each cursor that is offered on a guess. They all differ, so that a request shows which it follows.
+	// offeredCursor starts each cursor that is offered on a guess. They all differ, so that a request shows which it
+	// follows.
 	offeredCursor = "cursor7"
 	linkHeader    = "Link"
 )

@@ -106,6 +106,9 @@ func (all *recording) on(route history.Route, seed uint64) (entries []*recorded,
 		return nil, false
 	}
 	var alike []*recorded
+	mayBe := func(sent, recorded string) bool {
+		return sent == recorded || strings.HasPrefix(sent, "{id}") || strings.Contains(sent, sample.Serial(seed))
+	}
 	segments := strings.Split(trimSlash(route.Path), "/")
 	for _, entry := range all.entries {
 		sameHost := entry.route.Host == route.Host || isStandIn(route.Host) && !all.hosts[route.Host]
@@ -114,9 +117,7 @@ func (all *recording) on(route history.Route, seed uint64) (entries []*recorded,
 		case entry.unfit != nil || entry.route.Method != route.Method || entry.route.Operation != route.Operation:
 		case sameHost && slices.Equal(segments, recordedSegments):
 			entries = append(entries, entry)
-		case (sameHost || !all.hosts[route.Host]) && slices.EqualFunc(segments, recordedSegments, func(sent, recorded string) bool {
-			return sent == recorded || strings.HasPrefix(sent, "{id}") || strings.Contains(sent, sample.Serial(seed))
-		}):
+		case (sameHost || !all.hosts[route.Host]) && slices.EqualFunc(segments, recordedSegments, mayBe):
 			alike = append(alike, entry)
 		}
 	}

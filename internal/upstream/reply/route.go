@@ -14,8 +14,9 @@ const (
 	GRPC      = "grpc"
 )
 
-// RouteOf is [mockupstream.RouteOf], but tells apart the GraphQL operations that share a root field. It adds a name that
-// is not just the field's, as in "query:issue/IssueLabels". It also names the protocols that the mock does not speak.
+// RouteOf is [mockupstream.RouteOf], but tells apart the GraphQL operations that share a root field. It adds a name
+// that is not just the field's, as in "query:issue/IssueLabels". It also names the protocols that the mock does not
+// speak.
 func RouteOf(r *mockupstream.Request) string {
 	text := mockupstream.RouteOf(r)
 	route := history.ParseRoute(text)

@@ -7,8 +7,8 @@ import (
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// resumableUpload answers the requests of the tus protocol (https://tus.io/protocols/resumable-upload). The upload stays
-// at the URL at which it was created, and a client that resumes it is told to start again.
+// resumableUpload answers the requests of the tus protocol (https://tus.io/protocols/resumable-upload). The upload
+// stays at the URL at which it was created, and a client that resumes it is told to start again.
 func (t *trial) resumableUpload(r *mockupstream.Request) (mockupstream.Reply, bool) {
 	if r.Header.Get("Tus-Resumable") == "" && r.Header.Get("Upload-Length") == "" {
 		return mockupstream.Reply{}, false
