@@ -6,12 +6,14 @@ import "github.com/mcpconform/conform/internal/check"
 type Change struct {
 	Kind Kind `json:"kind"`
 	// Check and Verdict are those of a finding that is new, or that has gone or become milder.
-	Check    string        `json:"check,omitempty"`
-	Verdict  check.Verdict `json:"verdict,omitempty"`
-	Tool     string        `json:"tool,omitempty"`
-	Route    string        `json:"route,omitempty"`
-	Scenario string        `json:"scenario,omitempty"`
-	Host     string        `json:"host,omitempty"`
+	Check   string        `json:"check,omitempty"`
+	Verdict check.Verdict `json:"verdict,omitempty"`
+	// Advice marks a new warning that most servers get.
+	Advice   bool   `json:"advice,omitempty"`
+	Tool     string `json:"tool,omitempty"`
+	Route    string `json:"route,omitempty"`
+	Scenario string `json:"scenario,omitempty"`
+	Host     string `json:"host,omitempty"`
 	// Was is the earlier name of a tool, or of a route if Route is set.
 	Was     string `json:"was,omitempty"`
 	Message string `json:"message"`
@@ -51,6 +53,14 @@ const (
 	// Contacted is a host that is new, or that is sent more than before.
 	Contacted Drift = "host"
 )
+
+// urgency orders the changes of one kind: failures, then defects, then advice.
+func (c Change) urgency() int {
+	if c.Advice {
+		return 2*c.Verdict.Severity() - 1
+	}
+	return 2 * c.Verdict.Severity()
+}
 
 // IsWorse reports whether the server has become worse. A stale entry fails the gate, and is not that.
 func (c Change) IsWorse() bool { return c.Blocks && c.Drift != Stale }

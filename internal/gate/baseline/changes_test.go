@@ -113,6 +113,8 @@ func TestWhatChanged(t *testing.T) {
 			[]string{"worse scenario.expect order y " + drafts + " *"}},
 		"a failure and a warning in one place": {shop(), shop().gets(warn, once, "order", drafts).gets(fail, once, "order", drafts),
 			[]string{"worse mutation.once order " + drafts + " *"}},
+		"defects before advice": {shop(), shop().gets(warn, advice, "whoami", me).gets(warn, once, "order", drafts),
+			[]string{"worse mutation.once order " + drafts + " *", "worse fault.code whoami " + me + " *"}},
 		"a fixed warning": {shop().gets(warn, once, "order", drafts), shop().gets(pass, once, "order", drafts),
 			[]string{"better mutation.once order " + drafts}},
 		"a failure fixed on one of two routes": {shop().gets(fail, once, "order", drafts, charges), duplicatesDrafts(),

@@ -98,7 +98,7 @@ func (c *Comparison) Changes(failOn check.Verdict, ended bool) []Change {
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {
 		byKind := slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind)
-		return cmp.Or(byKind, b.Verdict.Severity()-a.Verdict.Severity())
+		return cmp.Or(byKind, b.urgency()-a.urgency())
 	})
 	return changes
 }
@@ -115,7 +115,7 @@ func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
 		}
 		change := Change{
 			Kind: Worse, Check: found.Check, Verdict: found.Verdict, Tool: found.Tool, Scenario: found.ownScenario(),
-			Message: "It " + verbs[found.Verdict] + " now.", Blocks: blocks,
+			Message: "It " + verbs[found.Verdict] + " now.", Advice: found.advice, Blocks: blocks,
 		}
 		if len(found.routes) == 1 {
 			change.Route = found.routes[0]
@@ -134,7 +134,7 @@ func (c *Comparison) newFindings(failOn check.Verdict) (changes []Change) {
 		at := place{subject{change.Check, change.Tool}, change.Route, change.Scenario}
 		if i, seen := listed[at]; !seen {
 			listed[at], changes = len(changes), append(changes, change)
-		} else if change.Verdict.Severity() > changes[i].Verdict.Severity() {
+		} else if change.urgency() > changes[i].urgency() {
 			changes[i] = change
 		}
 	}
