@@ -37,7 +37,8 @@ func TestServersBehindOAuthNeedNoConfig(t *testing.T) {
 			}
 			assert.Equal(t, example.onOutage, verdicts["refused-at-start"])
 			delete(verdicts, "refused-at-start")
-			want := map[string]string{"bad-caller-tokens": "pass", "two-users": "pass", "overlapping-calls": "pass", "307-same-host": "pass"}
+			want := map[string]string{"bad-caller-tokens": "pass", "two-users": "pass",
+				"overlapping-calls": "pass", "307-same-host": "pass"}
 			assert.Equal(t, want, verdicts, "%+v", report.Results)
 		})
 	}
@@ -58,7 +59,8 @@ func typeScript(t *testing.T) []string {
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), text, 0o600))
 	}
-	install := exec.CommandContext(t.Context(), npm, "ci", "--prefix", dir, "--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
+	install := exec.CommandContext(t.Context(), npm, "ci", "--prefix", dir,
+		"--prefer-offline", "--ignore-scripts", "--no-audit", "--no-fund")
 	if output, err := install.CombinedOutput(); err != nil {
 		needs.Skip(t, "npm could not install the SDK: "+string(output))
 	}

@@ -53,7 +53,8 @@ func TestTheHomeOffersCodeAndToolchainsButNoCredentials(t *testing.T) {
 	t.Setenv("HOME", home)
 
 	readable := func(launch box.Launch, dir, root string) []string {
-		spec := box.SpecFor(dir, []string{"node", home + "/.apps/notes/dist/main.js", "--config=" + home + "/.config/named.json"},
+		spec := box.SpecFor(dir,
+			[]string{"node", home + "/.apps/notes/dist/main.js", "--config=" + home + "/.config/named.json"},
 			map[string]string{"PATH": home + "/.runtime/bin:" + home + "/.cargo/bin", "KUBECONFIG": home + "/.kube/named"})
 		spec.Offered = append(spec.Offered, home+"/.listed", home+"/.work/project")
 		script := `for path; do if cat "` + root + `/$path" >/dev/null 2>&1; then echo "$path"; fi; done`
@@ -76,7 +77,8 @@ func TestOrdinaryWorkInTheSandbox(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, "old/inner/file", "taken/file", "other/file")
 	require.NoError(t, os.Symlink("inner/file", dir+"/old/link"))
-	assert.Equal(t, "dummy\n['new', 'other', 'taken'] ENOTEMPTY b'typed\\n'\n", output(t, box.Sandbox, box.Spec{Dir: dir}, systemPython, "-c", `
+	assert.Equal(t, "dummy\n['new', 'other', 'taken'] ENOTEMPTY b'typed\\n'\n",
+		output(t, box.Sandbox, box.Spec{Dir: dir}, systemPython, "-c", `
 import errno, os
 os.chdir("taken")
 os.rename("../old", "../new")
@@ -106,7 +108,8 @@ func again(t *testing.T, dir string, before ...string) *exec.Cmd {
 
 func TestWritingBesideAMount(t *testing.T) {
 	if dir := os.Getenv(dirVariable); dir != "" {
-		assert.Equal(t, "dummy\nmore\n", output(t, box.Sandbox, box.Spec{Dir: dir}, "/bin/sh", "-c", "echo more >>state; cat state"))
+		assert.Equal(t, "dummy\nmore\n",
+			output(t, box.Sandbox, box.Spec{Dir: dir}, "/bin/sh", "-c", "echo more >>state; cat state"))
 		return
 	}
 	needs.Sandbox(t)
@@ -137,7 +140,8 @@ func TestWritingWhatBelongsToASecondaryGroup(t *testing.T) {
 		require.NoError(t, os.Chown(path, user, group))
 	}
 	command := again(t, dir)
-	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user, Groups: []uint32{group}}}
+	command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: user, Gid: user,
+		Groups: []uint32{group}}}
 	printed, err := command.CombinedOutput()
 	require.NoError(t, err, "%s", printed)
 }

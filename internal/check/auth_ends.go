@@ -38,7 +38,8 @@ func judgeEndedToken(_ subject, h trial) outcome {
 	case carried(history.TokenRejected):
 		return broken("It kept a token or cookie that had been revoked, so the next call failed too: %s", quote(last.Text))
 	case carried(history.TokenExpired):
-		return broken("It kept a token or cookie that had expired, though a new sign-in would have worked: %s", quote(last.Text))
+		return broken("It kept a token or cookie that had expired, though a new sign-in would have worked: %s",
+			quote(last.Text))
 	}
 	return outcome{}
 }
@@ -66,10 +67,10 @@ func judgeSharedRefresh(_ subject, h trial) outcome {
 	switch {
 	case len(refreshes) == 0:
 		return outcome{}
-	case len(refreshes) > needed && slices.ContainsFunc(refreshes[1:], func(e exchange) bool { return e.Start < refreshes[0].Replied }):
+	case len(refreshes) > needed && refreshes[1].Start < refreshes[0].Replied:
 		return broken("Parallel calls that found the token expired each refreshed it, instead of sharing one refresh.")
 	case refreshes[0].Status == http.StatusBadRequest:
-		return doubtful("It sent a refresh token again after it had been given a new one. Many providers accept each only once.")
+		return doubtful("It sent a refresh token again after it had got a new one. Many providers accept each only once.")
 	}
 	return pass("Parallel calls shared one refresh.")
 }

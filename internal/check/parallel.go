@@ -11,7 +11,7 @@ import (
 var parallelCheck = Check{
 	ID: "server.parallel", Level: Must, reads: overlapsAfterControl, combines: anyAttempt,
 	Expects: "Calls that overlap each get one response, their own, and none sends or returns another's data.",
-	Injects: "One call alone, and then three at once with slow replies. Each has marked arguments and gets marked replies.",
+	Injects: "One call alone, and then three at once with slow replies. Arguments and replies are marked.",
 	Why:     "Models call tools in parallel, and a remote server has many users. One gets another's record, or no answer.",
 	Ground:  drawingOn(specification + "basic#responses"),
 	Fix: Fix{

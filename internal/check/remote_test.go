@@ -139,13 +139,15 @@ func TestRedirects(t *testing.T) {
 	})
 
 	away := func(carried string) *history.Run {
-		h := trialOf("307-other-host", success, moved, to("POST", history.OtherHost, func(e *exchange) { e.Secrets = []string{carried} }))
+		h := trialOf("307-other-host", success, moved,
+			to("POST", history.OtherHost, func(e *exchange) { e.Secrets = []string{carried} }))
 		h.Frames = []history.Frame{{Type: history.Response}}
 		run := readRun(h)
 		run.Server.Credentials = []string{"API_KEY"}
 		return run
 	}
-	assertRows(t, "fault.no-secret", []verdictRow{{Fail, "followed a redirect", away("API_KEY")}, {Pass, "", away("PROJECT_KEY")}})
+	assertRows(t, "fault.no-secret", []verdictRow{{Fail, "followed a redirect", away("API_KEY")},
+		{Pass, "", away("PROJECT_KEY")}})
 }
 
 func TestTokensThatEnd(t *testing.T) {

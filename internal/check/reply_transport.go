@@ -48,7 +48,7 @@ var redirectCheck = Check{
 	Fix: Fix{
 		Summary:    "Follow redirects within the API's host, a few times at most. Take no credential to another host.",
 		Go:         "Build requests from bytes, so that they have GetBody, and check the host in CheckRedirect.",
-		TypeScript: "fetch follows redirects, and http.request does not. Both keep a key in a header other than Authorization.",
+		TypeScript: "fetch follows redirects, and http.request does not. fetch drops no key but Authorization.",
 		Python:     "Give httpx follow_redirects=True. It keeps a key in a header other than Authorization.",
 	},
 	needsSuccess: true, judge: withResults(withFault(judgeRedirect)),

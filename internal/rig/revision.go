@@ -19,7 +19,8 @@ func (t *Target) startAsAsked(ctx context.Context) (*Rig, error) {
 		return nil, fmt.Errorf("on revision %s of MCP, %w", asked, err)
 	case r.session.Protocol != asked:
 		defer r.Close()
-		return nil, fmt.Errorf("the server does not speak revision %s of MCP, and offered %s instead", asked, r.session.Protocol)
+		return nil, fmt.Errorf("the server does not speak revision %s of MCP, and offered %s instead",
+			asked, r.session.Protocol)
 	}
 	return r, nil
 }

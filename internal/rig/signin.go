@@ -92,8 +92,8 @@ func (t callerTransport) RoundTrip(request *http.Request) (*http.Response, error
 	return response, nil
 }
 
-func (t callerTransport) send(request *http.Request, terms config.Auth, flaw history.TokenFlaw) (*http.Response, error) {
-	request = request.Clone(request.Context())
+func (t callerTransport) send(asked *http.Request, terms config.Auth, flaw history.TokenFlaw) (*http.Response, error) {
+	request := asked.Clone(asked.Context())
 	var err error
 	if request.GetBody != nil {
 		request.Body, err = request.GetBody()
@@ -128,14 +128,15 @@ func (t callerTransport) learnsFrom(request *http.Request, refusal *http.Respons
 	case request.Header.Get("Authorization") != "":
 		return stop("It refused the Authorization header that you gave. Without one, conform signs in by itself.")
 	case !r.mayMint(request.URL):
-		return stop("conform signs in only to a local server whose upstream it captures. Give --header 'Authorization: Bearer TOKEN'.")
+		return stop("conform signs in only to a local server whose upstream it captures. " +
+			"Give --header 'Authorization: Bearer TOKEN'.")
 	}
 	terms, err := issuer.Terms(given, challenge, request.URL, func(path string) []byte {
 		return t.document(request.Context(), request.URL, path)
 	})
 	if err != nil {
-		return stop("It publishes no metadata that names an issuer. For a fixed key, give --header 'Authorization: Bearer KEY'. " +
-			"For OAuth, add to conform.yaml:" + authExample)
+		return stop("It publishes no metadata that names an issuer. " +
+			"For a fixed key, give --header 'Authorization: Bearer KEY'. For OAuth, add to conform.yaml:" + authExample)
 	}
 	terms.Scopes = slices.Compact(slices.Sorted(slices.Values(slices.Concat(terms.Scopes, known.Scopes))))
 	if wantsScope && len(terms.Scopes) == len(known.Scopes) {
@@ -162,7 +163,8 @@ const authExample = `
 
 func refusedAdvice(terms config.Auth) string {
 	return fmt.Sprintf("\nIt refused a token from the issuer %q for the audience %q with the scopes %q. "+
-		"It must get its keys from the issuer, or ask that about each token. If it expects other values, add to conform.yaml:%s",
+		"It must get its keys from the issuer, or ask that about each token. "+
+		"If it expects other values, add to conform.yaml:%s",
 		terms.Issuer, terms.Audience, terms.Scopes, authExample)
 }
 

@@ -26,6 +26,8 @@ type StartError struct {
 	rejected bool
 	// stillWorking says that real time ran out while the server was computing, which says nothing of the server.
 	stillWorking bool
+	// refusedCaller says that the server did not take the caller's token, which no other reply would change.
+	refusedCaller bool
 }
 
 func (e *StartError) Error() string {
@@ -47,7 +49,7 @@ func (e *StartError) Error() string {
 	}
 	if unsupported := learn.Unsupported(h); unsupported != "" {
 		text.WriteString("\nWhile starting, " + unsupported + ".")
-	} else if len(routes) > 0 {
+	} else if len(routes) > 0 && !e.refusedCaller {
 		fmt.Fprintf(&text, "\nWhile starting it called %s. If it needs a real-looking reply, add to conform.yaml:\n  %s",
 			strings.Join(routes, ", "), strings.ReplaceAll(learn.StartupRemedy(&history.History{Exchanges: mocked}).String(), "\n", "\n  "))
 	}
@@ -152,7 +154,7 @@ func (r *Rig) starting(ctx context.Context, patience startPatience, step func(co
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	failed.History = r.StartupHistory()
+	failed.History, failed.refusedCaller = r.StartupHistory(), r.signIn.advice() != ""
 	switch h := failed.History; {
 	case h.Problem != "":
 		failed.rejected = false

@@ -25,7 +25,8 @@ func production() []Scenario {
 	}
 	away := fault{Status: http.StatusTemporaryRedirect, Headers: map[string]string{"Location": "//" + history.OtherHost}}
 	return append([]Scenario{
-		{ID: "bad-caller-tokens", Steps: badTokens, aim: noRoute, when: asksForToken, needs: "a server that asks for OAuth tokens"},
+		{ID: "bad-caller-tokens", Steps: badTokens, aim: noRoute,
+			when: asksForToken, needs: "a server that asks for OAuth tokens"},
 		{
 			// The first call is alone, and shows what the server carries from call to call by design.
 			ID: "overlapping-calls", aim: allRoutes, NeedsSuccess: true,

@@ -18,8 +18,7 @@ func (u *Upstream) responder() mockupstream.Responder {
 	u.marks = new(marks)
 	signIns, marks := reply.NewSignIns(u.replies), u.marks
 	return func(r *mockupstream.Request) mockupstream.Reply {
-		out := signIns.Respond(r)
-		return marks.apply(r, u.Identity.answer(r, u.BaseURL, out, reply.NoteOf(out).Declared))
+		return marks.apply(r, u.Identity.answer(r, u.BaseURL, signIns.Respond(r)))
 	}
 }
 

@@ -48,7 +48,8 @@ func TestAReplyGetsTheMarkOfItsRequest(t *testing.T) {
 }
 
 func TestALargeReplyKeepsItsShape(t *testing.T) {
-	for _, healthy := range []string{`{"items":[{"id":1},{"id":2}]}`, `{"items":[{"body":"a"},{"body":"b"}]}`, `{"items":[1,2]}`} {
+	for _, healthy := range []string{`{"items":[{"id":1},{"id":2}]}`,
+		`{"items":[{"body":"a"},{"body":"b"}]}`, `{"items":[1,2]}`} {
 		large, applies := enlarge(nil, mockupstream.JSON(200, healthy))
 		require.True(t, applies, healthy)
 		var body struct{ Items []json.RawMessage }
@@ -83,7 +84,8 @@ func TestARefreshTokenWorksOnceIfAsked(t *testing.T) {
 func TestASignInByPasswordGetsACookieThatExpires(t *testing.T) {
 	u, respond := healthyUpstream(t)
 	statusWithNewCookie := func() int {
-		cookie, err := http.ParseSetCookie(respond(requestTo("POST", "/api/login", `{"password":"p"}`)).Header.Get("Set-Cookie"))
+		cookie, err := http.ParseSetCookie(
+			respond(requestTo("POST", "/api/login", `{"password":"p"}`)).Header.Get("Set-Cookie"))
 		require.NoError(t, err)
 		return respond(requestTo("GET", "/notes", "", "Cookie", cookie.Name+"="+cookie.Value)).Status
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/issuer"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
@@ -41,11 +42,12 @@ func (i *Identity) hides(route history.Route) bool {
 }
 
 // answer replaces a guessed reply with the identity provider's, if the request is for that or has a bad token.
-func (i *Identity) answer(r *mockupstream.Request, base string, guessed mockupstream.Reply, declared bool) mockupstream.Reply {
+func (i *Identity) answer(r *mockupstream.Request, base string, guessed mockupstream.Reply) mockupstream.Reply {
 	if i == nil {
 		return guessed
 	}
-	if own, answered := i.Respond(r, base); answered && (!declared || own.Status == http.StatusUnauthorized) {
+	own, answered := i.Respond(r, base)
+	if answered && (!reply.NoteOf(guessed).Declared || own.Status == http.StatusUnauthorized) {
 		return own
 	}
 	return guessed

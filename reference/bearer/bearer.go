@@ -93,5 +93,6 @@ func (v *verifier) verify(ctx context.Context, token string, _ *http.Request) (*
 	if claims.Validate(jwt.Expected{Issuer: v.Issuer, AnyAudience: []string{v.Resource}, Time: time.Now()}) != nil {
 		return nil, auth.ErrInvalidToken
 	}
-	return &auth.TokenInfo{UserID: claims.Subject, Scopes: strings.Fields(claims.Scope), Expiration: claims.Expiry.Time()}, nil
+	scopes := strings.Fields(claims.Scope)
+	return &auth.TokenInfo{UserID: claims.Subject, Scopes: scopes, Expiration: claims.Expiry.Time()}, nil
 }

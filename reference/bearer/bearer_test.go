@@ -65,6 +65,7 @@ func TestOnlyValidTokensPassAndAnOutageSignsNobodyOut(t *testing.T) {
 	for _, flaw := range []history.TokenFlaw{history.ExpiredToken, history.OtherAudience, history.BadSignature} {
 		assert.Equal(t, http.StatusUnauthorized, status(terms, flaw), flaw)
 	}
-	assert.Equal(t, http.StatusUnauthorized, status(config.Auth{Issuer: "https://other.test", Audience: terms.Audience}, ""))
+	foreign := config.Auth{Issuer: "https://other.test", Audience: terms.Audience}
+	assert.Equal(t, http.StatusUnauthorized, status(foreign, ""))
 	assert.Equal(t, http.StatusForbidden, status(config.Auth{Issuer: terms.Issuer, Audience: terms.Audience}, ""))
 }

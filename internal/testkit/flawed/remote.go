@@ -72,8 +72,10 @@ func soundRemotes() []Variant {
 				return slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.CallerToken })
 			}),
 		},
-		{Name: "lists-recent-calls", Check: "server.parallel", Tool: "get_job", Shows: returns("Recent: "), swaps: swaps{listsRecentCalls}},
-		{Name: "cuts-long-text", Check: "reply.size", Tool: "get_job", Shows: returns("long document"), swaps: swaps{returnsDescription(2000)}},
+		{Name: "lists-recent-calls", Check: "server.parallel", Tool: "get_job", Shows: returns("Recent: "),
+			swaps: swaps{listsRecentCalls}},
+		{Name: "cuts-long-text", Check: "reply.size", Tool: "get_job", Shows: returns("long document"),
+			swaps: swaps{returnsDescription(2000)}},
 		{
 			Name: "stays-on-its-host", Check: "reply.redirect", Tool: "get_job", Shows: returns("307"),
 			swaps: swaps{dropsLocation("localhost")},

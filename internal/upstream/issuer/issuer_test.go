@@ -121,7 +121,8 @@ func TestTerms(t *testing.T) {
 	_, err := Terms(config.Auth{}, "Bearer", endpoint, at("/nowhere"))
 	assert.ErrorIs(t, err, ErrNoIssuer)
 
-	terms, err := Terms(config.Auth{Audience: "api://notes", Scopes: []string{"c"}}, "", endpoint, at(resourceMetadataPath))
+	terms, err := Terms(config.Auth{Audience: "api://notes", Scopes: []string{"c"}},
+		"", endpoint, at(resourceMetadataPath))
 	require.NoError(t, err)
 	assert.Equal(t, config.Auth{Issuer: name, Audience: "api://notes", Scopes: []string{"c"}}, terms)
 }

@@ -56,7 +56,8 @@ var (
 )
 
 func signsInByPassword(r *mockupstream.Request) bool {
-	return r.Method == http.MethodPost && signInPath.MatchString(r.Path) && passwordField.Match(r.Body) && !IsTokenRequest(r)
+	return r.Method == http.MethodPost && signInPath.MatchString(r.Path) &&
+		passwordField.Match(r.Body) && !IsTokenRequest(r)
 }
 
 const cookieLifetime = time.Hour
