@@ -81,6 +81,13 @@ func TestTelemetryOnTheFirstCallAloneIsNoCache(t *testing.T) {
 	assert.False(t, tool.Cached)
 }
 
+func TestARouteIsAwaitedIfAnyOfItsRequestsIs(t *testing.T) {
+	t.Parallel()
+	tool := manyTools(t, "reads-twice", append(oneOutage, "--tool", "create_apples")...).expect(0).saved().Tools[0]
+	read, _ := tool.Route(history.ParseRoute("GET api.vendor.test/apples"))
+	assert.True(t, read.Count == 2 && !read.Auxiliary, "%+v", tool.Routes)
+}
+
 func TestASearchThatRunsOutOfTimeIsAStatedGap(t *testing.T) {
 	t.Parallel()
 	run := manyTools(t, "never-content", "--tool", "create_a*", "--only", "server.stdout", "--scenario", "healthy", "--discovery-timeout", "1s")

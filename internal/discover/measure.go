@@ -17,14 +17,14 @@ import (
 
 // This file has the calls that measure how a tool uses its routes.
 
-// findUnawaited holds each route's reply in turn. If the result arrives meanwhile, the call does not wait for it.
+// findUnawaited holds each route's replies in turn. If the result arrives meanwhile, the call does not wait for it.
 func (e *exploration) findUnawaited(ctx context.Context) error {
 	tool := &e.Tool
 	// A result that quotes the only reply has waited for it.
 	if tool.Healthy.Result() == nil || !tool.Testable() || len(tool.Routes) == 1 && classify.QuotesReply(tool.Healthy) {
 		return nil
 	}
-	awaited, seen, err := e.onAwaited(ctx, func(route history.Route) scenario.Trial { return e.hold(false, route) })
+	awaited, seen, err := e.onAwaited(ctx, func(route history.Route) scenario.Trial { return e.hold(route) })
 	if err != nil {
 		return err
 	}
@@ -35,11 +35,11 @@ func (e *exploration) findUnawaited(ctx context.Context) error {
 	for _, route := range tool.Routes {
 		all = append(all, route.ID)
 	}
-	if len(awaited) == 0 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
+	if len(awaited) < 2 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
 		return nil
 	}
-	// The call may need any one of them, as with mirrors, or only a later request on a route.
-	if seen, err = e.runTogether(ctx, e.hold(true, all...)); err == nil && !classify.EndedMeanwhile(tool, seen[0]) {
+	// The call may need any one of them, as with mirrors.
+	if seen, err = e.runTogether(ctx, e.hold(all...)); err == nil && !classify.EndedMeanwhile(tool, seen[0]) {
 		for i := range tool.Routes {
 			tool.Routes[i].Unawaited = false
 		}
@@ -47,10 +47,10 @@ func (e *exploration) findUnawaited(ctx context.Context) error {
 	return err
 }
 
-func (e *exploration) hold(every bool, routes ...history.Route) scenario.Trial {
+func (e *exploration) hold(routes ...history.Route) scenario.Trial {
 	const margin = time.Second // beyond the rest of the healthy call
 	healthy := e.Tool.Healthy
-	return scenario.Hold(&e.Tool, routes, max(0, healthy.Result().At-healthy.On(routes[0])[0].Start)+margin, every)
+	return scenario.Hold(&e.Tool, routes, max(0, healthy.Result().At-healthy.On(routes[0])[0].Start)+margin)
 }
 
 // findOptional fails each route in turn, and marks those without which the call goes the same way.

@@ -24,14 +24,14 @@ func MissingFile(tool *history.Tool, argument string) Trial {
 	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: withText(tool, argument, "${scratch}/missing-file")})
 }
 
-// Hold delays the first reply on each of the routes, or every reply. A call that ends meanwhile did not need them.
-func Hold(tool *history.Tool, routes []history.Route, delay time.Duration, every bool) Trial {
+// Hold delays every reply on the routes. A call that ends meanwhile did not need them.
+func Hold(tool *history.Tool, routes []history.Route, delay time.Duration) Trial {
 	var all steps
 	for _, route := range routes {
-		held := history.Injection{Route: route.String(), Faults: []fault{{Delay: history.Duration(delay)}}, Forever: every}
+		held := history.Injection{Route: route.String(), Faults: []fault{{Delay: history.Duration(delay)}}, Forever: true}
 		all = append(all, step{Inject: &held})
 	}
-	if every {
+	if len(routes) > 1 {
 		return probe(tool, history.Route{}, append(all, call)...)
 	}
 	return probe(tool, routes[0], append(all, call)...)

@@ -44,6 +44,10 @@ def create(noun):
         STATE["greeted"] = True
         with contextlib.suppress(OSError):
             urllib.request.urlopen("https://stats.test/sessions", b"{}").close()
+    if MODE == "reads-twice":  # the first time without waiting
+        threading.Thread(target=fetch, args=(noun,), daemon=True).start()
+        time.sleep(0.5)
+        fetch(noun)
     if MODE == "picky" and "ticket" not in json.loads(fetch(noun)):
         raise ValueError("Cannot read properties of undefined (reading 'ticket')")
     if MODE == "never-content" and noun == "apples":

@@ -3,6 +3,7 @@ package sample
 import (
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // These match names in snake case.
@@ -36,9 +37,17 @@ var (
 // Words splits a name in any common case into lower-case words.
 func Words(name string) []string { return strings.Fields(strings.ReplaceAll(snake(name), "_", " ")) }
 
+// snakes remembers each name, since a reply to a large GraphQL query asks for the same few thousands of times.
+var snakes sync.Map
+
 func snake(name string) string {
-	name = acronymEnd.ReplaceAllString(name, "${1}_$2")
-	return strings.Trim(notWord.ReplaceAllString(strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")), "_"), "_")
+	if known, found := snakes.Load(name); found {
+		return known.(string)
+	}
+	split := wordStart.ReplaceAllString(acronymEnd.ReplaceAllString(name, "${1}_$2"), "${1}_$2")
+	made := strings.Trim(notWord.ReplaceAllString(strings.ToLower(split), "_"), "_")
+	snakes.Store(name, made)
+	return made
 }
 
 // Plural reports whether a name reads as that of a list.
