@@ -72,7 +72,7 @@ func soundRemotes() []Variant {
 				return slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.CallerToken })
 			}),
 		},
-		{Name: "lists-recent-calls", Check: "server.parallel", Tool: "get_job", Shows: returns("Recent: "),
+		{Name: "lists-recent-calls", Check: "server.parallel", Tool: "get_job", Shows: returns("}, {"),
 			swaps: swaps{listsRecentCalls}},
 		{Name: "cuts-long-text", Check: "reply.size", Tool: "get_job", Shows: returns("long document"),
 			swaps: swaps{returnsDescription(2000)}},
@@ -95,7 +95,7 @@ func sharedResult(p *parts) {
 		if err != nil || r.IsError {
 			return r, err
 		}
-		r.Content = append(r.Content, text("Asked for "+argument(c, "id")).Content...)
+		r.Content = append(r.Content, text("Asked for "+string(c.Params.Arguments)).Content...)
 		latest.Store(r)
 		sleep(ctx, pause)
 		return copyOf(latest.Load().(result)), nil
@@ -111,7 +111,7 @@ func listsRecentCalls(p *parts) {
 		mu.Lock()
 		defer mu.Unlock()
 		if err == nil && !r.IsError {
-			recent = append(recent[max(0, len(recent)-5):], argument(c, "id"))
+			recent = append(recent[max(0, len(recent)-5):], string(c.Params.Arguments))
 			r.Content = append(r.Content, text("Recent: "+strings.Join(recent, ", ")).Content...)
 		}
 		return r, err
