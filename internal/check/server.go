@@ -174,13 +174,17 @@ func (s subject) goesOnAfterCancel(h trial) bool {
 	})
 }
 
-func judgeStdout(_ subject, h trial) outcome {
+func judgeStdout(s subject, h trial) outcome {
+	stray, sent := "It wrote a line to stdout", "It wrote to stdout"
+	if s.run.Server.Transport == "http" {
+		stray, sent = "It sent an HTTP body or event", "It sent"
+	}
 	for _, frame := range h.Frames {
 		if frame.Type == history.Stray {
-			return broken("It wrote a line to stdout that is not a JSON-RPC message in UTF-8: %s", quote(frame.Raw))
+			return broken("%s that is not a JSON-RPC message in UTF-8: %s", stray, quote(frame.Raw))
 		}
 		if frame.Violation != "" {
-			return broken("It wrote to stdout %s: %s", frame.Violation, quote(frame.Raw))
+			return broken("%s %s: %s", sent, frame.Violation, quote(frame.Raw))
 		}
 		if frame.Repeat {
 			return broken("It answered one request twice.")
