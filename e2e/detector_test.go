@@ -38,7 +38,7 @@ func TestVariantsAreWellDeclared(t *testing.T) {
 // TestDetector runs real servers to show that each check catches its own flaw and no other, and passes sound variants.
 func TestDetector(t *testing.T) {
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(3 * runtime.GOMAXPROCS(0)) // slow networks take real time
 	start := func(name string, test func(*testing.T)) {
 		group.Go(func() error { t.Run(name, test); return nil })
 	}
