@@ -355,6 +355,7 @@ func judgeStack(_ subject, h trial) outcome {
 		case result == nil:
 		case stackTrace.MatchString(result.Text) || stackTrace.MatchString(result.Details):
 			return broken("The result contains a stack trace: %s", quote(result.Text))
+		case call.Cancelled > 0: // whether it still answers is chance
 		case result.Failed() || len(h.Faulted()) > 0:
 			verdict = pass("No stack trace.")
 		}

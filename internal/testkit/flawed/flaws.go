@@ -58,7 +58,7 @@ func Flaws() []Variant {
 			})},
 		},
 		{
-			Name: "spent-body", Check: "retry.same-request", Tool: "create_job", Also: []string{"mutation.once"},
+			Name: "spent-body", Check: "retry.same-request", Tool: "create_job", Also: []string{"mutation.once", "reply.redirect"},
 			swaps: swaps{spentBody},
 		},
 		{
@@ -167,7 +167,7 @@ func Flaws() []Variant {
 			swaps: swaps{keepsHalf("")},
 		},
 		{
-			Name: "parses-204", Check: "reply.empty", Tool: "create_transcript",
+			Name: "parses-204", Check: "reply.empty", Tool: "create_transcript", Also: []string{"reply.redirect"},
 			swaps: swaps{unstubbed, deletes, parsesEveryBody},
 		},
 		{
@@ -254,7 +254,7 @@ func Flaws() []Variant {
 			})},
 		},
 		{
-			Name: "keeps-dead-url", Check: "url.refresh", Tool: "download_result",
+			Name: "keeps-dead-url", Check: "url.refresh", Tool: "download_result", Also: []string{"retry.permanent"},
 			swaps: swaps{keepSignedURLs},
 		},
 
