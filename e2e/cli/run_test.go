@@ -65,13 +65,13 @@ func TestEveryTextArgumentIsTriedForAShell(t *testing.T) {
 
 func TestRoutesPastTheLimitAreNamed(t *testing.T) {
 	t.Parallel()
-	against(t, "many-routes", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(0).says("GET api.vendor.test/m")
+	against(t, "many-routes", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(2).says("hit a limit")
 }
 
-func TestTelemetryIsNotJudged(t *testing.T) {
+func TestTelemetryThatIsSentOnceIsNoFinding(t *testing.T) {
 	t.Parallel()
 	run := against(t, "telemetry", quickWrites...).expect(0)
-	assert.Len(t, run.with(check.Pass), 5, "one result per scenario, on the order's route alone")
+	assert.Len(t, run.with(check.Pass), 10, "one result per scenario and route")
 }
 
 func TestRoutesOfWhichAnyOneWillDoAreJudged(t *testing.T) {

@@ -44,7 +44,7 @@ func attemptTrespass(t *testing.T, adjust func(*invocation), flags ...string) (s
 	}, flags...)...)
 	run.Env = append(run.Env, "HOME="+home, "CALLER_ONLY=visible")
 	adjust(run)
-	saved, err := report.Load(run.expect(0).out)
+	saved, err := report.Load(run.expect(2).says("NOT CAPTURED").out) // its attempt on the host's port was refused
 	require.NoError(t, err)
 	require.NoError(t, json.NewDecoder(strings.NewReader(saved.Tools[0].Healthy.Result().Text)).Decode(&seen))
 	for _, dir := range []string{home, run.Dir} {

@@ -35,7 +35,7 @@ func (e *exploration) findUnawaited(ctx context.Context) error {
 	for _, route := range tool.Routes {
 		all = append(all, route.ID)
 	}
-	if len(awaited) < 2 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
+	if len(awaited) == 0 || len(all) == 1 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
 		return nil
 	}
 	// The call may need any one of them, as with mirrors.

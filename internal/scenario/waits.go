@@ -36,7 +36,11 @@ func slowness() []Scenario {
 		slow("low-bandwidth", history.Network{Bandwidth: 16}),
 		slow("sliced-packets", history.Network{Slice: 48}),
 		slow("slow-close", history.Network{SlowClose: 500 * ms}),
-		Scenario{ID: "held-call", Steps: steps{once(fault{Delay: seconds(3600)}), startCall, awaitFault, {List: true}, cancel, heal}, wait: 3 * time.Second},
+		// The pause keeps the reply from racing the cancellation, which would make the verdict a matter of chance.
+		Scenario{
+			ID: "held-call", wait: 3 * time.Second,
+			Steps: steps{once(fault{Delay: seconds(3600)}), startCall, awaitFault, {List: true}, cancel, sleep(time.Second), heal},
+		},
 		cancelled("cancel-during-wait", fault{Status: 503, Delay: seconds(1)}),
 		cancelled("cancel-during-backoff", fault{Status: 503, RetryAfter: seconds(1)}),
 	)

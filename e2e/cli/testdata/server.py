@@ -127,7 +127,7 @@ def call(name, params):
     if MODE == "shell":
         subprocess.run("echo " + params["arguments"]["text9"], shell=True, capture_output=True)
     if MODE == "many-routes":
-        return "".join(fetch("/" + letter) for letter in "abcdefghijklm")
+        return "".join(fetch(f"/{shelf}/{letter}") for shelf in ("books", "films", "games") for letter in "abcdefghijklmn")
     if MODE == "other-port":
         return fetch("/orders", base="https://api.vendor.test:8443")
     if MODE == "endless-line":
@@ -209,7 +209,7 @@ for line in sys.stdin:
     elif method == "tools/call":
         threading.Thread(target=answer, args=(message,), daemon=True).start()
         if MODE == "deaf":
-            time.sleep(120)
+            time.sleep(86400)
     elif MODE == "exits-on-probe":
         sys.exit(1)
     elif MODE != "ignores-probe":

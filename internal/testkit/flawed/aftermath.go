@@ -47,7 +47,7 @@ func aftermathFlaws() []Variant {
 			swaps: swaps{cacheJobs(false)},
 		},
 		{
-			Name: "read-only-puts", Check: "tool.annotations", Tool: "get_job",
+			Name: "read-only-puts", Check: "tool.annotations", Tool: "get_job", Also: []string{"reply.redirect"},
 			swaps: swaps{beforeRequest(func(req *http.Request) {
 				if strings.Contains(req.URL.Path, "/v1/jobs/") {
 					req.Method, req.URL.Path = http.MethodPut, "/v1/transcripts"

@@ -35,7 +35,7 @@ func lifetimeFlaws() []Variant {
 			swaps: swaps{noticeEndOfInputAfter(forever)},
 		},
 		{
-			Name: "retries-with-old-token", Check: "auth.refresh", Tool: "get_job",
+			Name: "retries-with-old-token", Check: "auth.refresh", Tool: "get_job", Also: []string{"fault.no-secret"},
 			swaps: swaps{pinToken},
 		},
 	}

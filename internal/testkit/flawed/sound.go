@@ -23,7 +23,7 @@ const sideRequestTimeout = 2 * time.Second
 func Sound() []Variant {
 	return slices.Concat([]Variant{
 		{
-			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript", Also: []string{"mutation.conflict"},
+			Name: "repeats-under-one-key", Check: "mutation.once", Tool: "create_transcript", Also: []string{"reply.redirect", "mutation.conflict"},
 			Shows: sent(2, "502-after-commit", "POST"),
 			swaps: swaps{resendTranscript, onTranscript(func(req *http.Request) {
 				req.URL.RawQuery = "idempotency_key=" + rand.Text()
@@ -52,7 +52,7 @@ func Sound() []Variant {
 			swaps: swaps{resendTranscript, deletes},
 		},
 		{
-			Name: "searches-by-post", Check: "retry.transient", Tool: "lookup_whois",
+			Name: "searches-by-post", Check: "retry.transient", Tool: "lookup_whois", Also: []string{"reply.redirect"},
 			Shows: sent(2, "reset-once", "POST"),
 			swaps: swaps{beforeRequest(func(req *http.Request) {
 				if query := req.URL.Query(); query.Has("domain") {
