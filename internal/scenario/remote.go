@@ -30,6 +30,7 @@ func production() []Scenario {
 		{
 			// The first call is alone, and shows what the server carries from call to call by design.
 			ID: "overlapping-calls", aim: allRoutes, NeedsSuccess: true,
+			when: func(tool *history.Tool, _ *history.Run) bool { return !tool.Cached || len(tool.TextArguments) > 0 }, needs: "calls that get past the cache",
 			Steps: steps{
 				{Call: eachTool, Marked: true}, everywhere(fault{Delay: overlapDelay}),
 				{Call: eachTool, Marked: true, Times: overlappingCalls, Background: true},

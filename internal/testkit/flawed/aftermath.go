@@ -83,7 +83,7 @@ func soundAftermath() []Variant {
 			swaps: swaps{startAfreshOn(http.StatusNotFound)},
 		},
 		{
-			Name: "gone-means-deleted", Check: "mutation.conflict", Tool: "create_transcript",
+			Name: "gone-means-deleted", Check: "mutation.conflict", Tool: "create_transcript", Also: []string{"server.parallel"},
 			Shows: sent(2, "conflict-after-commit", "DELETE"),
 			swaps: swaps{deleteUntilGone},
 		},
@@ -93,7 +93,7 @@ func soundAftermath() []Variant {
 			swaps: swaps{cacheJobs(true)},
 		},
 		{
-			Name: "reads-by-post", Check: "tool.annotations", Tool: "get_job",
+			Name: "reads-by-post", Check: "tool.annotations", Tool: "get_job", Also: []string{"server.parallel", "reply.redirect"},
 			Shows: sent(1, history.HealthyID, "POST"),
 			swaps: swaps{beforeRequest(func(req *http.Request) {
 				if strings.Contains(req.URL.Path, "/v1/jobs/") {

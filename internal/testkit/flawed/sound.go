@@ -115,7 +115,7 @@ func Sound() []Variant {
 			swaps: swaps{keepsHalf("The reply is incomplete: ")},
 		},
 		{
-			Name: "deletes-quietly", Check: "reply.empty", Tool: "create_transcript",
+			Name: "deletes-quietly", Check: "reply.empty", Tool: "create_transcript", Also: []string{"reply.redirect"},
 			Shows: sent(1, "204-after-commit", "DELETE"),
 			swaps: swaps{unstubbed, deletes},
 		},
