@@ -39,7 +39,11 @@ func optionsFor(t *testing.T, v flawed.Variant, filter history.Filter, scenarios
 	if v.Mode.Has(flawed.OutlastsTimeout) {
 		cfg.CallTimeout = 9 * time.Second
 	}
-	return engine.Options{Config: cfg, Filter: filter, Seed: engine.DefaultSeed, Thorough: v.Mode.Has(flawed.Thoroughly), Parallel: 2, Trusted: true}
+	options := engine.Options{Config: cfg, Filter: filter, Seed: engine.DefaultSeed, Thorough: v.Mode.Has(flawed.Thoroughly), Trusted: true}
+	if filter.Tools != nil { // several such runs go side by side
+		options.Parallel = 2
+	}
+	return options
 }
 
 func scenariosOf(variants ...flawed.Variant) (scenarios []history.Scenario) {
