@@ -54,6 +54,7 @@ func TestWhoGetsAMintedToken(t *testing.T) {
 		response, err := callerTransport{rig: r, base: server.Client().Transport, caller: 1}.RoundTrip(request)
 		require.NoError(t, err)
 		body, _ := io.ReadAll(response.Body)
+		require.NoError(t, response.Body.Close())
 		assert.Equal(t, row.advises == "", string(body) == "call", name)
 		assert.Contains(t, r.signIn.advice(), row.advises, name)
 		server.Close()
