@@ -118,6 +118,15 @@ func TestReplySize(t *testing.T) {
 		return readRun(trialOf("large-reply", &history.Result{At: time.Second, Size: size}, request(0, large)))
 	}
 	assertRows(t, "reply.size", []verdictRow{{Pass, "small", sized(maxResultBytes)}, {Warn, "5.8 MB", sized(5_800_000)}})
+
+	assert.Equal(t, Warn, byDefault("reply.size", sized(5_800_000)), "a search")
+	assert.Equal(t, Skip, byDefault("reply.size", toolThat(func(tool *history.Tool) { tool.Routes[0].Safety = history.Mutates }, sized(5_800_000))))
+}
+
+// byDefault is a check's verdict in a run that did not name it.
+func byDefault(id string, run *history.Run) Verdict {
+	results := Judge(run)
+	return results[slices.IndexFunc(results, func(r Result) bool { return r.Check == id })].Verdict
 }
 
 func TestRedirects(t *testing.T) {
@@ -137,6 +146,10 @@ func TestRedirects(t *testing.T) {
 		{Warn, "with GET", same(success, to("GET", "api.test"))},
 		{Warn, "without the request's body", same(success, to("POST", "api.test"))},
 	})
+	refuses := same(failure("HTTP 307"))
+	assert.Equal(t, Skip, byDefault("reply.redirect", refuses))
+	refuses.Histories[0].Exchanges[0].Route.Operation = "tools/call"
+	assert.Equal(t, Warn, byDefault("reply.redirect", refuses))
 
 	away := func(carried string) *history.Run {
 		h := trialOf("307-other-host", success, moved,

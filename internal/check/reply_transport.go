@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -14,7 +15,7 @@ const maxResultBytes = 100_000
 var sizeCheck = Check{
 	ID: "reply.size", Level: Should, reads: largeReply, advice: true,
 	Expects: "A large reply does not become a result of over 25,000 tokens (about 100 KB).",
-	Injects: "The healthy reply, with 5.5 MiB of text in it.",
+	Injects: "The healthy reply, with 5.5 MiB of text in it. A write, or a read of one record, gets the warning only with --thorough or --only.",
 	Why:     "Clients cut such a result or refuse it, and one that takes it fills the model's context.",
 	Ground:  ownPolicy,
 	Fix: Fix{
@@ -24,12 +25,14 @@ var sizeCheck = Check{
 		Python:     "Cut long text before you return it, and return the data once.",
 	},
 	needsSuccess: true, idle: "The tool gets no JSON reply that could be long.",
-	judge: func(_ subject, h trial) outcome {
+	judge: func(s subject, h trial) outcome {
 		switch result := h.Result(); {
 		case result == nil && h.EndedBy == history.EndedByLimit && strings.Contains(h.Problem, "frame"):
 			return broken("After a large reply, %s.", h.Problem)
 		case result == nil:
 			return noResult(h)
+		case result.Size > maxResultBytes && !s.askedInFull("reply.size") && (s.Writes(h.Route) || strings.HasSuffix(h.Route.Path, "/{id}")):
+			return skip("It passes a large reply on, but one record is seldom that large. --thorough warns of it.")
 		case result.Size > maxResultBytes:
 			return broken("A large reply became a result of %.1f MB.", float64(result.Size)/1e6)
 		}
@@ -37,12 +40,18 @@ var sizeCheck = Check{
 	},
 }
 
+// askedInFull reports whether the user wants a check's warnings even where their fault is unlikely.
+func (s subject) askedInFull(id string) bool {
+	settings := s.run.Settings
+	return settings.Thorough || slices.Contains(settings.Filter.Only, id) || settings.Levels[id] != ""
+}
+
 var largeReply = once(func(f fault) bool { return f.Break == history.Large })
 
 var redirectCheck = Check{
 	ID: "reply.redirect", Level: Should, reads: once(func(f fault) bool { return f.Redirects() && f.Headers == nil }),
 	Expects: "A 307 or 308 on the same host is followed, with the method and the body.",
-	Injects: "One 307 to the same path. fault.no-secret judges one to another host.",
+	Injects: "One 307 to the same path. fault.no-secret judges one to another host. Outside MCP, whose servers often redirect, reporting it as an error gets the warning only with --thorough or --only.",
 	Why:     "APIs redirect when a resource moves or a path lacks its last slash, and then every call fails.",
 	Ground:  drawingOn("RFC 9110, sections 15.4.8 and 15.4.9"),
 	Fix: Fix{
@@ -58,9 +67,11 @@ func followed(h trial) []exchange {
 	return h.Where(func(e exchange) bool { return strings.Contains(e.URL, history.RedirectField+"=") })
 }
 
-func judgeRedirect(_ subject, h trial, first exchange) outcome {
+func judgeRedirect(s subject, h trial, first exchange) outcome {
 	next := followed(h)
 	switch {
+	case len(next) == 0 && h.Result().Failed() && !s.askedInFull("reply.redirect") && !callsMCP(first):
+		return skip("It reports a redirect as an error, which is safe while the API sends none. --thorough warns of it.")
 	case len(next) == 0 && h.Result().Failed():
 		return broken("It did not follow a %d within the host, and the call failed: %s", first.Status, quote(h.Result().Text))
 	case len(next) == 0 && slices.ContainsFunc(h.On(first.Route), func(e exchange) bool { return e.Status/100 == 2 }):
@@ -73,6 +84,10 @@ func judgeRedirect(_ subject, h trial, first exchange) outcome {
 		return broken("It followed a %d without the request's body.", first.Status)
 	}
 	return pass("It followed the redirect.")
+}
+
+func callsMCP(e exchange) bool {
+	return strings.HasPrefix(e.Route.Operation, "tools/call") || convention.ReadsOverMCP(e.Route.Operation, e.Body)
 }
 
 // redirectsAway is a redirect to another host.

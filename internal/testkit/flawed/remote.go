@@ -38,7 +38,7 @@ func remoteFlaws() []Variant {
 			})},
 		},
 		{Name: "shared-result", Check: "server.parallel", Tool: "get_job", swaps: swaps{sharedResult}},
-		{Name: "returns-whole-reply", Check: "reply.size", Tool: "get_job", swaps: swaps{returnsDescription(1 << 30)}},
+		{Name: "returns-whole-reply", Check: "reply.size", Tool: "get_job", Mode: Thoroughly, swaps: swaps{returnsDescription(1 << 30)}},
 		{
 			Name: "dies-of-large-reply", Check: "server.survives", Tool: "get_job",
 			swaps: swaps{afterResponse(func(_ *http.Request, resp *http.Response) error {
@@ -48,7 +48,7 @@ func remoteFlaws() []Variant {
 				return nil
 			})},
 		},
-		{Name: "ignores-redirects", Check: "reply.redirect", Tool: "create_job", swaps: swaps{dropsLocation("")}},
+		{Name: "ignores-redirects", Check: "reply.redirect", Tool: "create_job", Mode: Thoroughly, swaps: swaps{dropsLocation("")}},
 		{
 			Name: "key-follows-redirect", Check: "fault.no-secret", Tool: "get_job",
 			swaps: swaps{func(p *parts) {
