@@ -13,6 +13,7 @@ import (
 	"github.com/mcpconform/conform/internal/check"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/report"
+	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
 // These tests show that reusing instances and discovery changes no verdict. They count starts and calls, and time nothing.
@@ -86,6 +87,20 @@ func TestARouteIsAwaitedIfAnyOfItsRequestsIs(t *testing.T) {
 	tool := manyTools(t, "reads-twice", append(oneOutage, "--tool", "create_apples")...).expect(0).saved().Tools[0]
 	read, _ := tool.Route(history.ParseRoute("GET api.vendor.test/apples"))
 	assert.True(t, read.Count == 2 && !read.Auxiliary, "%+v", tool.Routes)
+}
+
+func TestEffectsAreCountedIfTheFirstGuessBecomesTheHealthyRun(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "redis-server")
+	file := filepath.Join(t.TempDir(), "conform.yaml")
+	require.NoError(t, os.WriteFile(file, []byte(`services:
+  store:
+    address: store.test:6379
+    command: [redis-server, --port, "${port}"]
+    count: [redis-cli, -p, "${port}", get, apples]
+`), 0o600))
+	run := manyTools(t, "increments-again", "--config", file, "--tool", "create_apples", "--only", "mutation.once", "--scenario", "reset-after-commit")
+	assert.Equal(t, []string{"mutation.once create_apples reset-after-commit"}, run.expect(1).with(check.Fail))
 }
 
 func TestASearchThatRunsOutOfTimeIsAStatedGap(t *testing.T) {

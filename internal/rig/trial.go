@@ -33,7 +33,7 @@ type Task struct {
 	// Patience is how long a call may take. The default is the call timeout. Impatient does not follow a call beyond it.
 	Patience  time.Duration
 	Impatient bool
-	// Brief spares the aftermath in real time.
+	// Brief spares a used instance the count of a service's effects, and the aftermath in real time.
 	Brief bool
 	// These are as in the plan's attempt.
 	Reason         history.Reason
@@ -91,6 +91,7 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	h = r.target.Blank(task)
 	h.Instance, h.Fresh, h.EarlierCalls = r.number, r.calls == 0 && r.box != nil, r.calls
 	r.finishStarting(ctx)
+	task.Brief = task.Brief && !h.Fresh // a first call may become the healthy run
 	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
 	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
 	defer t.release()

@@ -1,6 +1,7 @@
 """An MCP server with many tools. Its first argument picks a way to behave."""
 import contextlib
 import json
+import socket
 import sys
 import threading
 import time
@@ -32,7 +33,18 @@ def resend_after_timeout(noun):
         return fetch(noun, b"{}")
 
 
+def increment(noun):
+    with socket.create_connection(("store.test", 6379)) as store:
+        store.sendall(f"INCR {noun}\r\n".encode())
+        return store.recv(100).decode()
+
+
 def create(noun):
+    if MODE == "increments-again":
+        with contextlib.suppress(OSError):
+            if reply := increment(noun):
+                return reply
+        return increment(noun)
     if MODE == "breaker" and STATE["failures"] > 0:
         raise OSError("circuit open")
     if MODE in ("one-resends", "breaker", "serial") and noun == "maps":
