@@ -65,7 +65,7 @@ func TestEveryTextArgumentIsTriedForAShell(t *testing.T) {
 
 func TestRoutesPastTheLimitAreNamed(t *testing.T) {
 	t.Parallel()
-	against(t, "many-routes", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(2).says("hit a limit")
+	against(t, "many-routes", "--tool", "list_orders", "--only", "fault.reported", "--scenario", "500-everywhere").expect(0).says("only in part, because of a limit")
 }
 
 func TestTelemetryThatIsSentOnceIsNoFinding(t *testing.T) {

@@ -20,7 +20,7 @@ def send(**message):
 
 
 def fetch(path, data=None, timeout=None):
-    with urllib.request.urlopen("https://api.vendor.test/" + path, data, timeout) as response:
+    with urllib.request.urlopen("http://api.vendor.test/" + path, data, timeout) as response:
         return response.read().decode()
 
 
@@ -55,7 +55,7 @@ def create(noun):
     if MODE == "opens-session" and not STATE["greeted"]:
         STATE["greeted"] = True
         with contextlib.suppress(OSError):
-            urllib.request.urlopen("https://stats.test/sessions", b"{}").close()
+            urllib.request.urlopen("http://stats.test/sessions", b"{}").close()
     if MODE == "reads-twice":  # the first time without waiting
         threading.Thread(target=fetch, args=(noun,), daemon=True).start()
         time.sleep(0.5)

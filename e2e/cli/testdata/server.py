@@ -127,7 +127,7 @@ def call(name, params):
     if MODE == "shell":
         subprocess.run("echo " + params["arguments"]["text9"], shell=True, capture_output=True)
     if MODE == "many-routes":
-        return "".join(fetch(f"/{shelf}/{letter}") for shelf in ("books", "films", "games") for letter in "abcdefghijklmn")
+        return "".join(fetch(f"/{shelf}/{letter}", base="http://api.vendor.test") for shelf in ("books", "films", "games") for letter in "abcdefghijklmn")
     if MODE == "other-port":
         return fetch("/orders", base="https://api.vendor.test:8443")
     if MODE == "endless-line":
