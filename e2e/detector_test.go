@@ -60,7 +60,7 @@ func TestDetector(t *testing.T) {
 			assert.True(t, v.Shows(run), "the behaviour never took place")
 			assert.Contains(t, checksWith(results, check.Pass), v.Check)
 			assertQuiet(t, results, nil, check.Fail)
-			// A variant that drops the arguments leaves nothing by which to trace overlapping calls.
+			// A variant that drops or ignores the arguments leaves nothing by which to trace overlapping calls.
 			untraced := slices.DeleteFunc(slices.Clone(v.Also), func(id string) bool { return id != "server.parallel" })
 			assertQuiet(t, results, untraced, check.Inconclusive)
 			assertQuiet(t, results, v.Also, check.Warn)

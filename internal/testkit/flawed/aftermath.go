@@ -88,7 +88,7 @@ func soundAftermath() []Variant {
 			swaps: swaps{deleteUntilGone},
 		},
 		{
-			Name: "evicts-on-write", Check: "cache.stale", Tool: "list_jobs", With: []string{"create_job"},
+			Name: "evicts-on-write", Check: "cache.stale", Tool: "list_jobs", With: []string{"create_job"}, Also: []string{"server.parallel"},
 			Shows: func(run *history.Run) bool { return run.Tools[len(run.Tools)-1].Cached },
 			swaps: swaps{cacheJobs(true)},
 		},
