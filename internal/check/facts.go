@@ -93,7 +93,7 @@ func onlyCalls(is func(calls steps) bool) fact {
 		calls := s.Calls()
 		return len(calls) > 1 && is(calls) &&
 			!s.Any(func(step history.Step) bool {
-				return step.Sleep == 0 && (!step.IsSingleCall() || step.Call != calls[0].Call)
+				return step.Sleep == 0 && (!step.IsSingleCall() || step.Call != calls[0].Call || step.Token != "")
 			})
 	}
 }
