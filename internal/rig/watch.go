@@ -232,8 +232,10 @@ func (t *trialRun) lingerFor(h *history.History) time.Duration {
 		gap = max(gap, sent[1].Start-sent[0].Start)
 	}
 	var held time.Duration
-	for _, e := range h.Faulted() {
-		held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
+	if healed := t.Steps[len(t.Steps)-1].Heal; !healed { // that lets held replies go
+		for _, e := range h.Faulted() {
+			held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
+		}
 	}
 	return min(held+2*gap+time.Second, t.Patience)
 }
