@@ -87,7 +87,7 @@ func judgeRedirect(s subject, h trial, first exchange) outcome {
 }
 
 func callsMCP(e exchange) bool {
-	return strings.HasPrefix(e.Route.Operation, "tools/call") || convention.ReadsOverMCP(e.Route.Operation, e.Body)
+	return strings.HasPrefix(e.Route.Operation, convention.MCPToolCall) || convention.ReadsOverMCP(e.Route.Operation, e.Body)
 }
 
 // redirectsAway is a redirect to another host.

@@ -28,17 +28,17 @@ func (e *exploration) findUnawaited(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var all []history.Route
 	for i, route := range awaited {
 		route.Unsteady, route.Unawaited = !seen[i].Fired, classify.EndedMeanwhile(tool, seen[i])
 	}
-	for _, route := range tool.Routes {
-		all = append(all, route.ID)
-	}
-	if len(awaited) == 0 || len(all) == 1 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
+	if len(awaited) == 0 || len(tool.Routes) == 1 || slices.ContainsFunc(tool.Routes, func(r history.RouteUse) bool { return !r.Unawaited }) {
 		return nil
 	}
 	// The call may need any one of them, as with mirrors.
+	var all []history.Route
+	for _, route := range tool.Routes {
+		all = append(all, route.ID)
+	}
 	if seen, err = e.runTogether(ctx, e.hold(all...)); err == nil && !classify.EndedMeanwhile(tool, seen[0]) {
 		for i := range tool.Routes {
 			tool.Routes[i].Unawaited = false
