@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,10 +52,10 @@ func newChecksCommand() *cobra.Command {
 			}
 			views := template.Must(template.New("").Funcs(template.FuncMap{
 				"scenarios": scenariosOf,
+				"families":  checksByFamily,
 				"languages": func() []fix.Language { return languages },
 				"snippets":  fix.Snippets,
 				"client":    fix.Client,
-				"base":      path.Base,
 				"indent":    func(code string) string { return lineStart.ReplaceAllString(code, "    $0") },
 				"escape":    strings.NewReplacer("*", `\*`, "_", `\_`, "~", `\~`, "<", `\<`).Replace,
 			}).Parse(checksTemplates))
@@ -82,6 +81,17 @@ func newChecksCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("client", "markdown")
 	cmd.Flags().StringVar(&language, "language", "", "show the fix in this `LANGUAGE` alone: go, typescript or python")
 	return cmd
+}
+
+func checksByFamily() [][]check.Check {
+	var families [][]check.Check
+	for _, c := range check.All() {
+		if len(families) == 0 || families[len(families)-1][0].Family() != c.Family() {
+			families = append(families, nil)
+		}
+		families[len(families)-1] = append(families[len(families)-1], c)
+	}
+	return families
 }
 
 func scenariosOf(c check.Check) string {

@@ -37,7 +37,7 @@ func (f *suiteFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.shard, "shard", "", "run one part of the tools, as `I/N` from 1")
 	flags.IntVar(&f.parallel, "parallel", 0, "run `N` instances of the server at once (default: by cores, memory and load)")
 	flags.BoolVar(&f.thorough, "thorough", false, "send every scenario to every tool and route")
-	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait, and give the lesser ones to a sample of the tools")
+	flags.BoolVar(&f.quick, "quick", false, "for the edit loop: leave out the scenarios that wait or that closely resemble another")
 	cmd.MarkFlagsMutuallyExclusive("quick", "thorough")
 	flags.StringVar(&f.clock, "clock", string(history.VirtualClock), "the server's `CLOCK`: virtual, which skips waiting wherever it can, or real")
 	flags.Uint64Var(&f.seed, "seed", engine.DefaultSeed, "make the arguments from seed `N`")
