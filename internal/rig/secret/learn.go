@@ -136,7 +136,8 @@ func inAuthorization(header, value string) []sighting {
 		return []sighting{{credential: whole}}
 	}
 	parameters := authParameter.FindAllStringSubmatch(token, -1)
-	if parameters == nil {
+	// Some tokens have an equals sign in the middle.
+	if parameters == nil || strings.EqualFold(scheme, "Bearer") || looksRandom(parameters[0][1]) {
 		return []sighting{{credential: whole}}
 	}
 	var found []sighting

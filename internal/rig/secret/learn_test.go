@@ -155,3 +155,12 @@ func TestRemaskReachesEarlierRecords(t *testing.T) {
 	assert.Equal(t, "Sent "+ownKey, earlier.Calls[0].Result.Text, "others may still be reading the original")
 	assert.Empty(t, earlier.Frames[2].Secrets)
 }
+
+func TestATokenWithAnEqualsSignIsLearnedWhole(t *testing.T) {
+	const token = "ATCTT3xFfGN0a7f3a9c1e55d2b8e4_x=9A1B2C3D"
+	for _, scheme := range []string{"Bearer ", "Key ", ""} {
+		set := Find(config.Server{})
+		set.Learn(requestOf("Authorization: "+scheme+token), 0)
+		assert.Equal(t, "fail", verdict(set, "It failed with "+token+"."), scheme)
+	}
+}
