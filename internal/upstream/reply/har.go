@@ -13,6 +13,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,13 @@ import (
 
 // maxHARBytes limits the file, and also its bodies together once they are unpacked.
 const maxHARBytes = 128 << 20
+
+var (
+	httpMethod = regexp.MustCompile(`^[A-Z][A-Z-]*$`)
+	urlScheme  = regexp.MustCompile(`^[A-Za-z][A-Za-z\d+-]*:`)
+	// percent matches an escape, or a bare %, which browsers save as it is and url.Parse refuses.
+	percent = regexp.MustCompile(`%([[:xdigit:]]{2})?`)
+)
 
 type harPair struct {
 	Name string
@@ -73,6 +81,18 @@ func readHAR(path string) ([]harEntry, error) {
 	if len(file.Log.Entries) == 0 {
 		return nil, fmt.Errorf("%s: this HAR file has no log.entries; record it again", path)
 	}
+	for i := range file.Log.Entries {
+		request := &file.Log.Entries[i].Request
+		request.Method, request.URL = strings.ToUpper(strings.TrimSpace(request.Method)), strings.TrimSpace(request.URL)
+		if !httpMethod.MatchString(request.Method) {
+			return nil, fmt.Errorf("%s: entry %d: request.method is %.20q, and must be an HTTP method such as GET",
+				path, i+1, request.Method)
+		}
+		if !urlScheme.MatchString(request.URL) { // it is not quoted, since it may hold a credential
+			return nil, fmt.Errorf("%s: entry %d: request.url must be a whole URL, such as https://api.example.test/jobs",
+				path, i+1)
+		}
+	}
 	return file.Log.Entries, nil
 }
 
@@ -105,7 +125,9 @@ func headerOf(pairs []harPair) http.Header {
 
 // request returns nil for what is no HTTP request, such as a data: URL.
 func (e harEntry) request() *mockupstream.Request {
-	address, err := url.Parse(e.Request.URL)
+	address, err := url.Parse(percent.ReplaceAllStringFunc(e.Request.URL, func(escape string) string {
+		return "%" + cmp.Or(escape[1:], "25")
+	}))
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		return nil
 	}
@@ -115,7 +137,7 @@ func (e harEntry) request() *mockupstream.Request {
 		form[pair.Name] = append(form[pair.Name], pair.values()...)
 	}
 	r := &mockupstream.Request{
-		Method: strings.ToUpper(e.Request.Method), Host: strings.ToLower(address.Hostname()), Path: cmp.Or(address.Path, "/"),
+		Method: e.Request.Method, Host: strings.ToLower(address.Hostname()), Path: cmp.Or(address.Path, "/"),
 		Query: address.Query(), Header: headerOf(e.Request.Headers), Body: []byte(cmp.Or(sent.Text, form.Encode())),
 	}
 	if r.Header.Get("Content-Type") == "" {
@@ -151,6 +173,11 @@ func (e harEntry) reply(limit int) (mockupstream.Reply, error) {
 	var err error
 	if content.Text != nil {
 		reply.Body, err = e.body(reply.Header.Get("Content-Encoding"), limit)
+	}
+	// Firefox keeps only the first megabyte, and some exports keep nothing.
+	isShort := float64(len(reply.Body)) < content.Size && e.Request.Method != http.MethodHead
+	if err == nil && isShort && strings.Contains(content.MimeType, "/json") && !json.Valid(reply.Body) {
+		err = errors.New("its body was not saved whole")
 	}
 	for _, name := range ofTheConnection {
 		reply.Header.Del(name)

@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/convention"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
@@ -36,21 +38,45 @@ func (s scrubber) learn(entry harEntry, r *mockupstream.Request, reply mockupstr
 	s.secrets.Learn(convention.Request{Header: http.Header{"Cookie": {strings.Join(cookies, ";")}}}, 0)
 
 	links := reply.Header.Get("Location") + " " + reply.Header.Get("Link") + " " + string(reply.Body)
-	for _, match := range queryInText.FindAllStringSubmatch(links, -1) {
+	for _, match := range queryInText.FindAllStringSubmatch(strings.ReplaceAll(links, `\/`, "/"), -1) {
 		query, _ := url.ParseQuery(strings.ReplaceAll(match[1], `\u0026`, "&")) // keeps the pairs that parse
 		s.secrets.Learn(convention.Request{Query: query}, 0)
 	}
 }
 
-func (s scrubber) text(text string) string {
-	return secret.MaskPattern.ReplaceAllStringFunc(s.secrets.Mask(text), func(mask string) string {
+func (s scrubber) text(text string) string { return withDummies(s.secrets.Mask(text)) }
+
+func withDummies(masked string) string {
+	return secret.MaskPattern.ReplaceAllStringFunc(masked, func(mask string) string {
 		return secret.Dummy("recorded " + mask)
 	})
 }
 
+// stringOrMask matches a JSON string, or a mask outside of one.
+var stringOrMask = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|` + secret.MaskPattern.String())
+
+// body keeps JSON valid where a number was taken for a credential.
+func (s scrubber) body(body []byte) []byte {
+	masked := s.secrets.Mask(string(body))
+	if json.Valid(body) && !json.Valid([]byte(masked)) {
+		masked = stringOrMask.ReplaceAllStringFunc(masked, func(found string) string {
+			if strings.HasPrefix(found, `"`) {
+				return found
+			}
+			return "1"
+		})
+	}
+	return []byte(withDummies(masked))
+}
+
+// shown masks what may be a credential in a route. Some APIs take theirs in the path, where no name gives it away.
+func shown(route history.Route) string {
+	return secret.Find(config.Server{URL: "https://" + route.Host + route.Path}).Mask(route.String())
+}
+
 func (s scrubber) request(r *mockupstream.Request) *mockupstream.Request {
 	clean := &mockupstream.Request{
-		Method: r.Method, Host: r.Host, Path: s.text(r.Path), Query: url.Values{}, Body: []byte(s.text(string(r.Body))),
+		Method: r.Method, Host: r.Host, Path: s.text(r.Path), Query: url.Values{}, Body: s.body(r.Body),
 		Header: http.Header{"X-Amz-Target": r.Header.Values("X-Amz-Target")},
 	}
 	for name, values := range r.Query {
@@ -61,7 +87,7 @@ func (s scrubber) request(r *mockupstream.Request) *mockupstream.Request {
 }
 
 func (s scrubber) reply(reply mockupstream.Reply) mockupstream.Reply {
-	clean := mockupstream.Reply{Status: reply.Status, Header: http.Header{}, Body: []byte(s.text(string(reply.Body)))}
+	clean := mockupstream.Reply{Status: reply.Status, Header: http.Header{}, Body: s.body(reply.Body)}
 	for name, values := range reply.Header {
 		for _, value := range values {
 			if name == "Set-Cookie" {

@@ -263,22 +263,20 @@ func (p *Plan) UnusedEntries() string {
 }
 
 func (all *recording) unused() string {
-	var unused []string
-	for _, entry := range all.entries {
-		name := fmt.Sprintf("%d (%.200s", entry.number, entry.route)
-		if entry.unfit != nil {
-			name += "; " + entry.unfit.Error()
-		}
-		if !entry.used.Load() {
-			unused = append(unused, name+")")
-		}
-	}
+	unused := slices.DeleteFunc(slices.Clone(all.entries), func(entry *recorded) bool { return entry.used.Load() })
 	if len(unused) == 0 {
 		return ""
 	}
-	more := ""
-	if len(unused) > maxNamedEntries {
-		unused, more = unused[:maxNamedEntries], fmt.Sprintf(", and %d more", len(unused)-maxNamedEntries)
+	var names []string
+	for _, entry := range unused[:min(len(unused), maxNamedEntries)] {
+		name := fmt.Sprintf("%d (%.200s", entry.number, shown(entry.route))
+		if entry.unfit != nil {
+			name += "; " + entry.unfit.Error()
+		}
+		names = append(names, name+")")
 	}
-	return fmt.Sprintf("These entries of the recording were never used: %s%s.", strings.Join(unused, ", "), more)
+	if more := len(unused) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return fmt.Sprintf("These entries of the recording were never used: %s.", strings.Join(names, ", "))
 }

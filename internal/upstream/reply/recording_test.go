@@ -3,6 +3,7 @@ package reply
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -118,8 +119,33 @@ func TestABadRecordingIsRefused(t *testing.T) {
 		`{"log":{"entries":7}}`:               "must not be of type number",
 		`{"openapi":"3.1"}`:                   "no log.entries",
 		harOf(entry("GET x.test/a", 0, "{}")): "1 (GET x.test/a; it has no reply)",
+
+		harOf(entry("GET x.test/a", 200, "{}"), entry("GET. x.test/b", 200, "{}")): `entry 2: request.method is "GET."`,
+		harOf(entry("ＧＥＴ x.test/a", 200, "{}")):                                    "entry 1: request.method",
+		harOf(`{"request":{"method":"GET","url":"x.test/a"}}`):                     "entry 1: request.url",
+		harOf(`{"request":{"method":"GET","url":"https://x.test/a"},"response":{"status":200,
+			"content":{"mimeType":"application/json","size":99,"text":"[1,"}}}`): "its body was not saved whole",
 	} {
 		_, err := harPlan(t, text)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestARequestAsPeopleAndBrowsersWriteIt(t *testing.T) {
+	plan, err := harPlan(t, harOf(`{"request":{"method":" get ","url":" https://x.test/off/10%"},
+		"response":{"status":200,"content":{"text":"found"}}}`, `{"request":{"method":"GET","url":"data:,x"}}`))
+	require.NoError(t, err)
+	assert.Equal(t, "found", ask(plan.Responder(Options{}), "GET x.test/off/10%25"))
+}
+
+func TestCredentialsOfOtherForms(t *testing.T) {
+	plan, err := harPlan(t, harOf(
+		entry("GET x.test/me", 200, `{"pass":12,"password":"REALword5d21c8a7","at":"https:\/\/f.test\/a?token=REALlink5d21c8a7"}`),
+		entry("POST x.test/bot123:REALpath5d21c8a7/send", 200, "{}"),
+	))
+	require.NoError(t, err)
+	body := ask(plan.Responder(Options{}), "GET x.test/me")
+	assert.True(t, json.Valid([]byte(body)), body)
+	assert.Contains(t, plan.UnusedEntries(), "2 (POST x.test/")
+	assert.NotContains(t, body+plan.UnusedEntries(), "REAL")
 }
