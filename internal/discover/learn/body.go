@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
@@ -27,8 +26,8 @@ type suspect struct {
 	method string
 	status int
 	text   json.RawMessage
-	// path and sent are the path and the body of the request.
-	path, sent string
+	// sent is the body of the request.
+	sent string
 }
 
 // suspects returns the replies of a step that can be changed, the likeliest first.
@@ -44,8 +43,6 @@ func (at *step) suspects() []suspect {
 
 func (at *step) suspect(e history.Exchange) suspect {
 	r := suspect{route: e.Route, method: e.Method, status: max(e.Status, http.StatusOK), sent: e.Body}
-	address, _, _ := strings.Cut(e.URL, "?")
-	_, r.path, _ = strings.Cut(address, "/")
 	if shape, learned := at.replies.Learned().Shapes[e.Route]; learned {
 		r.text = shape.Body
 		return r
@@ -78,12 +75,15 @@ func (r suspect) body() any {
 
 // answering returns the step's candidate with another reply on one route.
 func (at *step) answering(r suspect, body any, recent ...string) candidate {
+	was := at.original(r.route)
+	if r.capitalizes() {
+		body = withCapitals(body, was.body())
+	}
 	shape := reply.Shape{Status: r.status, Body: sample.Encode(body)}
 	c := candidate{arguments: at.arguments, replies: at.replies, recent: at.recent}
 	if len(recent) > 0 {
 		c.recent = recent
 	}
-	was := at.original(r.route)
 	if changed := was.status != r.status || string(sample.Encode(was.body())) != string(shape.Body); changed && len(shape.Body) <= maxBody {
 		c.replies = at.replies.Learn(func(l *reply.Learned) { l.Shapes[r.route] = shape })
 	}

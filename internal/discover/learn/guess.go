@@ -169,7 +169,7 @@ func spellings(words []string) []string {
 func camelCase(words []string) string {
 	camel := words[0]
 	for _, word := range words[1:] {
-		camel += strings.ToUpper(word[:1]) + word[1:]
+		camel += capitalized(word)
 	}
 	return camel
 }

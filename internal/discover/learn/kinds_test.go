@@ -202,3 +202,31 @@ func TestWhatTheMockCannotDoIsNamed(t *testing.T) {
 		assert.Equal(t, 1, out.Attempts, want)
 	}
 }
+
+func TestWhichWordsInAURLAreMissingValues(t *testing.T) {
+	for address, missing := range map[string]bool{
+		"/a/null": true, "/a/[object%20Object]/b": true, "/a?mode=None&b=undefined": true,
+		"/a?parent=null": false, "/a?body=%5Bobject%20Object%5D": false, "/a/nullable": false,
+	} {
+		out := learned(t, taking(`{"required":["mode"],"properties":{"mode":{"const":"None"}}}`), func(c *call) string {
+			c.fetch("GET x.test" + address)
+			return ""
+		})
+		assert.Equal(t, !missing, out.Succeeded, address)
+	}
+}
+
+func TestAWebSocketFromStartUpEndsNoSearch(t *testing.T) {
+	socket := history.Exchange{Route: history.Route{Host: "x.test", Operation: "websocket"}, Start: -1}
+	out := learned(t, Input{}, func(c *call) string {
+		c.history.Exchanges = append(c.history.Exchanges, socket)
+		return unmet(c.fetch("GET x.test/thing"), []need{{"size", "number", "size: Required"}})
+	})
+	assert.True(t, out.Succeeded)
+
+	out = learned(t, Input{}, func(c *call) string {
+		c.history.Exchanges = append(c.history.Exchanges, socket)
+		return "Not connected"
+	})
+	assert.Contains(t, out.Reason, "WebSocket")
+}

@@ -78,8 +78,11 @@ func validatorLines(text string) []complaint {
 	}
 	if len(found) == 0 {
 		for _, match := range pathBefore.FindAllStringSubmatch(text, maxComplaints) {
-			if !strings.HasSuffix(strings.ToLower(match[1]), "error") {
-				found = append(found, complaint{path: splitPath(match[1]), wants: wantedBy(match[2])})
+			// A validator expects a type or a value. "Saving failed: Expected 1 row" is a sentence.
+			wants := wantedBy(match[2])
+			isSentence := wants == nil && strings.HasPrefix(match[2], "Expected")
+			if !isSentence && !strings.HasSuffix(strings.ToLower(match[1]), "error") {
+				found = append(found, complaint{path: splitPath(match[1]), wants: wants})
 			}
 		}
 	}
@@ -187,7 +190,7 @@ func runtimeErrors(text string) []complaint {
 	for _, match := range saidMissing.FindAllStringSubmatch(text, 2) {
 		name := match[1] + match[2]
 		if first, second, two := strings.Cut(strings.ToLower(name), " "); two {
-			found = append(found, complaint{path: []string{first + strings.ToUpper(second[:1]) + second[1:]}, place: ending})
+			found = append(found, complaint{path: []string{first + capitalized(second)}, place: ending})
 			name = first + "_" + second
 		}
 		found = append(found, complaint{path: splitPath(name), place: ending})

@@ -24,7 +24,7 @@ const (
 	// maxChoices is how many selectors one variant changes, as in resource=note, action=delete, confirm=true.
 	maxChoices = 3
 	// A selector is taken for data, such as a list of countries, if its first dataValues values all make the same
-	// requests.
+	// requests. Its other values then get no call if it is optional, and one if it is required.
 	dataValues = 24
 )
 
@@ -94,32 +94,61 @@ func (v *variation) vary(parent variant) (children []variant, err error) {
 	}
 	schema, given := sample.Parse(v.in.Tool.InputSchema), decodeObject(v.in.Config.Arguments)
 	selectors := schema.Selectors(decodeObject(parent.arguments))
-	for _, selector := range selectors {
-		_, configured := sample.Get(given, selector.Path)
+	open := slices.DeleteFunc(slices.Clone(selectors), func(selector sample.Selector) bool {
 		chosen := slices.ContainsFunc(parent.choices, func(c sample.Choice) bool {
 			return slices.Equal(c.Path, selector.Path)
 		})
-		if configured || chosen || !parent.isWorthVarying(selector, selectors) {
-			continue
-		}
+		_, configured := sample.Get(given, selector.Argument())
+		return configured || chosen || !parent.isWorthVarying(selector, selectors)
+	})
+	mayBeOn, err := v.hasFlagOnByDefault(parent, open)
+	if err != nil {
+		return nil, err
+	}
+	for _, selector := range open {
 		before := len(v.found)
 		for i, value := range selector.Values {
-			if i == dataValues && len(v.found) == before {
+			isData := i >= dataValues && len(v.found) == before
+			if isData && !selector.Required {
 				break
 			}
-			if sample.Equal(value, selector.Current) || selector.Current == nil && value == false {
+			if sample.Equal(value, selector.Current) || selector.Current == nil && value == false && !mayBeOn {
 				continue
 			}
 			child, err := v.try(parent, selector, parent.choosing(selectors, selector, value))
 			if err != nil {
 				return nil, err
 			}
-			if child.step != nil && (!child.flagsOnly || selector.Required && len(parent.labels) == 0) {
+			if child.step != nil && (!child.flagsOnly || selector.Required && len(parent.labels) == 0 && !isData) {
 				children = append(children, child)
 			}
 		}
 	}
 	return children, nil
+}
+
+// hasFlagOnByDefault reports whether it makes a difference to turn off the booleans whose defaults the schema does not
+// give. One call tells that for all of them.
+func (v *variation) hasFlagOnByDefault(parent variant, selectors []sample.Selector) (bool, error) {
+	arguments := decodeObject(parent.arguments)
+	for _, selector := range selectors {
+		if selector.Current == nil && selector.Values[0] == false {
+			sample.Set(arguments, selector.Path, false)
+		}
+	}
+	if sample.Equal(arguments, decodeObject(parent.arguments)) || v.isSpent() {
+		return false, nil
+	}
+	at, err := v.observe(candidate{arguments: sample.Encode(arguments), replies: parent.replies})
+	if err != nil {
+		return false, err
+	}
+	var optional sample.Selector
+	return at.good != parent.good || !slices.Equal(at.requested(optional), parent.requested(optional)), nil
+}
+
+func (v *variation) isSpent() bool {
+	return len(v.tried) > MaxVariants || v.in.Budget > 0 && time.Since(v.began) > VariantBudgets*v.in.Budget
 }
 
 // isWorthVarying leaves an optional enum, which is mostly a filter or an order, to the first call that can have it.
@@ -159,14 +188,14 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 	if union := selector.Path[:len(selector.Path)-1]; selector.Tag && len(union) == 0 {
 		clear(kept)
 	} else if selector.Tag {
-		sample.Delete(kept, union)
+		sample.Delete(kept, union[:min(len(union), len(selector.Argument()))])
 	}
 	arguments := s.arguments.encode(overlay(s.arguments.generate(sample.Options{}), kept))
 	if v.tried[string(arguments)] {
 		return variant{}, nil
 	}
 	v.tried[string(arguments)] = true
-	if len(v.tried) > MaxVariants || in.Budget > 0 && time.Since(v.began) > VariantBudgets*in.Budget {
+	if v.isSpent() {
 		v.cut = true
 		return variant{}, nil
 	}
@@ -184,8 +213,13 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 	if !at.good && len(child.routes()) < len(at.routes()) {
 		child.step = at // the search only found a way round its requests
 	}
+	if selector.Required && !parent.pastes(selector) {
+		selector.Values = nil // a value in a path then names an endpoint of its own
+	}
 	child.flagsOnly = slices.Equal(child.requested(selector), parent.requested(selector))
-	unreached := !child.reached() && !child.good && (failsAnew || parent.good)
+	// An action that fails after the lookup which it shares with others has not shown its own requests.
+	stopsEarly := !child.reached() || selector.Required && child.flagsOnly && parent.good
+	unreached := stopsEarly && !child.good && (failsAnew || parent.good)
 	if unreached || child.reached() && v.isNew(child.step, selector) {
 		v.add(child)
 	}
@@ -193,6 +227,13 @@ func (v *variation) try(parent variant, selector sample.Selector, child variant)
 		child.step = nil
 	}
 	return child, s.err
+}
+
+// pastes reports whether a call put the value of a selector into the path of a read.
+func (at *step) pastes(selector sample.Selector) bool {
+	current := selector
+	current.Values, selector.Values = []any{selector.Current}, nil
+	return !selector.Tag && !slices.Equal(at.requested(current), at.requested(selector))
 }
 
 func (v *variation) add(child variant) {

@@ -88,7 +88,7 @@ func TestVariantsWithTheSameRequestsCostOneCall(t *testing.T) {
 		return ""
 	})
 	assert.Empty(t, routes)
-	assert.Equal(t, 1+1+dataValues, calls)
+	assert.Equal(t, 1+2+dataValues, calls, "a span, a flag on and off, and the first countries")
 }
 
 func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
@@ -139,4 +139,64 @@ func TestAnotherBodyOrFewerRequestsMakeAnOperation(t *testing.T) {
 		return ""
 	})
 	assert.Equal(t, map[string]string{"do=close": "PUT x.test/notes/{id}", "do=get": "GET x.test/notes/{id}"}, routes)
+}
+
+func TestNoOperationIsMissed(t *testing.T) {
+	var many []string
+	for i := range 2 * dataValues {
+		many = append(many, fmt.Sprint("c", i))
+	}
+	listed, _ := json.Marshal(append(many, "purge"))
+	actions := func(enum string) string { return `{"required":["do"],"properties":{"do":{"enum":` + enum + `}}}` }
+	for name, row := range map[string]struct {
+		schema string
+		tool   toolFunc
+		want   map[string]string
+	}{
+		"the last of many values": {actions(string(listed)), func(c *call) string {
+			if c.fetch("GET x.test/all"); c.arguments["do"] == "purge" {
+				c.fetch("DELETE x.test/all")
+			}
+			return ""
+		}, map[string]string{"do=purge": "DELETE x.test/all"}},
+		"a flag that is on unless it is given": {`{"properties":{"preview":{"type":"boolean"}}}`, func(c *call) string {
+			if c.fetch("GET x.test/all"); c.arguments["preview"] == false {
+				c.fetch("DELETE x.test/all")
+			}
+			return ""
+		}, map[string]string{"preview=false": "DELETE x.test/all"}},
+		"one that fails after a shared lookup": {actions(`["get","publish"]`), func(c *call) string {
+			if c.fetch("GET x.test/note"); c.arguments["do"] == "publish" {
+				return "It is locked."
+			}
+			return ""
+		}, map[string]string{"do=publish": "GET x.test/note"}},
+		"reads that are named like their actions": {actions(`["get","logs","stats"]`), func(c *call) string {
+			c.fetch("GET x.test/app/" + map[any]string{"get": "about", "logs": "logs", "stats": "stats"}[c.arguments["do"]])
+			return ""
+		}, map[string]string{"do=logs": "GET x.test/app/logs", "do=stats": "GET x.test/app/stats"}},
+		"but not a value that is put into a path": {actions(`["daily","weekly"]`), func(c *call) string {
+			c.fetch("GET x.test/news/" + printed(c.arguments["do"]))
+			return ""
+		}, map[string]string{}},
+		"the steps of a batch": {`{"required":["steps"],"properties":{"steps":{"type":"array","items":{"anyOf":[
+			{"required":["do"],"properties":{"do":{"const":"get"}}},
+			{"required":["do","name"],"properties":{"do":{"const":"drop"},"name":{"type":"string"}}}]}}}}`,
+			func(c *call) string {
+				if valueAt(c.arguments, "steps.0.do") == "drop" {
+					c.fetch("DELETE x.test/all/" + printed(valueAt(c.arguments, "steps.0.name")))
+				}
+				return ""
+			}, map[string]string{"do=drop": "DELETE x.test/all/{id}"}},
+	} {
+		routes, _ := operationsOf(t, taking(row.schema), row.tool)
+		assert.Equal(t, row.want, routes, name)
+	}
+}
+
+func TestAListThatTheConfigGivesIsNotVaried(t *testing.T) {
+	in := taking(`{"properties":{"steps":{"items":{"required":["do"],"properties":{"do":{"enum":["get","drop"]}}}}}}`)
+	in.Config.Arguments = []byte(`{"steps":[{}]}`)
+	_, calls := operationsOf(t, in, func(*call) string { return "" })
+	assert.Zero(t, calls)
 }

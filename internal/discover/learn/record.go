@@ -50,9 +50,16 @@ func lookedUp(at *step) []any {
 	return elements
 }
 
-// withArguments puts the call's arguments in each list of a reply, or makes the reply such a list.
-func withArguments(at *step, r suspect) candidate {
+// withArguments puts the call's arguments in each list of a reply, or makes the reply such a list. The elements
+// have the flags by which the code may filter the list before it looks.
+func (s *search) withArguments(at *step, r suspect) candidate {
 	body, elements := r.body(), lookedUp(at)
+	flags := slices.DeleteFunc(s.in.Source.flags(r.route.Host), sample.NamesError)
+	for _, element := range elements {
+		for _, flag := range flags[:min(len(flags), maxOwnNames)] {
+			addMissing(element, []string{flag}, true)
+		}
+	}
 	lists := pathsTo(body, func(path []string, value any) bool {
 		return sample.KindOf(value) == "array" && len(path) <= 2 && !sample.NamesError(sample.NameAt(path))
 	})
@@ -99,7 +106,7 @@ func (s *search) fullRecord(at *step, r suspect, everyTool bool) map[string]any 
 			if property := schema.Property(name); property.Type() == "object" && !sample.NamesError(name) {
 				value := property.Value(name, sample.Options{Seed: s.in.Seed, Reply: true, Optional: true})
 				full.add(name, value)
-				full.add(snakeCase(name), inSnakeCase(value))
+				full.add(snakeCase(name), renamed(value, snakeCase))
 			}
 		}
 	}
@@ -122,29 +129,23 @@ func onTheWire(name string) []string {
 	return []string{name, snakeCase(name)}
 }
 
-func inSnakeCase(value any) any {
-	object, isObject := value.(map[string]any)
-	if !isObject {
-		return value
-	}
-	renamed := map[string]any{}
-	for _, name := range slices.Sorted(maps.Keys(object)) {
-		renamed[snakeCase(name)] = inSnakeCase(object[name])
-	}
-	return renamed
-}
-
-// validRecord has the fields of all the server's zod schemas at once, which passes any of them that allows other
-// fields.
-func (s *search) validRecord() map[string]any {
-	valid := record{fields: map[string]any{}}
-	types := s.in.Source.validated()
-	for _, name := range slices.Sorted(maps.Keys(types)) {
-		if types[name] == "array" || !sample.NamesError(name) {
-			valid.add(name, s.wanted(name, complaint{wants: keywords{"type": types[name]}}))
+// renamed copies a value with another spelling of each name in it.
+func renamed(value any, spell func(string) string) any {
+	switch value := value.(type) {
+	case map[string]any:
+		object := map[string]any{}
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			object[spell(name)] = renamed(value[name], spell)
 		}
+		return object
+	case []any:
+		list := make([]any, len(value))
+		for i, element := range value {
+			list[i] = renamed(element, spell)
+		}
+		return list
 	}
-	return valid.fields
+	return value
 }
 
 // inData is an envelope in the style of JSON:API, with the fields that its clients read of a last page.

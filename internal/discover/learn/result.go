@@ -113,14 +113,17 @@ func unwrap(text string) string {
 	return all.String() + text
 }
 
-// unsetInURL is what a missing value becomes in a URL that JavaScript or Python builds.
-var unsetInURL = regexp.MustCompile(`([\w-]*)[/=](undefined|None|(?:\[|%5B)object(?:%20|[ +])Object(?:\]|%5D))(?:[/?&.]|$)`)
+// unsetInURL is what a missing value becomes in a URL that JavaScript or Python builds, after the word before it. In a
+// query, null is a usual value, and some SDKs print their options there.
+var unsetInURL = regexp.MustCompile(`([\w-]*)(?:[/=](undefined|None)|/(null|(?:\[|%5B)object(?:%20| )Object(?:\]|%5D)))` +
+	`(?:[/?&.]|$)`)
 
 func (at *step) firstUnset() *history.Exchange {
+	isUnset := func(match []string) bool {
+		return !strings.Contains(string(at.arguments), `"`+match[2]+match[3]+`"`)
+	}
 	for i, e := range at.exchanges {
-		match := unsetInURL.FindStringSubmatch(e.URL)
-		late := e.Start > at.history.Result().At
-		if match != nil && !late && !strings.Contains(string(at.arguments), match[2]) {
+		if e.Start <= at.history.Result().At && slices.ContainsFunc(unsetInURL.FindAllStringSubmatch(e.URL, -1), isUnset) {
 			return &at.exchanges[i]
 		}
 	}

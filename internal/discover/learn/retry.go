@@ -226,6 +226,12 @@ func (a *arguments) valuesFor(path []string, complaint string) []any {
 			values = append(values, text)
 		}
 	}
+	if sample.IsIdentifier(sample.NameAt(path)) { // an error seldom says which form an id must have
+		for _, format := range []string{"digits", "uuid"} {
+			text, _ := sample.Formatted(format, seed)
+			values = append(values, text)
+		}
+	}
 	var all []any
 	for _, value := range distinct(values) {
 		if !slices.Contains(a.schema.Properties(), value) && !strings.Contains(value, "<secret:") {

@@ -129,7 +129,7 @@ func (s *search) explore(at *step) bool {
 	if at.good {
 		return true
 	}
-	if Unsupported(at.history) != "" {
+	if unsupportedIn(at.history, at.exchanges) != "" {
 		return false
 	}
 	s.seen[at.signature()] = true

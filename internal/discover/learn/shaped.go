@@ -117,11 +117,13 @@ func (v *shape) absorb(other *shape) {
 }
 
 // placed returns a reply with a shape in each place where it may belong. The code may hold the whole body, an HTTP
-// client's response with the body in "data", or a part that other code took out of the body.
+// client's response with the body in "data" or "body", or a part that other code took out of the body.
 func (f filler) placed(at *step, r suspect, v *shape) []any {
 	var bodies []any
-	if inner := v.fields["data"]; inner != nil && (len(inner.fields) > 0 || inner.element != nil) {
-		bodies = append(bodies, f.fill(r.body(), "", inner, 0))
+	for _, name := range []string{"data", "body"} {
+		if inner := v.fields[name]; inner != nil && (len(inner.fields) > 0 || inner.element != nil) {
+			bodies = append(bodies, f.fill(r.body(), "", inner, 0))
+		}
 	}
 	whole := f.fill(r.body(), "", v, 0)
 	parts := r.body()

@@ -80,8 +80,7 @@ func (s *Source) function(name string) string {
 		if found := sitesOf(s.code, name, definition.Match); len(found) > 0 {
 			code = found[0].after()
 			body := len(name) + len(definition.FindString(code[len(name):])) - 1
-			_, rest := bracketed(code[body:])
-			code = code[:len(code)-len(rest)]
+			code = code[:len(code)-len(afterBlock(code[body:]))]
 		}
 		s.functions[name] = code
 	}
@@ -174,4 +173,31 @@ func (o *origin) mayBeReply() bool {
 	isResponse := o.fields["statusText"] != nil && o.fields["data"] == nil || o.decoded
 	isList := o.element != nil && (o.awaited || len(o.element.fields) > 0)
 	return (len(o.fields) > 0 || isList) && !isResponse
+}
+
+// afterBlock returns what follows the block with which code begins, or "" if that is never closed.
+func afterBlock(code string) string {
+	depth := 0
+	var closer byte // of the string or comment that is open
+	for i := 0; i < len(code); i++ {
+		switch char := code[i]; {
+		case closer != 0 && char == '\\':
+			i++
+		case closer != 0:
+			if char == closer {
+				closer = 0
+			}
+		case char == '"' || char == '\'' || char == '`':
+			closer = char
+		case strings.HasPrefix(code[i:], "// "):
+			closer = '\n'
+		case char == '{':
+			depth++
+		case char == '}':
+			if depth--; depth == 0 {
+				return code[i+1:]
+			}
+		}
+	}
+	return ""
 }

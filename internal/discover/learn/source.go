@@ -26,8 +26,9 @@ const (
 var (
 	sourceFile = regexp.MustCompile(`\.([cm]?js|ts|py)$`)
 	// notRun are files and directories that the server does not load.
-	notRun   = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
-	zodField = regexp.MustCompile(`["']?([A-Za-z_][\w-]*)["']?: ?(?:\w+\.)?z\d*\s*\.(string|number|boolean|array)\(`)
+	notRun = regexp.MustCompile(`\.d\.ts$|\.(test|spec)\.|^(\..+|node_modules|site-packages|tests?|__tests__|examples?)$`)
+	// flagFilter matches a filter that keeps the elements which have a flag.
+	flagFilter = regexp.MustCompile(`\.filter\(\s*\(?\w+\)?\s*=>\s*\w+\.(\w+)\s*\)`)
 )
 
 // Source is the server's own package. Its code names the fields that an error does not.
@@ -43,10 +44,8 @@ type Source struct {
 
 	mu        sync.Mutex
 	byDomain  map[string][][]byte
-	fields    map[string]string
-	reads     map[string]int
+	ids       []string
 	functions map[string]string
-	zod       *zodSchemas
 }
 
 func (s *Source) open() {
@@ -157,32 +156,49 @@ func (s *Source) owners(host, property string) []string {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	return mostFrequentFirst(counts)
 }
 
-// fieldsAbout lists the fields that the code reads whose names hold one of the words, the most frequent first.
-func (s *Source) fieldsAbout(words []string) []string {
+// flags lists the fields by which the code filters lists.
+func (s *Source) flags(host string) []string {
+	var names []string
+	for _, text := range s.codeFor(host) {
+		for _, match := range flagFilter.FindAllSubmatch(text, -1) {
+			names = append(names, string(match[1]))
+		}
+	}
+	return distinct(names)
+}
+
+// identifiers lists the fields that the code reads whose names are those of one id, the most frequent first.
+func (s *Source) identifiers() []string {
 	s.open()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.reads == nil {
-		s.reads = map[string]int{}
-		for _, text := range s.code {
-			for rest, found := text, true; found; {
-				_, rest, found = bytes.Cut(rest, []byte("."))
-				end := bytes.IndexFunc(rest, func(char rune) bool { return !isNamePart(char) })
-				if end > 0 && rest[end] != '(' && 'a' <= rest[0] && rest[0] <= 'z' {
-					s.reads[string(rest[:end])]++
-				}
+	if s.ids != nil {
+		return s.ids
+	}
+	counts := map[string]int{}
+	for _, text := range s.code {
+		for rest, found := text, true; found; {
+			_, rest, found = bytes.Cut(rest, []byte("."))
+			end := bytes.IndexFunc(rest, func(char rune) bool { return !isNamePart(char) })
+			if end > 0 && rest[end] != '(' && 'a' <= rest[0] && rest[0] <= 'z' {
+				counts[string(rest[:end])]++
 			}
 		}
 	}
-	names := slices.DeleteFunc(slices.Collect(maps.Keys(s.reads)), func(name string) bool {
-		lower := strings.ToLower(name)
-		return !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
+	maps.DeleteFunc(counts, func(name string, _ int) bool {
+		return !strings.HasSuffix(strings.ToLower(name), "id") || !sample.IsIdentifier(name)
 	})
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(s.reads[b]-s.reads[a], cmp.Compare(a, b)) })
-	return names
+	s.ids = mostFrequentFirst(counts)
+	return s.ids
+}
+
+func mostFrequentFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
+	})
 }
 
 // lastField returns the field with which an expression ends, as in a.name and a["name"].
@@ -197,37 +213,4 @@ func lastField(code []byte) string {
 
 func isNamePart(char rune) bool {
 	return char == '_' || '0' <= char && char <= '9' || 'a' <= char && char <= 'z' || 'A' <= char && char <= 'Z'
-}
-
-// validated returns the JSON types of the fields that the package's zod schemas name. The caller must not change them.
-func (s *Source) validated() map[string]string {
-	s.open()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fields != nil {
-		return s.fields
-	}
-	s.fields = map[string]string{}
-	for _, text := range s.code {
-		if !bytes.Contains(text, []byte("zod")) {
-			continue
-		}
-		for _, match := range zodField.FindAllSubmatch(text, -1) {
-			if name := string(match[1]); s.fields[name] == "" {
-				s.fields[name] = string(match[2])
-			}
-		}
-	}
-	return s.fields
-}
-
-// schemasAbout returns the package's zod schemas whose names are closest to a text.
-func (s *Source) schemasAbout(text string) []sample.Schema {
-	s.open()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.zod == nil {
-		s.zod = findZodSchemas(s.code)
-	}
-	return s.zod.about(text)
 }

@@ -39,20 +39,12 @@ func TestOwners(t *testing.T) {
 }
 
 func TestLearnsFromThePackage(t *testing.T) {
-	const silent = "Failed to parse the response"
 	for name, row := range map[string]struct {
 		file, text string
 		needs      []need
 	}{
 		"a nested field": {"server/dist/main.js", "entry.sys.version", []need{{"sys", "object", reading("version")}}},
 		"a list":         {"sdk/index.js", `"x.test"; json.improvements.map(f)`, []need{{"improvements", "array", reading("map")}}},
-		"a zod schema": {
-			"server/schemas.js", `import {z} from "zod"; z.object({items: z.array(z.object({'build-num': z.number()})), next_page_token: z.string()})`,
-			[]need{{"items.0.build-num", "number", silent}, {"next_page_token", "string", silent}},
-		},
-		"a field named after the path": {
-			"server/dist/main.js", "if (!a.thingState) return null", []need{{"thingState", "object", silent}},
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tool := toolFunc(func(c *call) string { return unmet(c.fetch("GET x.test/v1/thing"), row.needs) })
@@ -99,4 +91,55 @@ func TestArgumentsInsideOneObject(t *testing.T) {
 		return ""
 	})
 	assert.JSONEq(t, `{"params":{"runId":"sample10001"}}`, string(out.Arguments))
+}
+
+func TestASentenceThatExpectsSomethingIsNoValidator(t *testing.T) {
+	const code = `"x.test"; const reply = JSON.parse(text); const all = reply.drafts.map((d) => check(d.source_tongue));` +
+		"if (all.length !== 1) throw new Error(`Expected 1 drafts in the reply, received ${all.length}`)"
+	out := learned(t, Input{Source: installed(t, map[string]string{"sdk/index.js": code})}, func(c *call) string {
+		return unmet(c.fetch("GET x.test/thing"), []need{
+			{"drafts.0.source_tongue", "string", "Rewording failed: Expected 1 drafts in the reply, received 0"},
+		})
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestALookupPassesTheFilterOfItsList(t *testing.T) {
+	in := taking(`{"required":["lang"],"properties":{"lang":{"type":"string"}}}`)
+	in.Source = installed(t, map[string]string{"sdk/index.js": `"x.test"; all.filter((one) => one.on_offer)`})
+	out := learned(t, in, func(c *call) string {
+		if body := c.fetch("GET x.test/languages"); valueAt(body, "0.on_offer") != true || valueAt(body, "0.lang") != "en" {
+			return "Invalid language: en"
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestAnSDKMayRenameCapitalizedFields(t *testing.T) {
+	const code = `const response = await api.load(); if (!response.body.sheets?.[0]) throw new Error("Nothing came back at all")`
+	out := learned(t, Input{Source: installed(t, map[string]string{"server/dist/main.js": code})}, func(c *call) string {
+		return unmet(c.fetch("GET x.test/Totals"), []need{{"Sheets.0.Id", "string", "Nothing came back at all"}})
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestARecordGetsTheStatusThatAnErrorDemands(t *testing.T) {
+	out := learned(t, Input{}, func(c *call) string {
+		if status := valueAt(c.fetch("GET x.test/Bills/1"), "Bills.0.Status"); status != "DRAFT" {
+			return "The bill is not a draft. Its status: " + printed(status)
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestARefusedIDGetsTheUsualForms(t *testing.T) {
+	out := learned(t, taking(`{"required":["id"],"properties":{"id":{"type":"string"}}}`), func(c *call) string {
+		if c.arguments["id"] != "10001" {
+			return "Invalid id"
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
 }

@@ -17,6 +17,7 @@ var (
 	blamesHTTPStatus = regexp.MustCompile(`\b20[01]\b`)
 	blamesOutput     = regexp.MustCompile(`(?i)output validation|structured content`)
 	blamesStatus     = regexp.MustCompile(`(?i)\bstat(us|e)\b|completed`)
+	demandsWord      = regexp.MustCompile(`(?i)\b(?:is not|must be|only)(?: an?| in)? ["']?([a-z_]+)`)
 	findsNothing     = regexp.MustCompile(`(?i)not found|\b(no|zero|0)\b|not exist|invalid|available|empty|unknown|` +
 		`could ?n.t find|could not find|out of range`)
 )
@@ -40,13 +41,11 @@ var stockGuesses = []stockGuess{
 	{name: "approving", make: (*search).approving},
 	{name: "envelope", make: (*search).enveloped},
 	{name: "wrapped", make: (*search).allWrapped, anyRoute: true},
-	{name: "zod schema", make: (*search).asZodSchemas},
 	{name: "list", make: (*search).asList, anyRoute: true},
 	{name: "records in data", make: (*search).asRecords},
 	{name: "codes", make: (*search).withCodes},
 	{name: "empty page", make: (*search).emptyPage},
-	{name: "zod fields", make: (*search).withValidFields},
-	{name: "related fields", make: (*search).withRelatedFields, hint: findsNothing, perError: true},
+	{name: "demanded status", make: (*search).withDemandedStatus, hint: blamesStatus, perError: true},
 	{name: "words of the error", make: (*search).withSaidFields, perError: true},
 	{name: "elements", make: (*search).withItemsInLists, hint: findsNothing, perError: true},
 	// A wrong status only causes a new error, which looks like progress. So without its hint this comes late.
@@ -129,13 +128,6 @@ func (s *search) otherStatuses(at *step, r suspect) (all []candidate) {
 	return all
 }
 
-func (s *search) asZodSchemas(at *step, r suspect) (all []candidate) {
-	for _, schema := range s.in.Source.schemasAbout(s.in.Tool.Name + " " + r.route.Path) {
-		all = append(all, at.answering(r, schema.Value("", sample.Options{Seed: s.in.Seed, Reply: true})))
-	}
-	return all
-}
-
 // usualCodes are how APIs that answer 200 to everything say in the body that all went well.
 var usualCodes = []string{
 	`{"status":200,"code":200}`, `{"status":0,"code":0,"errcode":0,"err":0}`, `{"status":"1","code":"0"}`,
@@ -169,6 +161,18 @@ func (s *search) withStatusWords(at *step, r suspect) (all []candidate) {
 	return all
 }
 
+// withDemandedStatus is for a tool that only acts on a record in some state, and says which.
+func (s *search) withDemandedStatus(at *step, r suspect) (all []candidate) {
+	match := demandsWord.FindStringSubmatch(at.text)
+	if match == nil || !blamesStatus.MatchString(at.text) || at.mayBePoll(r) {
+		return nil
+	}
+	for _, word := range []string{match[1], strings.ToUpper(match[1])} {
+		all = append(all, at.answering(r, reply.WithStatus(r.text, word, history.JobDone)))
+	}
+	return all
+}
+
 // emptyPage is a listing in the usual conventions at once. Having no elements, it needs none of their fields.
 func (s *search) emptyPage(at *step, r suspect) []candidate {
 	if at.mayBePoll(r) {
@@ -177,41 +181,6 @@ func (s *search) emptyPage(at *step, r suspect) []candidate {
 	const page = `{"_links":{},"links":{},"meta":{},"has_more":false,"items":[],"data":[],"results":[],"values":[],` +
 		`"count":0,"total":0,"totalCount":0,"total_count":0}`
 	return []candidate{at.answering(r, json.RawMessage(page))}
-}
-
-// withValidFields gives every reply the fields of all the server's zod schemas, as a page of records and as one record.
-func (s *search) withValidFields(at *step, r suspect) (all []candidate) {
-	valid := s.validRecord()
-	if len(valid) == 0 || at.blank {
-		return nil
-	}
-	page := asObject(sample.Clone(valid))
-	for _, name := range slices.Concat(usualNames["array"], s.ownNames(r.route.String(), true)) {
-		if sample.KindOf(valid[name]) == "array" {
-			page[name] = []any{valid}
-			break
-		}
-	}
-	for _, body := range []map[string]any{page, valid} {
-		all = append(all, s.everywhere(at, func(old any) any { return overlay(asObject(old), body) }))
-	}
-	return all
-}
-
-// withRelatedFields adds the fields that the server's code reads and whose names hold a word of the route's path.
-func (s *search) withRelatedFields(at *step, r suspect) []candidate {
-	var topics []string
-	for _, word := range sample.Words(r.route.Path) {
-		if len(word) > len("api") {
-			topics = append(topics, sample.Singular(word))
-		}
-	}
-	related := s.in.Source.fieldsAbout(topics)
-	g := s.guessAmong(related[:min(len(related), maxOwnNames)], at, r, complaint{})
-	for i, field := range g.fields {
-		g.fields[i].value = s.unknown(sample.NameAt(field.path))
-	}
-	return g.candidates()
 }
 
 // withSaidFields adds the words of the error as fields, since one of them is often the field that it misses.
@@ -252,7 +221,7 @@ func (s *search) withItemsInLists(at *step, r suspect) (all []candidate) {
 		return all
 	}
 	if s.arguments != nil && r.method == http.MethodGet && len(lookedUp(at)) > 0 {
-		all = append(all, withArguments(at, r))
+		all = append(all, s.withArguments(at, r))
 	}
 	return append(all, s.guessing(at, r, listWithAnItem)...)
 }

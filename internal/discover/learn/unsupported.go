@@ -21,12 +21,20 @@ var (
 // Unsupported says in one line why no arguments or replies can help a call that did not succeed, and what can. It
 // returns "" for any other call.
 func Unsupported(h *history.History) string {
+	own := h.Where(func(history.Exchange) bool { return true })
+	if reason := unsupportedIn(h, own); reason != "" || len(own) > 0 {
+		return reason
+	}
+	return unsupportedIn(h, h.Exchanges) // it may need a connection that the server opened at start-up
+}
+
+func unsupportedIn(h *history.History, exchanges []history.Exchange) string {
 	said := h.Problem
 	if result := h.Result(); result != nil {
 		said = result.Text
 	}
-	usesGRPC := len(h.Exchanges) == 0 && gRPCFailure.MatchString(said)
-	for _, e := range h.Exchanges {
+	usesGRPC := len(exchanges) == 0 && gRPCFailure.MatchString(said)
+	for _, e := range exchanges {
 		usesGRPC = usesGRPC || e.Route.Operation == reply.GRPC
 		switch {
 		case e.Route.Operation == reply.WebSocket:
@@ -42,7 +50,7 @@ func Unsupported(h *history.History) string {
 	case usesGRPC:
 		return "it uses gRPC, which the mock does not speak. " +
 			"Switch its client to REST if it has a setting for that, or skip the tool in conform.yaml"
-	case len(h.Exchanges) == 0 && guardsAddresses.MatchString(said):
+	case len(exchanges) == 0 && guardsAddresses.MatchString(said):
 		return "it refuses hosts that resolve to loopback, as all do in the sandbox. " +
 			"Allow private addresses for the test if the server has a setting for that, or skip the tool in conform.yaml"
 	}

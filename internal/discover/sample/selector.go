@@ -20,6 +20,14 @@ type Selector struct {
 	Tag bool
 }
 
+// Argument returns the path up to the first list on it. A list is given or replaced whole.
+func (s Selector) Argument() []string {
+	if i := slices.Index(s.Path, "0"); i >= 0 {
+		return s.Path[:i]
+	}
+	return s.Path
+}
+
 // Choice is one value of a selector.
 type Choice struct {
 	Path  []string
@@ -30,7 +38,7 @@ type Choice struct {
 func Equal(a, b any) bool { return bytes.Equal(Encode(a), Encode(b)) }
 
 // Selectors lists the enums, booleans and tags of unions in an object and in the objects that it has. In a union it
-// looks only at the member that the object is.
+// looks only at the member that the object is. Of a list it takes those that the first element must have.
 func (s Schema) Selectors(object any) []Selector { return s.selectors(object, nil) }
 
 func (s Schema) selectors(object any, path []string) []Selector {
@@ -53,6 +61,11 @@ func (s Schema) selectors(object any, path []string) []Selector {
 			found = append(found, Selector{at, values, current, slices.Contains(s.flat(0).required(), name), false})
 		case KindOf(current) == "object" && len(at) < selectorDepth:
 			found = append(found, property.selectors(current, at)...)
+		case KindOf(current) == "array" && len(at) < selectorDepth:
+			if first, _ := Get(current, []string{"0"}); KindOf(first) == "object" {
+				inner := property.Items().selectors(first, append(at, "0"))
+				found = append(found, slices.DeleteFunc(inner, func(s Selector) bool { return !s.Required })...)
+			}
 		}
 	}
 	return found
@@ -128,6 +141,10 @@ func (s Schema) Choosing(choices []Choice) Schema {
 		}
 	}
 	narrowed, properties := s.flat(branch), map[string]any{}
+	if narrowed.kind() == "array" {
+		narrowed.node["items"] = narrowed.Items().Choosing(inner["0"]).node
+		return narrowed
+	}
 	maps.Copy(properties, narrowed.object("properties"))
 	for _, name := range slices.Sorted(maps.Keys(inner)) {
 		properties[name] = s.child(properties[name]).Choosing(inner[name]).node
