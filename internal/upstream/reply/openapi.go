@@ -5,18 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
-	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/sample"
@@ -47,34 +42,18 @@ type apiPath struct {
 }
 
 func loadOpenAPI(path string) (*openAPI, error) {
-	api, err := readOpenAPI(path)
+	text, err := config.ReadText(path, maxOpenAPIBytes)
+	if err != nil {
+		return nil, fmt.Errorf("OpenAPI file: %w", err)
+	}
+	api, err := parseOpenAPI([]byte(text))
 	if err != nil {
 		return nil, fmt.Errorf("OpenAPI file %s: %w", path, err)
 	}
 	return api, nil
 }
 
-func readOpenAPI(path string) (*openAPI, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer func() { _ = file.Close() }()
-	text, err := io.ReadAll(io.LimitReader(file, maxOpenAPIBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxOpenAPIBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxOpenAPIBytes>>20)
-	}
-	return parseOpenAPI(text)
-}
-
 func parseOpenAPI(text []byte) (*openAPI, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil {
-		return nil, err
-	}
 	decode := decodeYAML
 	if json.Valid(text) {
 		decode = sample.Decode
