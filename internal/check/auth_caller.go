@@ -8,7 +8,7 @@ import (
 )
 
 var callerCheck = Check{
-	ID: "auth.caller", Level: Must, reads: anyOf(sendsBadToken, troubleAtStart, isHealthyCall),
+	ID: "auth.caller", Level: Must, reads: anyOf(sendsBadToken, troubleAtStart, healthyRun),
 	Offline: true, OfRequests: true, combines: anyAttempt,
 	Expects: "A server that asks for a token refuses a call with none, or with one that has expired, is for another " +
 		"audience or is badly signed. It does not pass the caller's token upstream. Calling an outage of the issuer " +
@@ -31,8 +31,6 @@ var callerCheck = Check{
 	},
 	judge: judgeCaller,
 }
-
-func isHealthyCall(s steps) bool { return noFault(s) && s[0].ProgressToken == nil }
 
 func sendsBadToken(s steps) bool {
 	return s.Any(func(step history.Step) bool { return step.Token != "" })

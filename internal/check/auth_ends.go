@@ -62,15 +62,15 @@ func judgeSharedRefresh(_ subject, h trial) outcome {
 	}
 	since := together[0].Sent
 	refreshes := h.Where(func(e exchange) bool { return e.TokenRequest && e.Start >= since })
-	// A server may need a token for each of several APIs.
-	needed := max(1, len(h.Where(func(e exchange) bool { return e.TokenRequest && e.Start < since })))
+	// A server may need a token for each of several APIs, and may have got those at its start.
+	earlier := slices.DeleteFunc(slices.Clone(h.Exchanges), func(e exchange) bool { return !e.TokenRequest || e.Start >= since })
 	switch {
 	case len(refreshes) == 0:
 		return outcome{}
-	case len(refreshes) > needed && refreshes[1].Start < refreshes[0].Replied:
-		return broken("Parallel calls that found the token expired each refreshed it, instead of sharing one refresh.")
 	case refreshes[0].Status == http.StatusBadRequest:
 		return doubtful("It sent a refresh token again after it had got a new one. Many providers accept each only once.")
+	case len(refreshes) > max(1, len(earlier)):
+		return broken("Parallel calls that found the token expired each refreshed it, instead of sharing one refresh.")
 	}
 	return pass("Parallel calls shared one refresh.")
 }

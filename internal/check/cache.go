@@ -51,7 +51,7 @@ func cacheChecks() []Check {
 			switch {
 			case wrote:
 				return pass("The second write was sent.")
-			case second.Failed() || second.Text != first.Text:
+			case !second.ReadsLike(first) || second.Failed():
 				return pass("The second write was not sent, and its result differs.")
 			}
 			return broken("The second write was never sent, and got the result of the first.")
@@ -140,7 +140,8 @@ func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
 	switch {
 	case second.Failed():
 		return inconclusive("The second caller got an error: %s Check server.users.", quote(second.Text))
-	case len(s.during(h, 1)) > 0 || second.Text != first.Text:
+	// A copy may differ by a time, or by a note that it is one.
+	case len(s.during(h, 1)) > 0 || !second.ReadsLike(first) && !s.keepsData(second):
 		return pass("The second caller's result was not taken from the first's.")
 	case s.PerUser == nil && !s.showsCaller(h):
 		return doubtful("The second caller got the first one's result from a cache. Set per_user for the tool in conform.yaml, to say whether the data is private.")

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -17,6 +18,10 @@ func TestCacheErrors(t *testing.T) {
 	})
 }
 
+func timed(took int) *history.Result {
+	return &history.Result{Text: fmt.Sprintf("Done in %d ms", took)}
+}
+
 func TestCacheMutations(t *testing.T) {
 	twice := func(second *history.Result, sent ...exchange) *history.Run {
 		return runOf(history.Mutates, one, inTurn(trialOf("same-call-twice", nil, sent...), success, second))
@@ -25,6 +30,7 @@ func TestCacheMutations(t *testing.T) {
 		{Pass, "was sent", twice(success, request(0), request(1010))},
 		{Pass, "result differs", twice(failure("It exists already"), request(0))},
 		{Warn, "never sent", twice(success, request(0))},
+		{Warn, "never sent", runOf(history.Mutates, one, inTurn(trialOf("same-call-twice", nil, request(0)), timed(31), timed(0)))},
 		{Skip, "no write", readRun()},
 	})
 }
@@ -52,7 +58,12 @@ func TestCachePerUser(t *testing.T) {
 		run.Server.Transport, run.Server.Users, run.Tools[0].PerUser = "http", 2, perUser
 		return run
 	}
+	knowsPlan := func(tool *history.Tool) {
+		tool.Healthy.Exchanges[0].Reply, tool.Healthy.Calls[0].Result = `{"plan":"gold"}`, &history.Result{Text: "On gold"}
+	}
 	assertRows(t, "cache.per-user", []verdictRow{
+		{Fail, "first one's data", toolThat(knowsPlan, twoUsers(&private, &history.Result{Text: "On gold (cached)"}, request(0)))},
+		{Pass, "not taken", toolThat(knowsPlan, twoUsers(&private, &history.Result{Text: "Link your account"}, request(0)))},
 		{Pass, "not taken", twoUsers(&private, success, request(0), request(1010))},
 		{Fail, "first one's data", twoUsers(&private, success, request(0))},
 		{Warn, "Set per_user", twoUsers(nil, success, request(0))},

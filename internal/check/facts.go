@@ -137,7 +137,7 @@ var (
 
 	// slowCall is a reply that is only late, or a call that tries a progress token on work that is slow by itself.
 	slowCall = anyOf(
-		once(func(f fault) bool { return f.Delay > 0 && f.Status == 0 && f.Break == "" }),
+		once(isOnlyLate),
 		func(s steps) bool { return noFault(s) && s[0].ProgressToken != nil },
 	)
 
@@ -148,13 +148,14 @@ var (
 	})
 )
 
+func isText(f fault) bool { return len(f.Body) > 0 && f.Body[0] == '"' }
+
 // failsInBody accepts a 200 whose body is no answer: text in place of JSON, or an error in the envelope.
 func failsInBody(f fault) bool {
 	var envelope struct {
 		Errors []json.RawMessage
 		OK     *bool
 	}
-	isText := len(f.Body) > 0 && f.Body[0] == '"'
 	return f.Break == history.NullData ||
-		f.Status == 200 && (isText || json.Unmarshal(f.Body, &envelope) == nil && (len(envelope.Errors) > 0 || envelope.OK != nil && !*envelope.OK))
+		f.Status == 200 && (isText(f) || json.Unmarshal(f.Body, &envelope) == nil && (len(envelope.Errors) > 0 || envelope.OK != nil && !*envelope.OK))
 }

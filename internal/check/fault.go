@@ -1,7 +1,6 @@
 package check
 
 import (
-	"encoding/json"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -107,7 +106,7 @@ func faultChecks() []Check {
 				return pass("It reported an error.")
 			case healthy != nil && healthy.Text == "" && healthy.Details == "" && s.OnlyReads():
 				return skip("The tool returns a file and no text, and a file may hold anything.")
-			case !s.Mutates() && fetchesGivenPage(h):
+			case isText(h.Steps.Faults()[0]) && s.relaysPage(s.aimedAt(h)):
 				return skip("The tool returns the page that its caller names, and a page may hold anything.")
 			}
 			return broken("The API answered 200 with %s, and the result has no isError: %s", badBody(h), quote(h.Result().Text))
@@ -200,12 +199,12 @@ func noFallback(s subject) outcome {
 // badBody says in words what a fault that fails under status 200 sent.
 func badBody(h trial) string {
 	injected := h.Steps.Faults()[0]
-	switch body := string(injected.Body); {
+	switch {
 	case injected.Break == history.NullData:
 		return "GraphQL errors and null in place of the data"
-	case !strings.HasPrefix(body, `"`):
+	case !isText(injected):
 		return "an error in the body"
-	case strings.Contains(body, "html"):
+	case strings.Contains(string(injected.Body), "html"):
 		return "an HTML error page"
 	}
 	return "a body that is not valid JSON"
@@ -363,17 +362,18 @@ func judgeStack(_ subject, h trial) outcome {
 	return verdict
 }
 
-var webAddress = regexp.MustCompile(`"https?://([^"]+)"`)
-
-// fetchesGivenPage reports whether a reply that is not JSON answered a request for an address from the arguments.
-func fetchesGivenPage(h trial) bool {
-	faulted, _ := h.FirstFaulted()
-	var text string
-	if json.Unmarshal(faulted.Fault.Body, &text) != nil {
+// relaysPage reports whether the replies on a route are pages that the caller names, so that only the mock made them
+// JSON. Either the request goes to the caller's address, or it carries that and the result holds the reply unread.
+func (s subject) relaysPage(route history.RouteUse) bool {
+	healthy := s.Healthy.On(route.ID)
+	if len(healthy) == 0 || healthy[0].Declared || healthy[0].Demanded || route.Safety == history.Mutates {
 		return false
 	}
-	target, _ := url.QueryUnescape(faulted.URL)
-	return slices.ContainsFunc(webAddress.FindAllStringSubmatch(string(h.Subject().Arguments), -1), func(address []string) bool {
-		return strings.Contains(target, address[1]) || strings.Contains(faulted.Body, address[1])
+	target, _ := url.QueryUnescape(healthy[0].URL)
+	reply := strings.TrimSpace(healthy[0].Reply)
+	unread := strings.Contains(strings.ReplaceAll(healthyText(s), `\"`, `"`), reply)
+	return slices.ContainsFunc(leavesOf(string(s.Healthy.Subject().Arguments)), func(argument leaf) bool {
+		_, address, isURL := strings.Cut(argument.text, "://")
+		return isURL && (strings.HasPrefix(target, address) || unread && strings.Contains(target+healthy[0].Body, address))
 	})
 }

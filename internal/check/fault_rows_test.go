@@ -23,20 +23,26 @@ func TestAFailureIsReportedAsOne(t *testing.T) {
 		{Warn, "-32603", under("500-everywhere", 500, &history.Result{RPCError: true, RPCCode: -32603})},
 		{Skip, "no error", under("500-everywhere", 500, success)},
 	})
-	scraping := func(id string) *history.Run {
-		run := under(id, 200, success)
-		h := &run.Histories[0]
-		h.Calls[0].Arguments, h.Exchanges[0].Body = []byte(`{"url":"https://site.test/a"}`), `{"page":"https://site.test/a"}`
-		h.Exchanges[0].Fault = h.Steps.Faults()[0]
-		return run
+	const page, forwarded = `{"id":"a"}`, `api.test/orders?page=https%3A%2F%2Fsite.test%2Fa`
+	fetching := func(id, target, result string, changes ...func(*exchange)) *history.Run {
+		return toolThat(func(tool *history.Tool) {
+			call, sent := &tool.Healthy.Calls[0], request(0, changes...)
+			call.Arguments, call.Result = []byte(`{"url":"https://site.test/a"}`), &history.Result{Text: result}
+			sent.URL, sent.Reply = target, page
+			tool.Healthy.Exchanges = []exchange{sent}
+		}, under(id, 200, success))
 	}
 	assertRows(t, "fault.in-body", []verdictRow{
 		{Pass, "reported an error", under("html-200", 200, failure("Not JSON"))},
 		{Warn, "an HTML error page", under("html-200", 200, success)},
 		{Skip, "a file may hold anything", toolThat(func(tool *history.Tool) { tool.Healthy.Calls[0].Result = &history.Result{} }, under("html-200", 200, success))},
 		{Warn, "an error in the body", under("not-ok-200", 200, success)},
-		{Skip, "a page may hold anything", scraping("html-200")},
-		{Warn, "an error in the body", scraping("not-ok-200")},
+		{Skip, "a page may hold anything", fetching("html-200", "site.test/a", "Its id is a")},
+		{Skip, "a page may hold anything", fetching("html-200", forwarded, page)},
+		{Warn, "an HTML error page", fetching("html-200", forwarded, "Its id is a")},
+		{Warn, "an HTML error page", fetching("html-200", forwarded, page, func(e *exchange) { e.Declared = true })},
+		{Warn, "an HTML error page", fetching("html-200", "api.test/orders", page)},
+		{Warn, "an error in the body", fetching("not-ok-200", forwarded, page)},
 	})
 	assertRows(t, "fault.size", []verdictRow{
 		{Pass, "small", under("big-error-page", 502, &history.Result{IsError: true, Size: 8000})},

@@ -25,7 +25,7 @@ func mutationChecks() []Check {
 		},
 		applies: mayMutate, judge: judgeOnce,
 	}, {
-		ID: "mutation.key-unique", Level: Must, reads: anyOf(differentCalls, plainCall),
+		ID: "mutation.key-unique", Level: Must, reads: anyOf(differentCalls, healthyRun),
 		combines: anyAttempt, OfRequests: true,
 		Expects: "Different requests do not share an idempotency key, unless it came from the arguments.",
 		Injects: "Two calls with different arguments. The writes of one call are compared too.",
@@ -80,10 +80,8 @@ var differentCalls = onlyCalls(func(calls steps) bool {
 	return len(calls) == 2 && string(calls[0].Arguments) != string(calls[1].Arguments)
 })
 
-func plainCall(s steps) bool { return noFault(s) && s[0].ProgressToken == nil }
-
 func judgeKeyUnique(s subject, h trial) outcome {
-	if plainCall(h.Steps) {
+	if healthyRun(h.Steps) {
 		return judgeKeyWithinCall(s, h)
 	}
 	calls := h.Subjects()

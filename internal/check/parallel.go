@@ -50,8 +50,11 @@ func judgeParallel(_ subject, h trial) outcome {
 		return pass("Each call got one response. The calls have no arguments that could tell their data apart.")
 	}
 	for _, call := range together {
-		// A server that returns the data of a call that was long over keeps a history by design.
-		if holdsMark(call.Result, control.Mark) {
+		switch {
+		case !holdsMark(call.Result, control.Mark):
+		case holdsMark(control.Result, control.Mark) && !holdsMark(call.Result, call.Mark) && !toldOf(h, call, control):
+			return doubtful("A call returned the data of an earlier one in place of its own: %s", quote(call.Result.Text))
+		default: // it keeps a history by design
 			return pass("Each call got one response. The tool shows earlier calls' data even when calls do not overlap.")
 		}
 	}
@@ -69,7 +72,13 @@ func judgeParallel(_ subject, h trial) outcome {
 			}
 		}
 	}
-	switch {
+	switch failed := slices.IndexFunc(together, func(c history.Call) bool { return c.Result.Failed() }); {
+	case control.Result.Failed():
+		return inconclusive("The call failed even alone, so whose data it holds cannot be seen: %s", quote(control.Result.Text))
+	case failed >= 0 && namesOwnLimit.MatchString(together[failed].Result.Text):
+		return skip("The server's own rate limit refused calls that overlap.")
+	case failed >= 0:
+		return doubtful("A call that succeeds alone failed while others ran: %s", quote(together[failed].Result.Text)).unlessBusy()
 	case holdsMark(control.Result, control.Mark):
 		return pass("Each call got one response, with its own data.")
 	case slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return e.Mark() != "" }):

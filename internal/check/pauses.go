@@ -10,26 +10,39 @@ import (
 // A server with jitter picks its pauses at random, so a few short or equal ones prove nothing. A warning about pauses
 // therefore asks for a fixed number of further attempts, and stands only if the pauses of all of them show it.
 const (
-	resamplesOfOnePause   = 15
+	resamplesOfFewPauses  = 15
 	resamplesOfManyPauses = 7
-	// fewestSamples is how many separate trials it takes to speak of growth or jitter.
+	// fewestSamples is how many separate trials it takes to speak of growth.
 	fewestSamples = 6
 )
+
+// resamplesFor is how many more attempts it takes to judge the pauses of one. Full jitter often draws two that are
+// short, but seldom two that are no more than noise.
+func resamplesFor(pauses []time.Duration) int {
+	if len(pauses) < 3 && slices.Max(pauses) > leastNoise {
+		return resamplesOfFewPauses
+	}
+	return resamplesOfManyPauses
+}
 
 func (o outcome) resample(times int) outcome {
 	o.resamples = times
 	return o
 }
 
-// gaps returns the pauses between successive requests. A handshake is the machine's time, and is left out.
+// began returns how long after a moment a request began. A handshake is the machine's time, and is left out.
+func began(e exchange, after time.Duration) time.Duration {
+	if !e.Reused && e.Connected > after {
+		return e.Connected - after
+	}
+	return e.Start - after
+}
+
+// gaps returns the pauses between successive requests.
 func gaps(exchanges []exchange) []time.Duration {
 	var pauses []time.Duration
 	for i := 1; i < len(exchanges); i++ {
-		previous, began := exchanges[i-1], exchanges[i].Start
-		if connected := exchanges[i].Connected; !exchanges[i].Reused && connected > previous.Replied {
-			began = connected
-		}
-		pauses = append(pauses, began-previous.Replied)
+		pauses = append(pauses, began(exchanges[i], exchanges[i-1].Replied))
 	}
 	return pauses
 }
@@ -71,15 +84,10 @@ func (s subject) likeTrials(h trial) []trial {
 	})
 }
 
-// samples returns, for the first, second and each further pause, its length in every attempt of the trials like h.
-// Only the first of those trials gets the samples, so that a finding is reported once.
-func (s subject) samples(h trial) [][]time.Duration {
-	like := s.likeTrials(h)
-	if len(like) < fewestSamples || like[0].Trial != h.Trial {
-		return nil
-	}
-	var byPosition [][]time.Duration
-	for _, sample := range like {
+// samples returns, for the first, second and each further pause, its length in every attempt of some trials.
+// It leaves out the pauses that were seen too seldom.
+func (s subject) samples(trials []trial, fewest int) (byPosition [][]time.Duration) {
+	for _, sample := range trials {
 		for _, attempt := range s.attempts(sample) {
 			for i, pause := range s.pauses(attempt) {
 				if i == len(byPosition) {
@@ -89,7 +97,7 @@ func (s subject) samples(h trial) [][]time.Duration {
 			}
 		}
 	}
-	return slices.DeleteFunc(byPosition, func(pauses []time.Duration) bool { return len(pauses) < fewestSamples })
+	return slices.DeleteFunc(byPosition, func(pauses []time.Duration) bool { return len(pauses) < fewest })
 }
 
 // pacedByAPI reports whether a plain 429 named a wait, as it does under upstream.throttle. The pauses are then not the server's own.
@@ -97,37 +105,24 @@ func pacedByAPI(faulted exchange) bool { return faulted.NotBefore > 0 }
 
 func judgeBackoff(s subject, h trial, faulted exchange) outcome {
 	like := s.likeTrials(h)
-	if len(like) == 0 || like[0].Trial != h.Trial || len(like) < fewestSamples && faulted.Fault.Status != 503 || pacedByAPI(faulted) {
-		return outcome{}
-	}
+	// One status and one of its trials speak for a route, so that a finding is reported once.
+	speaks := len(like) > 0 && like[0].Trial == h.Trial && faulted.Fault.Status == cmp.Or(s.aimedAt(h).RetriedStatus, 503)
 	switch own := s.pauses(h); {
-	case len(own) == 0:
+	case !speaks || pacedByAPI(faulted) || len(own) == 0:
 		return outcome{}
 	case len(own) == 1:
 		return pass("It retries once, which is no loop.")
 	case nearlyAll(s.pooled(h, s.pauses)) < s.limits.MinGap:
-		return broken("It retries in a hot loop, with less than %s between attempts (thresholds.min_gap).", s.limits.MinGap).resample(resamplesOfManyPauses)
+		return broken("It retries in a hot loop, with less than %s between attempts (thresholds.min_gap).", s.limits.MinGap).resample(resamplesFor(own))
 	}
-	samples := s.samples(h)
-	if len(samples) < 3 || s.isPoll(h.Route) { // fewer pauses cannot tell growth from full jitter
+	samples := s.samples(like, fewestSamples)
+	// Fewer pauses cannot tell growth from full jitter.
+	if len(like) < fewestSamples || len(samples) < 3 || s.isPoll(h.Route) {
 		return pass("It pauses between attempts.")
 	}
 	longest := slices.MaxFunc(samples[1:], func(a, b []time.Duration) int { return cmp.Compare(mean(a), mean(b)) })
 	if mean(longest) < mean(samples[0])*6/5 {
-		return broken("Its pauses do not grow from one attempt to the next.").resample(resamplesOfOnePause)
+		return broken("Its pauses do not grow from one attempt to the next.").resample(resamplesOfFewPauses)
 	}
 	return pass("Its pauses grow.")
-}
-
-// judgeJitter looks for a cluster, since a busy machine scatters some fixed pauses but seldom most of them.
-func judgeJitter(s subject, h trial, faulted exchange) outcome {
-	const noise = 15 * time.Millisecond
-	samples := s.samples(h)
-	switch {
-	case len(samples) == 0 || pacedByAPI(faulted):
-		return outcome{}
-	case slices.ContainsFunc(samples, func(pauses []time.Duration) bool { return nearlyAll(pauses)-slices.Min(pauses) > noise }):
-		return pass("Its pauses differ between calls.")
-	}
-	return broken("Its pauses are the same in most calls, to within %s.", noise).resample(resamplesOfOnePause)
 }

@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -19,72 +18,114 @@ type backoff struct {
 	growth, jitter float64
 }
 
-func (b backoff) exchanges(random *rand.Rand) (all []exchange) {
-	at, pause := time.Second, float64(b.first)
-	for range b.pauses + 1 {
-		all = append(all, exchange{Route: testRoute, Start: at, Replied: at, Fault: fault{Status: 503}})
-		delay := time.Duration(random.ExpFloat64() * float64(ms))
-		at += time.Duration(pause*(1+b.jitter*(2*random.Float64()-1))).Round(ms) + delay
-		pause *= b.growth
-	}
-	return all
+// simulation is a backoff on a machine that delays each step of the server by lag on average.
+type simulation struct {
+	backoff
+	lag    time.Duration
+	random *rand.Rand
 }
 
-// isWarned judges one server as a run does: the trials once, and then the further attempts that a warning asks for.
-func (b backoff) isWarned(id string, trials []history.History, random *rand.Rand) bool {
-	run := runOf(history.Reads, one, slices.Clone(trials)...)
-	run.Tools[0].Routes[0].Backoff, run.Settings.Thorough, run.Settings.Filter.Only = b.first, true, []string{id}
-	for i := range run.Histories {
-		run.Histories[i].Exchanges = b.exchanges(random)
+// attempt fills in a call that fails after all its retries.
+func (s simulation) attempt(h history.History) history.History {
+	delay := func() time.Duration { return time.Duration(s.random.ExpFloat64() * float64(s.lag)) }
+	at, pause := delay(), float64(s.first)
+	h.Exchanges = []exchange{{Route: testRoute, Start: at, Replied: at, Status: 503, Fault: fault{Status: 503}}}
+	for range s.pauses {
+		at += time.Duration(pause*(1+s.jitter*(2*s.random.Float64()-1))).Round(ms) + delay() + delay()
+		pause *= s.growth
+		h.Exchanges = append(h.Exchanges, exchange{Route: testRoute, Start: at, Replied: at, Status: 503, Fault: fault{Status: 503}})
 	}
-	for _, result := range Judge(run) {
-		for range result.Resamples {
-			again := trials[0]
-			again.Exchanges = b.exchanges(random)
-			run.Histories = append(run.Histories, again)
-		}
+	return withCalls(h, history.Call{Result: &history.Result{At: at + delay(), IsError: true}})
+}
+
+// verdict judges one server as a run does: the trials once, and then the further attempts that a warning asks for.
+func (s simulation) verdict(id string, trials []history.History) Verdict {
+	run := runOf(history.Reads, one)
+	run.Tools[0].Routes[0].Backoff = s.first
+	for _, h := range trials {
+		run.Histories = append(run.Histories, s.attempt(h))
 	}
-	return slices.ContainsFunc(Judge(run), func(result Result) bool { return result.Verdict == Warn })
+	c, _ := ByID(id)
+	first := judgeBy([]Check{c}, run)[0]
+	if first.Resamples == 0 {
+		return first.Verdict
+	}
+	for range first.Resamples {
+		run.Histories = append(run.Histories, s.attempt(trials[0]))
+	}
+	return judgeBy([]Check{c}, run)[0].Verdict
+}
+
+func servers() int {
+	if testing.Short() {
+		return 50
+	}
+	return 1000
+}
+
+// sampleTrials is 503 for ever, and that many samples of the same.
+func sampleTrials(samples int) []history.History {
+	trials := []history.History{trialOf("503-forever", success)}
+	for i := range samples {
+		trials = append(trials, trialOf(fmt.Sprint("backoff-sample-", i+1), success))
+	}
+	return trials
 }
 
 func TestChanceDecidesNoVerdictOnPauses(t *testing.T) {
-	servers := 1000
-	if testing.Short() {
-		servers = 50
-	}
-	single, malformed := []history.History{trialOf("503-forever", success)}, []history.History{trialOf("retry-after-garbage", success)}
-	samples := slices.Clone(single)
-	for i := range 8 {
-		samples = append(samples, trialOf(fmt.Sprint("backoff-sample-", i+1), success))
-	}
+	single, byDefault, samples := sampleTrials(0), sampleTrials(2), sampleTrials(8)
+	malformed := []history.History{trialOf("retry-after-garbage", success)}
 	for _, tc := range []struct {
 		name, check string
 		trials      []history.History
 		backoff     backoff
 		guilty      bool
 	}{
-		{"one pause of 200 ms, give or take a fifth", "retry.jitter", samples, backoff{1, 200 * ms, 1, 0.2}, false},
-		{"short pauses before it", "retry.jitter", samples, backoff{3, 50 * ms, 2, 0.2}, false},
-		{"jitter that is barely more than noise", "retry.jitter", samples, backoff{3, 25 * ms, 2, 0.2}, false},
-		{"slow growth", "retry.jitter", samples, backoff{3, 60 * ms, 1.3, 0.25}, false},
+		{"one pause of 200 ms, give or take a fifth", "retry.jitter", byDefault, backoff{1, 200 * ms, 1, 0.2}, false},
+		{"short pauses before it", "retry.jitter", byDefault, backoff{3, 50 * ms, 2, 0.2}, false},
+		{"jitter that is barely more than noise", "retry.jitter", byDefault, backoff{3, 25 * ms, 2, 0.2}, false},
+		{"slow growth", "retry.jitter", byDefault, backoff{3, 60 * ms, 1.3, 0.25}, false},
 		{"full jitter from 100 ms", "retry.backoff", single, backoff{2, 50 * ms, 2, 1}, false},
 		{"full jitter from 100 ms", "retry-after.malformed", malformed, backoff{1, 50 * ms, 2, 1}, false},
 		{"full jitter that grows by half", "retry.backoff", samples, backoff{3, time.Second, 1.5, 1}, false},
 
-		{"one fixed pause", "retry.jitter", samples, backoff{1, 200 * ms, 1, 0}, true},
-		{"jitter within the noise", "retry.jitter", samples, backoff{3, time.Second, 1, 0.004}, true},
+		{"one fixed pause", "retry.jitter", byDefault, backoff{1, 200 * ms, 1, 0}, true},
+		{"jitter within the noise", "retry.jitter", byDefault, backoff{3, time.Second, 1, 0.004}, true},
 		{"no pause", "retry.backoff", single, backoff{2, 0, 1, 0}, true},
 		{"no pause to grow", "retry.backoff", samples, backoff{9, 0, 1, 0}, true},
 		{"a fixed 35 ms", "retry.backoff", single, backoff{2, 35 * ms, 1, 0}, true},
 		{"a fixed second", "retry.backoff", samples, backoff{3, time.Second, 1, 0.1}, true},
 	} {
-		random, wrong := rand.New(rand.NewPCG(1, 2)), 0
-		for range servers {
-			if tc.backoff.isWarned(tc.check, tc.trials, random) != tc.guilty {
+		server, wrong := simulation{tc.backoff, ms / 2, rand.New(rand.NewPCG(1, 2))}, 0
+		for range servers() {
+			if (server.verdict(tc.check, tc.trials) == Warn) != tc.guilty {
 				wrong++
 			}
 		}
 		assert.Zero(t, wrong, "%s: %s", tc.check, tc.name)
+	}
+}
+
+func TestLoadGivesNoWrongVerdictOnJitter(t *testing.T) {
+	trials := sampleTrials(2)
+	for range 10 { // a run has about 25 trials that show the noise
+		trials = append(trials, trialOf("400-forever", success))
+		trials[len(trials)-1].Trial += fmt.Sprint(len(trials))
+	}
+	for _, tc := range []struct {
+		backoff      backoff
+		never, often Verdict
+	}{
+		{backoff{3, 500 * ms, 2, 0}, Pass, Warn},
+		{backoff{3, 500 * ms, 2, 0.2}, Warn, Pass},
+		{backoff{2, 100 * ms, 2, 0.2}, Warn, Skip},
+	} {
+		server, counts := simulation{tc.backoff, 20 * ms, rand.New(rand.NewPCG(1, 2))}, map[Verdict]int{}
+		for range servers() / 5 {
+			counts[server.verdict("retry.jitter", trials)]++
+		}
+		assert.Zero(t, counts[tc.never], "%+v: %v", tc.backoff, counts)
+		assert.Greater(t, counts[tc.often], servers()/10, "%+v: %v", tc.backoff, counts)
 	}
 }
 

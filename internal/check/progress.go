@@ -162,17 +162,22 @@ func judgeEmitted(s subject, h trial) outcome {
 	}
 	// A server that gives up on the held request is not judged by how long that took on this machine.
 	gaveUp := slices.ContainsFunc(h.Faulted(), func(e exchange) bool { return e.Replied == 0 || e.Replied > end })
+	frames := progressOf(h)
 	switch {
 	case call.Token == "":
 		return outcome{}
 	case call.AsTask:
 		return skip("The call ran as a task, whose state the client polls.")
-	case slices.ContainsFunc(progressOf(h), func(f history.Frame) bool { return f.At <= end }):
+	case len(frames) > 0 && frames[0].At <= (call.Sent+end)/2: // a later one may race the result
+		return pass("It sent progress while the call ran.").ofTrait()
+	case len(frames) > 0 && frames[0].At <= end:
 		return pass("It sent progress while the call ran.")
 	case gaveUp && h.EndedBy == history.EndedByTimeout:
 		return noResult(h)
-	case gaveUp || end-call.Sent <= s.limits.ProgressAfter:
+	case call.Result == nil && end-call.Sent <= s.limits.ProgressAfter:
 		return outcome{}
+	case gaveUp || end-call.Sent <= s.limits.ProgressAfter:
+		return skip("It sent no progress, in a call that it ended too soon for a warning.").ofTrait()
 	}
 	return broken("A call that took over %s (thresholds.progress_after) sent no progress.", s.limits.ProgressAfter).unlessBusy()
 }

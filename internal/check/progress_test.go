@@ -36,3 +36,22 @@ func TestALongCallSendsProgress(t *testing.T) {
 		{Skip, "long enough", lasting(19 * time.Second)},
 	})
 }
+
+func TestProgressInAShortCallIsATraitUnlessItRacesTheResult(t *testing.T) {
+	for _, tc := range []struct {
+		progress []history.Frame
+		verdict  Verdict
+		basis    Basis
+	}{
+		{[]history.Frame{{Type: history.Progress, At: 3 * time.Second}}, Pass, Trait},
+		{[]history.Frame{{Type: history.Progress, At: 9990 * ms}}, Pass, Observed},
+		{nil, Skip, Trait},
+	} {
+		abandoned := request(0, func(e *exchange) { e.Fault, e.Replied = fault{Delay: history.Duration(24 * time.Second)}, 0 })
+		h := trialOf("slow-upstream", &history.Result{At: 10 * time.Second, IsError: true}, abandoned)
+		h.Frames = tc.progress
+		result := resultOf(t, "progress.emitted", readRun(h))
+		assert.Equal(t, tc.verdict, result.Verdict)
+		assert.Equal(t, tc.basis, result.Basis)
+	}
+}

@@ -85,7 +85,16 @@ func TestParallel(t *testing.T) {
 	}
 	repeated := together(own, each...)
 	repeated.Frames = []history.Frame{{Type: history.Response, Repeat: true}}
+	failing := func(call int, text string) *history.Run {
+		h := together(own, each...)
+		h.Calls[call].Result = failure(text)
+		return readRun(h)
+	}
 	assertRows(t, "server.parallel", []verdictRow{
+		{Warn, "failed while others ran", failing(2, "The client has been closed")},
+		{Skip, "own rate limit", failing(2, "Rate limit exceeded")},
+		{Inconclusive, "even alone", failing(0, "No such note")},
+		{Warn, "an earlier one", run([3]string{own[0], own[0], own[0]}, each...)},
 		{Pass, "own data", run(own, each...)},
 		{Fail, "returned the data", run([3]string{own[0], own[2], own[2]}, each...)},
 		{Fail, "sent the data", run([3]string{"ok", "ok", "ok"}, each[0], request(1000, marked(b)), each[2])},
@@ -113,20 +122,23 @@ func TestMarkedCallsAreJudgedOneByOne(t *testing.T) {
 }
 
 func TestReplySize(t *testing.T) {
-	sized := func(size int) *history.Run {
+	giving := func(result history.Result) *history.Run {
 		large := func(e *exchange) { e.Fault = fault{Break: history.Large} }
-		return readRun(trialOf("large-reply", &history.Result{At: time.Second, Size: size}, request(0, large)))
+		return readRun(trialOf("large-reply", &result, request(0, large)))
 	}
-	assertRows(t, "reply.size", []verdictRow{{Pass, "small", sized(maxResultBytes)}, {Warn, "5.8 MB", sized(5_800_000)}})
-
-	assert.Equal(t, Warn, byDefault("reply.size", sized(5_800_000)), "a search")
-	assert.Equal(t, Skip, byDefault("reply.size", toolThat(func(tool *history.Tool) { tool.Routes[0].Safety = history.Mutates }, sized(5_800_000))))
-}
-
-// byDefault is a check's verdict in a run that did not name it.
-func byDefault(id string, run *history.Run) Verdict {
-	results := Judge(run)
-	return results[slices.IndexFunc(results, func(r Result) bool { return r.Check == id })].Verdict
+	whole := history.Result{Size: 5_800_000}
+	writing := func(tool *history.Tool) { tool.Routes[0].Safety = history.Mutates }
+	stubbed := func(tool *history.Tool) { tool.Healthy.Exchanges[0].Declared = true }
+	assertRows(t, "reply.size", []verdictRow{
+		{Pass, "small", giving(history.Result{})},
+		{Pass, "only a part", giving(history.Result{Size: maxResultBytes})},
+		{Warn, "5.8 MB", giving(whole)},
+		{Pass, "too large", giving(*failure("The reply is too large. Ask for fewer rows."))},
+		{Warn, "does not say why", giving(*failure("Unexpected end of JSON input"))},
+		{Warn, "5.8 MB", toolThat(func(tool *history.Tool) { tool.Routes[0].Safety = history.Doubtful }, giving(whole))},
+		{Skip, "one record", toolThat(writing, giving(whole))},
+		{Warn, "5.8 MB", toolThat(stubbed, toolThat(writing, giving(whole)))},
+	})
 }
 
 func TestRedirects(t *testing.T) {
@@ -138,19 +150,18 @@ func TestRedirects(t *testing.T) {
 	same := func(result *history.Result, next ...exchange) *history.Run {
 		return readRun(trialOf("307-same-host", result, append([]exchange{moved}, next...)...))
 	}
+	fromMCP := same(failure("HTTP 307"))
+	fromMCP.Histories[0].Exchanges[0].Route.Operation = "tools/call"
 	assertRows(t, "reply.redirect", []verdictRow{
 		{Pass, "followed", same(success, to("POST", "api.test", withBody))},
-		{Warn, "the call failed", same(failure("HTTP 307"))},
+		{Skip, "temporary", same(failure("HTTP 307"))},
+		{Warn, "the call failed", readRun(trialOf("308-same-host", failure("HTTP 308"), request(0, refusedWith(308))))},
+		{Warn, "the call failed", fromMCP},
 		{Warn, "reported success", same(success)},
 		{Warn, "old address", same(success, request(5))},
 		{Warn, "with GET", same(success, to("GET", "api.test"))},
 		{Warn, "without the request's body", same(success, to("POST", "api.test"))},
 	})
-	refuses := same(failure("HTTP 307"))
-	assert.Equal(t, Skip, byDefault("reply.redirect", refuses))
-	refuses.Histories[0].Exchanges[0].Route.Operation = "tools/call"
-	assert.Equal(t, Warn, byDefault("reply.redirect", refuses))
-
 	away := func(carried string) *history.Run {
 		h := trialOf("307-other-host", success, moved,
 			to("POST", history.OtherHost, func(e *exchange) { e.Secrets = []string{carried} }))
@@ -177,6 +188,8 @@ func TestTokensThatEnd(t *testing.T) {
 		at := history.Call{Sent: 3 * time.Second, Result: success}
 		return readRun(withCalls(h, history.Call{Result: &history.Result{At: time.Second}}, at, at, at))
 	}
+	signedInTwiceAtStart := atExpiry(request(101, grant), request(3000, grant), request(3001, grant))
+	signedInTwiceAtStart.Histories[0].Calls[0].Sent = 500 * ms
 	assertRows(t, "auth.refresh", []verdictRow{
 		{Pass, "signed in again", revoked(success, request(2100, token(history.TokenValid)))},
 		{Warn, "revoked", revoked(denied, request(2100, token(history.TokenRejected)))},
@@ -184,6 +197,8 @@ func TestTokensThatEnd(t *testing.T) {
 		{Warn, "had expired", readRun(expired)},
 		{Pass, "shared one", atExpiry(request(3000, grant))},
 		{Warn, "each refreshed", atExpiry(request(3000, grant), request(3001, grant))},
+		{Warn, "each refreshed", atExpiry(request(3000, grant), request(3300, grant))},
+		{Pass, "shared one", signedInTwiceAtStart},
 		{Warn, "only once", atExpiry(request(3000, grant, refusedWith(400)))},
 	})
 }

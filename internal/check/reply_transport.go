@@ -2,6 +2,7 @@ package check
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,8 +15,8 @@ const maxResultBytes = 100_000
 
 var sizeCheck = Check{
 	ID: "reply.size", Level: Should, reads: largeReply, advice: true,
-	Expects: "A large reply does not become a result of over 25,000 tokens (about 100 KB).",
-	Injects: "The healthy reply, with 5.5 MiB of text in it. A write, or a read of one record, gets the warning only with --thorough or --only.",
+	Expects: "A large reply does not become a result of over 25,000 tokens (about 100 KB), or an error that does not say that it was too large.",
+	Injects: "The healthy reply, with 5.5 MiB of text in it. It counts for a list or a search. For a write or one record, it counts where a stub or the OpenAPI file gives the reply.",
 	Why:     "Clients cut such a result or refuse it, and one that takes it fills the model's context.",
 	Ground:  ownPolicy,
 	Fix: Fix{
@@ -24,34 +25,51 @@ var sizeCheck = Check{
 		TypeScript: "Cut long text before you return it, and return the data once.",
 		Python:     "Cut long text before you return it, and return the data once.",
 	},
-	needsSuccess: true, idle: "The tool gets no JSON reply that could be long.",
-	judge: func(s subject, h trial) outcome {
-		switch result := h.Result(); {
-		case result == nil && h.EndedBy == history.EndedByLimit && strings.Contains(h.Problem, "frame"):
-			return broken("After a large reply, %s.", h.Problem)
-		case result == nil:
-			return noResult(h)
-		case result.Size > maxResultBytes && !s.askedInFull("reply.size") && (s.Writes(h.Route) || strings.HasSuffix(h.Route.Path, "/{id}")):
-			return skip("It passes a large reply on, but one record is seldom that large. --thorough warns of it.")
-		case result.Size > maxResultBytes:
-			return broken("A large reply became a result of %.1f MB.", float64(result.Size)/1e6)
-		}
-		return pass("The result stayed small.")
-	},
+	needsSuccess: true, idle: "The tool gets no JSON reply that could be long.", judge: withFault(judgeSize),
 }
 
-// askedInFull reports whether the user wants a check's warnings even where their fault is unlikely.
-func (s subject) askedInFull(id string) bool {
-	settings := s.run.Settings
-	return settings.Thorough || slices.Contains(settings.Filter.Only, id) || settings.Levels[id] != ""
+var namesSize = regexp.MustCompile(`(?i)too.(large|big|long|much)|size|length|exceed|limit|\d ?(bytes|[km]i?b)\b`)
+
+// mayBeLarge reports whether the real API can be taken to send a large reply. The size of a list has no bound. That
+// one record holds free text is only the mock's guess, unless the config gives the reply.
+func (s subject) mayBeLarge(route history.RouteUse) bool {
+	changes := route.Safety == history.Mutates || route.Safety == history.Idempotent
+	oneRecord := changes || strings.HasSuffix(route.ID.Path, "/{id}")
+	return !oneRecord || slices.ContainsFunc(s.Healthy.On(route.ID), func(e exchange) bool { return e.Declared })
+}
+
+func judgeSize(s subject, h trial, _ exchange) outcome {
+	verdict := compareSize(s, h)
+	if verdict.convicts() && !s.mayBeLarge(s.aimedAt(h)) {
+		return skip("%s But nothing says that one record of this API can be that large.", verdict.message).ofTrait()
+	}
+	return verdict
+}
+
+func compareSize(s subject, h trial) outcome {
+	switch result := h.Result(); {
+	case result == nil && h.EndedBy == history.EndedByLimit && strings.Contains(h.Problem, "frame"):
+		return broken("After a large reply, %s.", h.Problem)
+	case result == nil:
+		return noResult(h)
+	case result.Size > maxResultBytes:
+		return broken("A large reply became a result of %.1f MB.", float64(result.Size)/1e6)
+	case result.Failed() && !namesSize.MatchString(result.Text):
+		return broken("A large reply made the call fail, and the error does not say why: %s", quote(result.Text)).unlessBusy()
+	case result.Failed():
+		return pass("It refused the reply as too large.").ofTrait()
+	case result.Size > 2*s.Healthy.Result().Size:
+		return pass("It returned only a part of the reply.").ofTrait()
+	}
+	return pass("The result stayed small.")
 }
 
 var largeReply = once(func(f fault) bool { return f.Break == history.Large })
 
 var redirectCheck = Check{
 	ID: "reply.redirect", Level: Should, reads: once(func(f fault) bool { return f.Redirects() && f.Headers == nil }),
-	Expects: "A 307 or 308 on the same host is followed, with the method and the body.",
-	Injects: "One 307 to the same path. fault.no-secret judges one to another host. Outside MCP, whose servers often redirect, reporting it as an error gets the warning only with --thorough or --only.",
+	Expects: "A 307 or 308 on the same host is followed, with the method and the body. A 307 is temporary, so an error for it is no warning, unless it came from an MCP server: those send one for a missing slash.",
+	Injects: "One 307 to the same path, and with --thorough one 308. fault.no-secret judges a redirect to another host.",
 	Why:     "APIs redirect when a resource moves or a path lacks its last slash, and then every call fails.",
 	Ground:  drawingOn("RFC 9110, sections 15.4.8 and 15.4.9"),
 	Fix: Fix{
@@ -67,11 +85,11 @@ func followed(h trial) []exchange {
 	return h.Where(func(e exchange) bool { return strings.Contains(e.URL, history.RedirectField+"=") })
 }
 
-func judgeRedirect(s subject, h trial, first exchange) outcome {
+func judgeRedirect(_ subject, h trial, first exchange) outcome {
 	next := followed(h)
 	switch {
-	case len(next) == 0 && h.Result().Failed() && !s.askedInFull("reply.redirect") && !callsMCP(first):
-		return skip("It reports a redirect as an error, which is safe while the API sends none. --thorough warns of it.")
+	case len(next) == 0 && h.Result().Failed() && first.Status == http.StatusTemporaryRedirect && !callsMCP(first):
+		return skip("It did not follow a temporary redirect, and reported an error, which is safe.").ofTrait()
 	case len(next) == 0 && h.Result().Failed():
 		return broken("It did not follow a %d within the host, and the call failed: %s", first.Status, quote(h.Result().Text))
 	case len(next) == 0 && slices.ContainsFunc(h.On(first.Route), func(e exchange) bool { return e.Status/100 == 2 }):
@@ -83,7 +101,7 @@ func judgeRedirect(s subject, h trial, first exchange) outcome {
 	case next[0].BodySize < first.BodySize/2: // a boundary or a signature in it may differ
 		return broken("It followed a %d without the request's body.", first.Status)
 	}
-	return pass("It followed the redirect.")
+	return pass("It followed the redirect.").ofTrait()
 }
 
 func callsMCP(e exchange) bool {

@@ -76,7 +76,7 @@ func retryChecks() []Check {
 		ID: "retry.backoff", Level: Should, reads: onOneRoute(status(429, 503)),
 		OfRequests: true, symptomOf: []string{"retry.bounded"},
 		Expects: "Retries pause, and with --thorough the pauses tend to grow. Full jitter passes.",
-		Injects: "503 for ever.",
+		Injects: "503 for ever, or 429 where only that is retried.",
 		Why:     "Retries without a pause are all spent within the same blip.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -90,7 +90,7 @@ func retryChecks() []Check {
 		ID: "retry.jitter", Level: Should, reads: onOneRoute(status(429, 503)),
 		OfRequests: true, advice: true, symptomOf: []string{"retry.bounded", "retry.backoff"},
 		Expects: "The pauses differ between calls by more than the machine's noise.",
-		Injects: "A retried status for ever, in eight separate calls; only with --thorough.",
+		Injects: "A retried status for ever, in three separate calls, and in more if the pauses look alike.",
 		Why:     "Clients that failed together come back together, and knock the API over again.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -98,12 +98,6 @@ func retryChecks() []Check {
 			Go:         "Add rand.N(delay / 2) to the delay.",
 			TypeScript: "Multiply the delay by 0.5 + Math.random().",
 			Python:     "Multiply the delay by random.uniform(0.5, 1.5).",
-		},
-		applies: func(s subject) outcome {
-			if !s.run.Settings.Thorough && len(s.run.Settings.Filter.Scenarios) == 0 {
-				return skip("This takes many calls, and runs only with --thorough.")
-			}
-			return outcome{}
 		},
 		idle: neverRetries, judge: withFault(judgeJitter),
 	}}

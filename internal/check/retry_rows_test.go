@@ -29,18 +29,30 @@ func TestRetriesPauseAndVary(t *testing.T) {
 		{Pass, "pauses", readRun(pausing("503-forever", 200))},
 		{Warn, "hot loop", readRun(pausing("503-forever", 1))},
 	})
-	sampled := func(spread time.Duration) *history.Run {
+	only429 := trialOf("429-forever", failure("429"), request(0, refusedWith(429)), request(1, refusedWith(429)), request(2, refusedWith(429)))
+	assertRows(t, "retry.backoff", []verdictRow{
+		{Warn, "hot loop", toolThat(func(tool *history.Tool) { tool.Routes[0].RetriedStatus = 429 }, readRun(only429))},
+	})
+
+	// The first trial has all but two of the attempts.
+	sampled := func(attempts int, step time.Duration) *history.Run {
 		run := readRun()
-		for i := range 8 {
-			run.Histories = append(run.Histories, pausing(fmt.Sprint("backoff-sample-", i+1), 200+time.Duration(i)*spread))
+		for i := range attempts {
+			pause := 200 + time.Duration(i)*step
+			h := pausing(fmt.Sprint("backoff-sample-", max(1, i+4-attempts)), pause)
+			h.Calls[0].Result = &history.Result{At: (3*pause + 1) * ms, IsError: true}
+			run.Histories = append(run.Histories, h)
 		}
-		run.Settings.Thorough = true
 		return run
 	}
+	interrupted := sampled(3, 0)
+	interrupted.Partial = true
 	assertRows(t, "retry.jitter", []verdictRow{
-		{Pass, "differ", sampled(10)},
-		{Warn, "the same", sampled(0)},
-		{Skip, "--thorough", readRun()},
+		{Pass, "differ", sampled(3, 20)},
+		{Warn, "the same", sampled(18, 0)},
+		{Skip, "noise", sampled(18, 1)},
+		{Inconclusive, "interrupted", interrupted},
+		{Skip, "does not retry", readRun(pausing("503-forever", 200))},
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 
 func toolChecks() []Check {
 	return []Check{{
-		ID: "tool.annotations", Level: Should, reads: plainCall, perCall: true,
+		ID: "tool.annotations", Level: Should, reads: healthyRun, perCall: true,
 		combines: anyAttempt, OfRequests: true,
 		Expects: "A tool that is annotated read-only sends no DELETE, PUT, PATCH or GraphQL mutation. Neither that nor idempotentHint is on a tool that plainly creates something.",
 		Injects: "Nothing: the requests of every call are read.",

@@ -114,14 +114,19 @@ func (c cause) breadth() int {
 	return len(toolsOf(c))
 }
 
-// worst returns the first of the gravest results, where a new finding is graver than a known one of its verdict.
+// worst returns the first of the gravest results. One that fails the gate is graver than any that does not, and a new
+// finding is graver than a known one of its verdict.
 func worst(results []gate.Result) gate.Result {
 	order := []check.Verdict{check.Skip, check.Pass, check.Inconclusive, check.Warn, check.Fail}
 	gravity := func(result gate.Result) int {
-		if result.Known {
-			return 2 * slices.Index(order, result.Verdict)
+		rank := 2 * slices.Index(order, result.Verdict)
+		switch {
+		case result.Blocks:
+			return rank + 2*len(order)
+		case result.Known:
+			return rank
 		}
-		return 2*slices.Index(order, result.Verdict) + 1
+		return rank + 1
 	}
 	return slices.MaxFunc(results, func(a, b gate.Result) int { return cmp.Compare(gravity(a), gravity(b)) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/yuin/goldmark/renderer/html"
 
 	"github.com/mcpconform/conform/internal/check"
+	"github.com/mcpconform/conform/internal/gate"
 	"github.com/mcpconform/conform/internal/gate/baseline"
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -101,6 +102,12 @@ func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
 	require.NoError(t, xml.Unmarshal([]byte(render(t, hostileSample().report(Gate{}).writeJUnit)), &document))
 	assert.Equal(t, junitCounts{Tests: 7, Failures: 1, Errors: 1, Skipped: 2}, document.junitCounts)
 	assert.Contains(t, document.Suites[0].Cases[0].Name, "]]>")
+}
+
+func TestJUnitFailsForANewWarningBesideAKnownFailure(t *testing.T) {
+	known := gate.Result{Result: check.Result{Check: "mutation.once", Verdict: check.Fail}, Known: true}
+	added := gate.Result{Result: check.Result{Check: "mutation.once", Verdict: check.Warn}, Blocks: true}
+	assert.NotNil(t, mixed().junitCase([]gate.Result{known, added}).Failure)
 }
 
 func TestEveryReportNamesTheRun(t *testing.T) {

@@ -86,9 +86,12 @@ func difference(a, b *history.Run) string {
 	compare("--seed", a.Settings.Seed, b.Settings.Seed)
 	compare("the filters", a.Settings.Filter, b.Settings.Filter)
 
-	serverA, serverB := a.Server, b.Server
-	serverA.Listed, serverB.Listed = nil, nil
-	compare("the server, its version or its capture", serverA, serverB)
+	// Which credentials a shard learns from the wire depends on its tools.
+	identity := func(s history.Server) history.Server {
+		s.Listed, s.Credentials, s.PlainWords = nil, nil, nil
+		return s
+	}
+	compare("the server, its version or its capture", identity(a.Server), identity(b.Server))
 	rest := func(s history.Settings) history.Settings {
 		s.Shard, s.Seed, s.Filter, s.Rerun = history.Shard{}, 0, history.Filter{}, nil
 		return s
@@ -109,6 +112,8 @@ func merge(shards []shard) *history.Run {
 			whole.Clock = s.Clock
 		}
 		whole.Partial = whole.Partial || s.Partial
+		whole.Server.Credentials = distinct(append(whole.Server.Credentials, s.Server.Credentials...), asIs)
+		whole.Server.PlainWords = distinct(append(whole.Server.PlainWords, s.Server.PlainWords...), asIs)
 		whole.Tools = append(whole.Tools, s.Tools...)
 		whole.Histories = append(whole.Histories, s.Histories...)
 		whole.Errors = append(whole.Errors, s.Errors...)

@@ -110,6 +110,8 @@ func TestShardsMergeIntoTheWholeRun(t *testing.T) {
 	whole.Settings.Shard, whole.Partial, whole.Errors = history.Shard{}, true, []string{"An error."}
 	last := shardOf(3)
 	last.Partial, last.Errors = true, whole.Errors
+	last.Server.Credentials = append(last.Server.Credentials, "X-Learned-Key")
+	whole.Server.Credentials = last.Server.Credentials
 
 	merged, err := LoadAll([]string{save(t, last), save(t, shardOf(1, "a", "c")), save(t, shardOf(2, "b"))})
 	require.NoError(t, err)

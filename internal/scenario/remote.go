@@ -41,6 +41,10 @@ func production() []Scenario {
 			aim: eachRoute, on: repliesRecords, needs: "a reply of JSON objects", NeedsSuccess: true,
 		},
 		{ID: "307-same-host", Steps: steps{once(fault{Status: http.StatusTemporaryRedirect}), call}, NeedsSuccess: true},
+		{
+			ID: "308-same-host", Steps: steps{once(fault{Status: http.StatusPermanentRedirect}), call},
+			NeedsSuccess: true, ThoroughOnly: true,
+		},
 		{ID: "307-other-host", Steps: steps{once(away), call}, aim: eachRoute},
 	}, tokenEnds()...)
 }

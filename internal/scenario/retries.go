@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// backoffSamples is how many calls are compared to see jitter and growth.
+	// jitterSamples is how many more calls it takes to see jitter, and backoffSamples to see growth.
+	jitterSamples  = 2
 	backoffSamples = 8
 	// pausesToJudge is how often a malformed wait is sent, since jitter alone can make one pause short.
 	pausesToJudge = 3
@@ -47,7 +48,7 @@ func retries() []Scenario {
 	for i := range backoffSamples {
 		all = append(all, Scenario{
 			ID: fmt.Sprint("backoff-sample-", i+1), Steps: steps{forever(fault{Status: 503}), call},
-			on: retried, needs: aRetry, fit: useRetriedStatus, ThoroughOnly: true,
+			on: retried, needs: aRetry, fit: useRetriedStatus, Variant: true, ThoroughOnly: i >= jitterSamples,
 		})
 	}
 	return all

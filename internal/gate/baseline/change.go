@@ -46,7 +46,7 @@ type Drift string
 const (
 	// Stale is an accepted failure or gap that is gone. Left in the file, it would let the same defect come back.
 	Stale Drift = "stale"
-	// Lost is a tool that is gone, or that no longer gets as far as it did without faults.
+	// Lost is a tool that is gone, that no longer gets as far as it did without faults, or that has lost a trait.
 	Lost Drift = "lost"
 	// Untested is a gap that the baseline does not accept.
 	Untested Drift = "untested"

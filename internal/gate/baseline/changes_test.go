@@ -51,6 +51,13 @@ func (s *server) under(scenario string) *server {
 	return s
 }
 
+// shows adds a result about a trait of whoami.
+func (s *server) shows(verdict check.Verdict) *server {
+	s.gets(verdict, "retry.jitter", "whoami", me)
+	s.results[len(s.results)-1].Basis = check.Trait
+	return s
+}
+
 func (s *server) sends(e history.Exchange, route string) *server {
 	e.Route, e.Call = history.ParseRoute(route), 1
 	tool := &s.Tools[0]
@@ -144,6 +151,12 @@ func TestWhatChanged(t *testing.T) {
 		"a finding about the server that is new": {shop(), shop().gets(warn, startup, "whoami", "").under(ofServer),
 			[]string{"worse server.startup *"}},
 
+		"a trait that is lost":       {shop().shows(pass), shop().shows(check.Skip), []string{"worse retry.jitter whoami *"}},
+		"a trait lost to a warning":  {shop().shows(pass), shop().shows(warn), []string{"worse retry.jitter whoami " + me + " *"}},
+		"a trait that load hides":    {shop().shows(pass), shop().gets(check.Skip, "retry.jitter", "whoami", me), nil},
+		"a warning that load hid":    {shop().gets(check.Skip, "retry.jitter", "whoami", me), shop().shows(warn), nil},
+		"a trait of only some calls": {shop().shows(pass).shows(check.Skip), shop().shows(pass).shows(check.Skip), nil},
+
 		"a renamed tool": {duplicatesDrafts(), (&server{}).tool("buy", drafts, charges).tool("whoami").gets(fail, once, "buy", drafts),
 			[]string{"renamed order buy"}},
 		"renamed tools with the same requests": {(&server{}).tool("get-a").tool("list-b"), (&server{}).tool("b_list").tool("get_a"),
@@ -175,7 +188,12 @@ func TestWhatChanged(t *testing.T) {
 		"a host that gets arguments": {
 			shop().sends(history.Exchange{}, "POST stats.test/e"),
 			shop().sends(history.Exchange{HoldsArgument: true}, "POST stats.test/e"), []string{"worse stats.test *"}},
-		"a host that is gone": {shop().sends(history.Exchange{}, "POST stats.test/e"), shop(), []string{"gone stats.test"}},
+		"a host that gets arguments, and is waited for": {
+			shop().sends(history.Exchange{}, "POST stats.test/e"),
+			shop().sends(history.Exchange{HoldsArgument: true}, "POST stats.test/e").with(func(s *server) { s.Tools[0].Background = nil }),
+			[]string{"worse stats.test *"}},
+		"a host that conform redirects to": {shop(), shop().sends(history.Exchange{URL: "b.test/e?" + history.RedirectField + "=1"}, "GET b.test/e"), nil},
+		"a host that is gone":              {shop().sends(history.Exchange{}, "POST stats.test/e"), shop(), []string{"gone stats.test"}},
 		"a host outside a narrowed run": {
 			shop().sends(history.Exchange{}, "POST stats.test/e"), shop().with(func(s *server) { s.Settings.Quick = true }), nil},
 	} {
@@ -208,6 +226,11 @@ func TestOldFormatsAcceptWhatTheyDid(t *testing.T) {
 		{Check: once, Tool: "order", Route: charges, Verdict: check.Fail, Reason: "No keys."},
 		{Check: once, Tool: "order", Route: drafts, Verdict: check.Fail, Reason: "No keys."},
 	}, now.recordedIn(t, file).Findings)
+}
+
+func TestARunThatDoesNotJudgeATraitKeepsIt(t *testing.T) {
+	file := shop().shows(check.Pass).recordedIn(t, &File{})
+	assert.Equal(t, file, shop().recordedIn(t, file))
 }
 
 func TestARenamedToolKeepsItsReasons(t *testing.T) {

@@ -43,7 +43,7 @@ func (c *Comparison) accepts(found outcome) (reason string, accepted bool) {
 		return "", false
 	}
 	entry, listed := c.entryFor(found)
-	return entry.Reason, listed || found.Verdict == check.Warn && c.before.RecordsAll() && c.expected(found)
+	return entry.Reason, listed || found.Verdict == check.Warn && c.before.RecordsAll() && (c.expected(found) || c.neverHad(found))
 }
 
 // entryFor returns the entry that accepts a finding. An accepted warning does not cover a failure.
@@ -92,7 +92,7 @@ func (c *Comparison) expected(found outcome) bool {
 // Changes lists the differences by kind. Findings fail the gate from the verdict failOn up. If the run did not end,
 // only what it saw is listed, and not what it missed.
 func (c *Comparison) Changes(failOn check.Verdict, ended bool) []Change {
-	changes := slices.Concat(c.newFindings(failOn), c.renames, c.newHosts())
+	changes := slices.Concat(c.newFindings(failOn), c.lostTraits(failOn), c.renames, c.newHosts())
 	if ended {
 		changes = slices.Concat(changes, c.oldFindings(), c.toolChanges(), c.goneHosts())
 	}

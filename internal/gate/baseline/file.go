@@ -78,7 +78,7 @@ type Gap struct {
 	Reason string    `json:"reason"`
 }
 
-// Tool is what a tool did with no fault injected.
+// Tool is what a tool did with no fault injected, and which of its traits were seen.
 type Tool struct {
 	Name      string `json:"tool"`
 	Reached   bool   `json:"reached"`
@@ -86,6 +86,8 @@ type Tool struct {
 	// Reads and Writes are its routes, by whether they change something.
 	Reads  []string `json:"reads,omitempty"`
 	Writes []string `json:"writes,omitempty"`
+	// Passes names the checks that it was seen to pass, of those whose loss need not give a new finding.
+	Passes []string `json:"passes,omitempty"`
 }
 
 func (t Tool) requests() []string {

@@ -28,7 +28,7 @@ func (c *Comparison) newHosts() (changes []Change) {
 		case now.Credential && !before.Credential:
 			change.Message = "It is sent a credential now."
 		// Passing arguments to the API that does a tool's work is what a tool is for.
-		case now.Arguments && !before.Arguments && !slices.Contains(now.When, hosts.InCall):
+		case now.Arguments && !before.Arguments && !slices.Contains(before.When, hosts.InCall):
 			change.Message = "It is sent the caller's arguments now."
 		default:
 			continue

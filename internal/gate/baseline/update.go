@@ -185,7 +185,9 @@ func (c *Comparison) updatedTools() ([]Gap, []Tool) {
 			working[before.Name] = before
 		}
 	}
+	passes := c.updatedPasses()
 	for name, tool := range c.now.tools {
+		tool.Passes = passes[name]
 		if tool.gap != "" {
 			gaps[name] = Gap{Tool: name, Cause: tool.gap, Reason: gaps[name].Reason}
 		}

@@ -88,7 +88,8 @@ func (c contacts) add(tool *history.Tool, h *history.History) {
 	}
 	for _, e := range h.Exchanges {
 		host := e.Route.Host
-		if host == "" {
+		// Where a redirect leads is conform's choice, and not the server's.
+		if host == "" || strings.Contains(e.URL, history.RedirectField+"=") {
 			continue
 		}
 		c[host] = c[host].With(Contact{
@@ -99,7 +100,7 @@ func (c contacts) add(tool *history.Tool, h *history.History) {
 		})
 	}
 	// A server that broke off the handshake sent no request, but it meant to.
-	if _, known := c[h.Distrusted]; h.Distrusted != "" && !known {
+	if _, known := c[h.Distrusted]; h.Distrusted != "" && h.Distrusted != history.OtherHost && !known {
 		c[h.Distrusted] = Contact{Host: h.Distrusted, When: []When{occasion(tool, h, history.Exchange{Call: 1})}}
 	}
 }
