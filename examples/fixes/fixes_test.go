@@ -39,10 +39,12 @@ func TestTheAdviceMendsEachServer(t *testing.T) {
 		{"fastmcp", fix.Python, python, map[string]string{
 			"mutation.outcome": "reset-after-commit", "retry.transient": "503-once", "retry-after.surfaced": "429-forever-with-wait",
 			"fault.code": "401-everywhere", "fault.no-secret": "401-everywhere", "progress.emitted": "slow-upstream",
+			"server.parallel": "overlapping-calls",
 		}},
 		{"typescript", fix.TypeScript, typeScript, map[string]string{
 			"mutation.once": "500-after-commit", "retry-after.honored": "retry-after-date", "fault.reported": "401-everywhere",
 			"fault.size": "big-error-page", "server.stdout": "500-after-commit", "server.cancel": "cancel-during-wait",
+			"server.parallel": "overlapping-calls",
 		}},
 	} {
 		t.Run(example.dir, func(t *testing.T) {

@@ -33,7 +33,7 @@ func TestALongCallSendsProgress(t *testing.T) {
 		{Pass, "sent progress", lasting(24*time.Second, history.Frame{Type: history.Progress, At: time.Second})},
 		{Warn, "no progress", lasting(24 * time.Second)},
 		{Warn, "no progress", lasting(24*time.Second, history.Frame{Type: history.Progress, At: 25 * time.Second})},
-		{Skip, "long enough", lasting(19 * time.Second)},
+		{Skip, "too soon", lasting(19 * time.Second)},
 	})
 }
 

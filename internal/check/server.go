@@ -174,26 +174,35 @@ func (s subject) goesOnAfterCancel(h trial) bool {
 	})
 }
 
-func judgeStdout(s subject, h trial) outcome {
+// judgeStdout prefers what the call caused, so that a banner at start-up hides nothing.
+func judgeStdout(s subject, h trial) (verdict outcome) {
+	for _, frame := range h.Frames {
+		switch {
+		case frame.Unlawful() && len(h.Calls) > 0 && frame.At >= h.Calls[0].Sent:
+			return judgeUnlawful(s, frame)
+		case verdict.convicts():
+		case frame.Unlawful():
+			verdict = judgeUnlawful(s, frame)
+			verdict.basis = OutsideCalls
+		default:
+			verdict = pass("Only JSON-RPC was seen.")
+		}
+	}
+	return verdict
+}
+
+func judgeUnlawful(s subject, frame history.Frame) outcome {
 	stray, sent := "It wrote a line to stdout", "It wrote to stdout"
 	if s.run.Server.Transport == "http" {
 		stray, sent = "It sent an HTTP body or event", "It sent"
 	}
-	for _, frame := range h.Frames {
-		if frame.Type == history.Stray {
-			return broken("%s that is not a JSON-RPC message in UTF-8: %s", stray, quote(frame.Raw))
-		}
-		if frame.Violation != "" {
-			return broken("%s %s: %s", sent, frame.Violation, quote(frame.Raw))
-		}
-		if frame.Repeat {
-			return broken("It answered one request twice.")
-		}
+	switch {
+	case frame.Type == history.Stray:
+		return broken("%s that is not a JSON-RPC message in UTF-8: %s", stray, quote(frame.Raw))
+	case frame.Violation != "":
+		return broken("%s %s: %s", sent, frame.Violation, quote(frame.Raw))
 	}
-	if len(h.Frames) == 0 {
-		return outcome{}
-	}
-	return pass("Only JSON-RPC was seen.")
+	return broken("It answered one request twice.")
 }
 
 func cancelsCall(s steps) bool {

@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -28,6 +30,10 @@ func TestTheServerSurvivesAndKeepsStdoutClean(t *testing.T) {
 		{Fail, "a batch", wrote(history.Frame{Type: history.Response, Violation: "a batch"})},
 		{Fail, "twice", wrote(history.Frame{Type: history.Response, Repeat: true})},
 	})
+	banner := history.Frame{Type: history.Stray, Raw: "Listening", At: -ms}
+	assert.Equal(t, OutsideCalls, resultOf(t, "server.stdout", wrote(banner)).Basis)
+	both := after(func(h *history.History) { h.Frames = []history.Frame{banner, {Type: history.Stray, Raw: "Retrying"}} })
+	assertRows(t, "server.stdout", []verdictRow{{Fail, "Retrying", both}})
 }
 
 func TestTheServerCopesWithAnUpstreamThatKeepsItWaiting(t *testing.T) {

@@ -26,7 +26,9 @@ async def get_order(order_id: int, ctx: Context) -> str:
 @mcp.tool
 async def create_order(item: str, ctx: Context) -> str:
     """Order an item."""
-    return await call(ctx, "POST", "/orders", {"item": item})
+    # Other calls run during an await, so all that this one needs after it is in its own variables.
+    reply = await call(ctx, "POST", "/orders", {"item": item})
+    return f"Ordered {item}. {reply}"
 
 
 mcp.run(show_banner=False)  # the banner asks PyPI for the latest version

@@ -7,6 +7,7 @@ from fastmcp import FastMCP
 
 mcp = FastMCP("shop")
 client = httpx.AsyncClient(base_url="https://api.shop.test/v1", params={"api_key": os.environ["SHOP_API_KEY"]}, timeout=30)
+ordered = None
 
 
 @mcp.tool
@@ -19,8 +20,10 @@ async def get_order(order_id: int) -> str:
 @mcp.tool
 async def create_order(item: str) -> str:
     """Order an item."""
+    global ordered
+    ordered = item
     response = await client.post("/orders", json={"item": item})
-    return response.raise_for_status().text
+    return f"Ordered {ordered}. {response.raise_for_status().text}"
 
 
 mcp.run(show_banner=False)  # the banner asks PyPI for the latest version

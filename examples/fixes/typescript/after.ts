@@ -26,6 +26,12 @@ async function call(ctx: ServerContext, method: string, path: string, body?: obj
   }
 }
 
+/** Other calls run during an await, so all that this one needs after it is in its own variables. */
+async function createOrder(ctx: ServerContext, item: string) {
+  const { content } = await call(ctx, "POST", "/orders", { item });
+  return { content: [{ type: "text" as const, text: `Ordered ${item}.` }, ...content] };
+}
+
 serveStdio(() => {
   const server = new McpServer({ name: "shop", version: "1.0.0" });
   server.registerTool(
@@ -36,7 +42,7 @@ serveStdio(() => {
   server.registerTool(
     "create_order",
     { description: "Order an item.", inputSchema: z.object({ item: z.string() }) },
-    ({ item }, ctx) => call(ctx, "POST", "/orders", { item }),
+    ({ item }, ctx) => createOrder(ctx, item),
   );
   return server;
 });

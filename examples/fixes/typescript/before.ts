@@ -21,6 +21,14 @@ async function call(method: string, path: string, body?: object) {
   return { content: [{ type: "text" as const, text: await request(method, path, body) }] };
 }
 
+let ordered: string;
+
+async function createOrder(item: string) {
+  ordered = item;
+  const { content } = await call("POST", "/orders", { item });
+  return { content: [{ type: "text" as const, text: `Ordered ${ordered}.` }, ...content] };
+}
+
 serveStdio(() => {
   const server = new McpServer({ name: "shop", version: "1.0.0" });
   server.registerTool(
@@ -31,7 +39,7 @@ serveStdio(() => {
   server.registerTool(
     "create_order",
     { description: "Order an item.", inputSchema: z.object({ item: z.string() }) },
-    ({ item }) => call("POST", "/orders", { item }),
+    ({ item }) => createOrder(item),
   );
   return server;
 });

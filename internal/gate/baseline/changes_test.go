@@ -58,6 +58,17 @@ func (s *server) shows(verdict check.Verdict) *server {
 	return s
 }
 
+// outsideCalls and afterOtherCalls say how the last result came about.
+func outsideCalls(s *server) { s.results[len(s.results)-1].Basis = check.OutsideCalls }
+
+func afterOtherCalls(s *server) {
+	last := s.results[len(s.results)-1]
+	used := history.History{Tool: last.Tool, Scenario: last.Scenario, Route: history.ParseRoute(last.Route), Fired: true}
+	fresh := used
+	fresh.Fresh = true
+	s.Histories = append(s.Histories, used, fresh)
+}
+
 func (s *server) sends(e history.Exchange, route string) *server {
 	e.Route, e.Call = history.ParseRoute(route), 1
 	tool := &s.Tools[0]
@@ -100,6 +111,12 @@ func TestWhatChanged(t *testing.T) {
 		s := (&server{}).tool(tool).tool(history.OperationName(tool, "action=add"), drafts)
 		s.Tools[0].Routes, s.Tools[0].Reached, s.Server.Listed = nil, false, []string{tool}
 		return s
+	}
+	banner := func(s *server, tool string) *server {
+		return s.gets(fail, "server.stdout", tool, "").with(outsideCalls)
+	}
+	crashes := func(tool, route string) *server {
+		return shop().gets(fail, "server.survives", tool, route).with(afterOtherCalls)
 	}
 	explored := func(s *server) { s.Exploration = &history.Exploration{} }
 	for name, c := range map[string]struct {
@@ -150,6 +167,15 @@ func TestWhatChanged(t *testing.T) {
 			[]string{"better server.startup"}},
 		"a finding about the server that is new": {shop(), shop().gets(warn, startup, "whoami", "").under(ofServer),
 			[]string{"worse server.startup *"}},
+
+		"a banner that a new tool shows": {banner(shop(), "order"), banner(shop().tool("new"), "new"), []string{"new new"}},
+		"a stray line beside a banner": {banner(shop(), "order"), banner(shop(), "order").gets(fail, "server.stdout", "order", drafts),
+			[]string{"worse server.stdout order " + drafts + " *"}},
+		"a late crash in another trial": {crashes("order", drafts), crashes("whoami", me), nil},
+		"a late crash that a run misses": {
+			crashes("order", drafts), shop().gets(pass, "server.survives", "order", drafts, "").under(ofServer), nil},
+		"a new crash beside a late one": {crashes("order", drafts), shop().gets(fail, "server.survives", "order", drafts),
+			[]string{"worse server.survives order " + drafts + " *"}},
 
 		"a trait that is lost":       {shop().shows(pass), shop().shows(check.Skip), []string{"worse retry.jitter whoami *"}},
 		"a trait lost to a warning":  {shop().shows(pass), shop().shows(warn), []string{"worse retry.jitter whoami " + me + " *"}},

@@ -54,8 +54,10 @@ type Entry struct {
 	// Advice marks a warning that most servers get.
 	Advice bool `json:"advice,omitempty"`
 	// Explored says that only an exploration has found it, so that a run which does not proves nothing.
-	Explored bool   `json:"explored,omitempty"`
-	Reason   string `json:"reason"`
+	Explored bool `json:"explored,omitempty"`
+	// Intermittent says that it did not show again on a fresh instance, so that a run may miss it by chance.
+	Intermittent bool   `json:"intermittent,omitempty"`
+	Reason       string `json:"reason"`
 }
 
 // subject is one check on one tool.

@@ -48,8 +48,10 @@ type outcome struct {
 	check.Result
 	routes []string
 	advice bool
-	// ofServer says that only scenarios about the whole server showed it.
+	// ofServer says that it is about the whole server, so that any tool may come to show it.
 	ofServer bool
+	// intermittent says that a used instance showed it, and a fresh one did not.
+	intermittent bool
 }
 
 func (o outcome) subject() subject { return subject{o.Check, o.Tool} }
@@ -83,21 +85,29 @@ func Observe(run *history.Run, results []check.Result) *Observed {
 			o.tools[found.Tool] = triedTool{tool.Tool, found.Cause}
 		}
 	}
+	o.addResults(results, trials.NewIndex(run))
+	return o
+}
+
+func (o *Observed) addResults(results []check.Result, index *trials.Index) {
 	aboutServer, ofTool := map[string]bool{}, map[subject]bool{}
 	for _, s := range scenario.All() {
 		aboutServer[s.ID] = s.OfServer
 	}
-	for _, result := range results {
-		if result.Verdict.Severity() >= check.Warn.Severity() && !aboutServer[result.Scenario] {
-			ofTool[subject{result.Check, result.Tool}] = true
+	found := make([]outcome, len(results))
+	for i, result := range results {
+		one := outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice()}
+		if result.Verdict.Severity() >= check.Warn.Severity() {
+			one.intermittent = result.Resamples == 0 && index.OnlyAfterOtherCalls(result)
+			one.ofServer = one.intermittent || result.Basis == check.OutsideCalls
+			ofTool[one.subject()] = ofTool[one.subject()] || !one.ofServer && !aboutServer[result.Scenario]
 		}
+		found[i] = one
 	}
-	index := trials.NewIndex(run)
-	for _, result := range results {
-		ofServer := aboutServer[result.Scenario] && !ofTool[subject{result.Check, result.Tool}]
-		o.add(outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice(), ofServer: ofServer})
+	for _, one := range found {
+		one.ofServer = one.ofServer || aboutServer[one.Scenario] && !ofTool[one.subject()]
+		o.add(one)
 	}
-	return o
 }
 
 // Observed takes what a baseline shows, to compare it with an earlier one.
@@ -182,7 +192,7 @@ func (o *Observed) settles(entry Entry) bool {
 		return false
 	case !o.filter.Tool(entry.Tool), !o.filter.Check(entry.Check):
 		return false
-	case entry.Explored && o.file == nil, entry.Verdict != check.Fail && o.oldFormat():
+	case (entry.Explored || entry.Intermittent) && o.file == nil, entry.Verdict != check.Fail && o.oldFormat():
 		return false
 	}
 	// The finding may be in the trial that could not be judged.

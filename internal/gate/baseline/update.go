@@ -61,7 +61,7 @@ func (c *Comparison) keeps(entry Entry) bool {
 func entriesFor(found outcome) []Entry {
 	entry := Entry{
 		Check: found.Check, Tool: found.Tool, Scenario: found.ownScenario(),
-		Verdict: found.Verdict, Advice: found.advice,
+		Verdict: found.Verdict, Advice: found.advice, Intermittent: found.intermittent,
 	}
 	if found.ofServer {
 		entry.Tool = wholeServer

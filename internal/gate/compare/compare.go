@@ -95,6 +95,9 @@ func (c *Comparison) findChanges(before, after judgedSide) {
 		c.Notes = append(c.Notes, "The first run is not complete, so nothing can be called a change from it.")
 		return
 	}
+	if before.Problem != "" || after.Problem != "" {
+		return // the exit code and the remarks say that there is no run
+	}
 	if !before.record.RecordsAll() {
 		c.Notes = append(c.Notes, "The first baseline is of an older format, so new warnings and hosts cannot be told.")
 	}
@@ -126,8 +129,14 @@ func within(earlier, run *history.Run, results []check.Result) (*history.Run, []
 		selected[c.ID] = true
 	}
 	called, ran := map[string]bool{}, map[string]bool{"": true, history.HealthyID: true}
+	untried := map[string]bool{}
 	for _, tool := range earlier.Tools {
 		called[tool.Name] = !tool.Skipped
+		for _, omitted := range tool.Omitted {
+			for _, id := range omitted.Scenarios {
+				untried[history.TrialID(tool.Name, id, omitted.Route)] = omitted.Kind == history.NotTried
+			}
+		}
 	}
 	for _, h := range earlier.Histories {
 		ran[h.Scenario] = true
@@ -149,7 +158,9 @@ func within(earlier, run *history.Run, results []check.Result) (*history.Run, []
 		return leftOut(h.Tool) || someScenarios && !ran[h.Scenario]
 	})
 	return &narrow, slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool {
-		return leftOut(r.Tool) || !selected[r.Check] || someScenarios && !ran[r.Scenario]
+		onlyThorough := !settings.Thorough && run.Settings.Thorough &&
+			(untried[r.Trial()] || untried[history.TrialID(r.Tool, r.Scenario, history.Route{})])
+		return leftOut(r.Tool) || !selected[r.Check] || someScenarios && !ran[r.Scenario] || onlyThorough
 	})
 }
 

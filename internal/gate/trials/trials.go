@@ -65,6 +65,17 @@ func (x *Index) Behind(result check.Result) *history.History {
 	return nil
 }
 
+// OnlyAfterOtherCalls reports whether a result rests on a used instance, though its trial also ran on a fresh one.
+// Which trial meets what earlier calls have left behind is a matter of chance.
+func (x *Index) OnlyAfterOtherCalls(result check.Result) bool {
+	h := x.Behind(result)
+	if h == nil || h.Fresh {
+		return false
+	}
+	isFresh := func(other *history.History) bool { return other.Fresh && other.Trial == h.Trial && other.Fired }
+	return h.Reason == history.ToRecheck || slices.ContainsFunc(x.Attempts(result), isFresh)
+}
+
 // Routes returns the route that a result's fault was aimed at, or else those that it met.
 func (x *Index) Routes(result check.Result) []string {
 	if result.Route != "" {

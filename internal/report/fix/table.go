@@ -67,6 +67,10 @@ var table = []struct {
 		TypeScript: in(typeScriptServer, "heartbeat", "call"),
 		Python:     append(in(pythonClient, "heartbeat"), in("examples/fixes/python/after.py", "get_order")...),
 	}},
+	{"server.parallel", places{
+		TypeScript: in(typeScriptServer, "createOrder"),
+		Python:     in(fastmcpServer, "create_order"),
+	}},
 	{"job.polling", places{Go: in("reference/poll/poll.go", "Until")}},
 	{"auth.refresh", places{Go: in("reference/token/token.go", "Do", "replace")}},
 	{"auth.caller", places{

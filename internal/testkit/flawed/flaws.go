@@ -78,7 +78,7 @@ func Flaws() []Variant {
 			})},
 		},
 		{
-			Name: "no-jitter", Check: "retry.jitter", Tool: "get_job", Mode: Thoroughly | HiddenByLoad,
+			Name: "no-jitter", Check: "retry.jitter", Tool: "get_job", Mode: HiddenByLoad,
 			swaps: swaps{tuned(func(s *settings.Settings) { s.Retry.Repeatable.Jitter = 0 })},
 		},
 
@@ -307,5 +307,5 @@ func Flaws() []Variant {
 			},
 			swaps: swaps{oneAttempt},
 		},
-	}, aftermathFlaws(), lifetimeFlaws(), remoteFlaws())
+	}, aftermathFlaws(), lifetimeFlaws(), remoteFlaws(), tokenFlaws())
 }

@@ -64,7 +64,7 @@ func soundLifetimes() []Variant {
 		{
 			Name: "refreshes-after-expiry", Check: "auth.refresh", Tool: "get_job",
 			Shows: sent(2, "short-lived-token", "/oauth/token"),
-			swaps: swaps{func(p *parts) { p.options.AccessToken = "" }},
+			swaps: swaps{signsIn},
 		},
 	}
 }

@@ -38,7 +38,7 @@ func remoteFlaws() []Variant {
 			})},
 		},
 		{Name: "shared-result", Check: "server.parallel", Tool: "get_job", swaps: swaps{sharedResult}},
-		{Name: "returns-whole-reply", Check: "reply.size", Tool: "get_job", Mode: Thoroughly, swaps: swaps{returnsDescription(1 << 30)}},
+		{Name: "returns-whole-reply", Check: "reply.size", Tool: "get_job", swaps: swaps{returnsDescription(1 << 30)}},
 		{
 			Name: "dies-of-large-reply", Check: "server.survives", Tool: "get_job",
 			swaps: swaps{afterResponse(func(_ *http.Request, resp *http.Response) error {

@@ -138,9 +138,9 @@ func Sound() []Variant {
 		{
 			Name: "slight-jitter", Check: "retry.backoff", Tool: "get_job",
 			Shows: sent(2, "503-forever", "GET"),
-			swaps: swaps{retriesBy(retry.Policy{Attempts: 2, First: 200 * time.Millisecond, Max: time.Second, Jitter: 0.15})},
+			swaps: swaps{retriesBy(retry.Policy{Attempts: 2, First: time.Second, Max: 2 * time.Second, Jitter: 0.15})},
 		},
-	}, soundAftermath(), soundLifetimes(), soundRemotes())
+	}, soundAftermath(), soundLifetimes(), soundRemotes(), soundTokens())
 }
 
 // sent finds a trial of the scenario with exactly n requests whose route holds the text.
