@@ -31,6 +31,7 @@ func init() {
 		fmt.Fprintln(os.Stderr, "conform agent:", err)
 		os.Exit(1)
 	}
+	setTimerSlack(usualSlack) // this thread moves the clock, in short pauses
 	(&agent{mode: mode}).serve(control.(*net.UnixConn))
 	syscall.Exit(0) // os.Exit would linger for a second under the race detector
 }

@@ -63,6 +63,7 @@ func (l launch) start() (*child, []*os.File, error) {
 		if err := l.restrictThread(); err != nil {
 			return 0, err
 		}
+		setTimerSlack(usualSlack)
 		attributes.Setpgid = true
 		files := []uintptr{ours[0].Fd(), ours[1].Fd(), ours[2].Fd()}
 		pid, err := syscall.ForkExec(path, l.command, &syscall.ProcAttr{Dir: l.dir, Env: l.env, Files: files, Sys: attributes})

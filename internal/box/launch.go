@@ -50,13 +50,26 @@ func spawn(mode string, attributes *syscall.SysProcAttr) (Agent, error) {
 		Path: self, Args: []string{"conform-agent"}, Stdin: far, SysProcAttr: attributes,
 		Env: []string{modeVariable + "=" + mode, "GOMAXPROCS=1", "TMPDIR=" + os.TempDir()},
 	}
-	if err := agent.Start(); err != nil {
+	if err := startWithSlack(agent); err != nil {
 		return Agent{}, errors.Join(err, control.Close())
 	}
 	return Agent{Control: control.(*net.UnixConn), Wait: func() {
 		defer time.AfterFunc(closePatience, func() { _ = agent.Process.Kill() }).Stop()
 		_ = agent.Wait() // it has nothing to report once the socket is closed
 	}}, nil
+}
+
+// usualSlack is Linux's default.
+const usualSlack, agentSlack = 50 * time.Microsecond, 2 * time.Millisecond
+
+// startWithSlack makes an agent's timers coarse. After each stop of a traced thread, Go's monitor would otherwise wake
+// every 20 µs for a while, which takes a third of the agent's processor time.
+func startWithSlack(agent *exec.Cmd) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	setTimerSlack(agentSlack)
+	defer setTimerSlack(usualSlack)
+	return agent.Start()
 }
 
 func socketPair() (near, far *os.File, err error) {

@@ -89,3 +89,8 @@ func dropPrivileges() error {
 	}
 	return fmt.Errorf("dropping privileges: %w", err)
 }
+
+// setTimerSlack says how late the timers of the calling thread, and of all that it starts, may fire.
+func setTimerSlack(slack time.Duration) {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) // it only saves processor time
+}

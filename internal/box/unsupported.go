@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"time"
 )
 
 var errNeedsLinux = errors.New("it needs Linux namespaces")
@@ -28,3 +29,5 @@ func usageOf(int) Usage { return Usage{} }
 // Without a subreaper, only the server's process group can be ended.
 func adoptOrphans()  {}
 func orphans() []int { return nil }
+
+func setTimerSlack(time.Duration) {}

@@ -47,6 +47,9 @@ type Result struct {
 	Resamples int `json:"-"`
 	// Unconfirmed says that only a used instance has shown the finding, and that its state could explain it.
 	Unconfirmed bool `json:"-"`
+	// Timed says that a busy machine could explain it too, and Refuted that a fresh instance did not repeat a finding.
+	Timed   bool `json:"-"`
+	Refuted bool `json:"-"`
 	// Basis says how far a warning can be taken at its word.
 	Basis Basis `json:"-"`
 }

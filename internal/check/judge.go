@@ -33,7 +33,7 @@ func (c Check) judgeTool(s subject) []Result {
 		return Result{
 			Check: c.ID, Tool: s.Name, Scenario: h.Scenario, Route: h.Route.String(), Attempt: h.Attempt,
 			Verdict: c.verdict(o, s), Message: o.message, Basis: o.basis,
-			Resamples: o.resamples, Unconfirmed: c.needsFreshInstance(o, h),
+			Resamples: o.resamples, Unconfirmed: c.needsFreshInstance(o, h), Timed: o.timed, Refuted: o.refuted,
 		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
@@ -123,6 +123,7 @@ func (c Check) combine(s subject, standing trial) (outcome, trial) {
 			verdict, basis = o, h
 		}
 	}
+	verdict.refuted = explained != nil
 	switch {
 	case basis != standing && !shown && !basis.Fresh && verdict.resamples == 0:
 		verdict.message += fmt.Sprintf(" It was seen once, after %d earlier calls.", basis.EarlierCalls)

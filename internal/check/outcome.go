@@ -16,6 +16,8 @@ type outcome struct {
 	timed bool
 	// stands says that one sighting is enough all the same, unless the harness itself was held up.
 	stands bool
+	// refuted says that a used instance showed something worse, which a fresh one did not repeat.
+	refuted bool
 }
 
 func (o outcome) unlessBusy() outcome {

@@ -202,7 +202,12 @@ func (r *runner) execute(ctx context.Context, secrets *secret.Set) error {
 		return err
 	}
 	size := r.poolSize(first)
-	first.WatchIdle(ctx)
+	if tell := r.tryOlderRevision(ctx); size.Max > 1 {
+		defer tell()
+	} else {
+		tell()
+	}
+	r.run.Server.QuietStart = first.WatchIdle(ctx)
 	r.Parallel, r.pool = size.Max, pool.New(ctx, target, size, first)
 	defer func() {
 		r.record.addProbes(r.pool.Close())

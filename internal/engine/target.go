@@ -112,14 +112,23 @@ func (r *runner) startFirst(ctx context.Context) (*rig.Rig, error) {
 	if r.Config.Server.URL != "" {
 		r.run.Server.Transport = "http"
 	}
-	if older := r.target.OlderRevision(ctx); older != "" {
-		r.note("The server was tested on revision %s of MCP. It also speaks %s, in which sessions and cancellation differ. "+
-			"To test that, add --protocol %[2]s.", session.Protocol, older)
-	}
 	for _, tool := range r.listed {
 		r.run.Server.Listed = append(r.run.Server.Listed, secrets.Mask(tool.Name))
 	}
 	return first, nil
+}
+
+// tryOlderRevision finds out in the background whether the server also speaks the older era of MCP. The function
+// returned waits for that, and tells the user.
+func (r *runner) tryOlderRevision(ctx context.Context) (tell func()) {
+	found := make(chan string, 1)
+	go func() { found <- r.target.OlderRevision(ctx) }()
+	return func() {
+		if older := <-found; older != "" {
+			r.note("The server was tested on revision %s of MCP. It also speaks %s, in which sessions and cancellation differ. "+
+				"To test that, add --protocol %[2]s.", r.run.Server.Protocol, older)
+		}
+	}
 }
 
 // searchStartup returns a rig that started with the replies that it leaves in the target. The search goes on after

@@ -70,9 +70,11 @@ func (h *History) AfterCancel() []Exchange {
 
 // Misbehaves reports whether the server crashed, leaked a credential, or sent a frame that it must not.
 func (h *History) Misbehaves() bool {
-	return h.Exit != "" || len(h.StderrSecrets) > 0 ||
-		slices.ContainsFunc(h.Frames, func(f Frame) bool { return f.Unlawful() || len(f.Secrets) > 0 })
+	return h.Exit != "" || len(h.StderrSecrets) > 0 || slices.ContainsFunc(h.Frames, Frame.Misbehaves)
 }
+
+// Misbehaves reports whether no server may ever send the frame.
+func (f Frame) Misbehaves() bool { return f.Unlawful() || len(f.Secrets) > 0 }
 
 // Stalled reports whether the machine was so busy that the recorded times are too unreliable to fail a check.
 func (h *History) Stalled() bool { return h.Lag > time.Second }

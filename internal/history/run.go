@@ -96,6 +96,8 @@ type Server struct {
 	PlainWords []string `json:"plainWords,omitempty"`
 	// Users is the number of callers that the config describes.
 	Users int `json:"users,omitempty"`
+	// QuietStart says that it was seen to open no connection before its first call.
+	QuietStart bool `json:"quietStart,omitempty"`
 }
 
 // StartedByUs reports whether conform starts the server, so that it can have a fresh instance.

@@ -25,6 +25,26 @@ func (r *Rig) holdsRequest() bool {
 	return slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Held })
 }
 
+// windDown breaks the requests that the server still waits for after a trial, and reports whether it then came to rest.
+// That costs far less than a new instance. Of what the server does meanwhile, only what it must never do is added to h.
+func (t *trialRun) windDown(h *history.History) (atRest bool) {
+	waits := h.EndedBy == history.EndedByResult || h.EndedBy == history.EndedByTimeout
+	if !waits || !t.virtual || t.spent || h.Exit != "" || t.failedStart != nil || !t.holdsRequest() || t.upstream.Begin(t.Recipes[0].Replies) != nil {
+		return false
+	}
+	t.endedBy = history.EndedByResult
+	if t.watchLong(t.Patience, aftermathRequests, func(*history.History) bool { return allOver(t.calls) }) {
+		t.watchAftermath()
+	}
+	late := new(history.History)
+	if t.record(late, t.origin); late.Misbehaves() && !t.leftIdle {
+		h.Frames = append(h.Frames, slices.DeleteFunc(late.Frames, func(f history.Frame) bool { return !f.Misbehaves() })...)
+		h.StderrSecrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.StderrSecrets, late.StderrSecrets))))
+		h.Exit, h.Stderr, h.Ended = late.Exit, h.Stderr+late.Stderr, late.Ended
+	}
+	return allOver(t.calls) && t.goesOn()
+}
+
 // Spent reports whether the rig is in no state for another trial.
 func (r *Rig) Spent() bool {
 	onOtherClock := r.virtual != (r.target.Clock().Name == history.VirtualClock)
@@ -45,13 +65,16 @@ func (r *Rig) Crash() (exit, stderr string) {
 // AskIfAlive completes a trial's History with whether the server still answers a request. A ping costs the server far
 // less than tools/list, but not every server answers one.
 func (r *Rig) AskIfAlive(ctx context.Context, h *history.History) error {
+	if r.froze {
+		return nil
+	}
 	r.mock.Inject()
 	r.services.Heal()
 	if r.target.answersPings && r.answers(r.session.Ping(ctx), pingPatience) {
 		h.Answered = true
 		return nil
 	}
-	h.Answered = r.answers(r.session.List(ctx, ""), max(r.target.startPatience(), r.target.Config.CallTimeout))
+	h.Answered = r.answers(r.session.List(ctx, ""), r.target.answerPatience())
 	if h.Answered {
 		return nil
 	}
@@ -59,6 +82,9 @@ func (r *Rig) AskIfAlive(ctx context.Context, h *history.History) error {
 	h.Exit, h.Problem = r.exit(), r.tap.Problem()
 	return cmp.Or(ctx.Err(), r.shortage())
 }
+
+// answerPatience is how long a server may take over a request that needs no upstream.
+func (t *Target) answerPatience() time.Duration { return max(t.startPatience(), t.Config.CallTimeout) }
 
 // pingPatience is short, since tools/list decides for a server that does not answer in time.
 const pingPatience = time.Second

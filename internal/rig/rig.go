@@ -54,8 +54,8 @@ type Rig struct {
 	// calls counts the calls so far, and oldTokens holds the progress tokens of earlier trials.
 	calls     int
 	oldTokens map[string]bool
-	// spent says that the instance is in no state for another trial.
-	spent bool
+	// spent says that the instance is in no state for another trial, and froze that it kept a ping waiting too long.
+	spent, froze bool
 }
 
 // awaitExit gives a server whose stderr has closed a moment to be reaped.

@@ -108,7 +108,8 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	if task.ID == history.HealthyID && (h.Fresh || r.box == nil) {
 		t.addStartupOutput(h)
 	}
-	r.spent = r.spent || h.EndedBy != history.EndedByResult || h.Exit != "" || r.holdsRequest() || t.heal() != nil
+	atRest := h.EndedBy == history.EndedByResult && h.Exit == "" && !r.holdsRequest() || t.windDown(h)
+	r.spent = r.spent || !atRest || t.heal() != nil
 	return h, nil
 }
 

@@ -9,15 +9,16 @@ import (
 
 // This file keeps what a server does of its own accord from being charged to a call, in a watch of ten minutes.
 
-// WatchIdle watches a server of ours that has had no call, and notes what it does.
-func (r *Rig) WatchIdle(ctx context.Context) {
+// WatchIdle watches a server of ours that has had no call, and notes what it does. It reports whether the server is
+// known to open no connection before its first call.
+func (r *Rig) WatchIdle(ctx context.Context) (quiet bool) {
 	if r.box == nil {
-		return
+		return false
 	}
 	nobody := &history.Tool{}
 	h, err := r.Run(ctx, Recipe{Tool: nobody, Replies: r.target.Startup}.For(scenario.Trial{ID: history.ProbeID, Tool: nobody}))
 	if err != nil {
-		return // the trials will meet the same trouble, and report it
+		return false // the trials will meet the same trouble, and report it
 	}
 	for _, e := range h.Exchanges {
 		r.target.AddUnprompted(e.Route)
@@ -27,6 +28,7 @@ func (r *Rig) WatchIdle(ctx context.Context) {
 	}
 	r.target.answersPings = r.answers(r.session.Ping(ctx), pingPatience)
 	r.spent = r.spent || !r.target.answersPings
+	return h.Clock == history.VirtualClock && r.clock.Accepted() == 0 && len(h.Refusals) == 0
 }
 
 // AddUnprompted notes routes that the server uses of its own accord.

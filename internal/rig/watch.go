@@ -45,7 +45,7 @@ func (t *trialRun) recordedCalls() (calls []history.Call) {
 		recorded.ID, recorded.Result = c.request.ID(), c.request.Result(t.origin)
 		recorded.AsTask = c.request.IsTask()
 		if failure := c.request.Failure(); failure != "" {
-			recorded.Failure, recorded.FailedAt = t.target.Secrets.Keep(failure, keptOfURL), c.request.FailedAt().Sub(t.origin)
+			recorded.Failure, recorded.FailedAt = t.target.Secrets.Keep(failure, keptOfURL), c.request.OverAt().Sub(t.origin)
 		}
 		calls = append(calls, recorded)
 	}
@@ -197,13 +197,17 @@ func (t *trialRun) awaitNews(patience time.Duration) (came bool) {
 func (t *trialRun) watchAftermath() {
 	began := t.now()
 	if t.virtual {
+		endPing := t.pingMeanwhile()
 		t.watchLong(history.Aftermath, aftermathRequests, never)
+		endPing()
 	} else {
 		t.watch(t.lingerFor(t.outline()), never, nil)
 	}
-	// Faults that are still being met mean work that would go on into the next trial.
-	late := func(e history.Exchange) bool { return e.Start > (began+t.now())/2 && !t.target.IsUnprompted(e.Route) }
-	t.spent = t.spent || slices.ContainsFunc(t.outline().Faulted(), late)
+	// A call that is still at work would go on into the next trial.
+	t.spent = t.spent || slices.ContainsFunc(t.outline().Exchanges, func(e history.Exchange) bool {
+		_, own := t.Tool.Route(e.Route)
+		return e.Start > (began+t.now())/2 && (e.Faulted() || own && t.virtual) && !t.target.IsUnprompted(e.Route)
+	})
 	switch {
 	case t.endedBy != history.EndedByExit:
 	case t.exit() == cleanExit && t.now()-began > idleExit:
@@ -211,6 +215,23 @@ func (t *trialRun) watchAftermath() {
 	default:
 		t.awaitExit()
 		t.endedBy = history.EndedByResult
+	}
+}
+
+// pingMeanwhile finds a server that freezes after its results, and would have recovered by the end of the aftermath.
+func (t *trialRun) pingMeanwhile() (end func()) {
+	if !t.target.answersPings || slices.ContainsFunc(t.calls, func(c *call) bool { return !c.request.Answered() }) {
+		return func() {}
+	}
+	sent, ping := t.clock.Now(), t.session.Ping(t.ctx)
+	return func() {
+		defer ping.Release()
+		waited := t.clock.Since(sent)
+		if ping.Over() {
+			waited = ping.OverAt().Sub(sent)
+		}
+		t.froze = waited > t.target.answerPatience() && t.exit() == ""
+		t.spent = t.spent || t.froze
 	}
 }
 

@@ -25,7 +25,7 @@ var (
 func lifetime() []Scenario {
 	// The sleep gives the requests that a server does not wait for the time to fail.
 	starting := func(id string, trouble step) Scenario {
-		return Scenario{ID: id + "-at-start", Steps: steps{trouble, start, sleep(time.Second), heal, call}, when: isStartedByUs, needs: "a server that conform starts"}
+		return Scenario{ID: id + "-at-start", Steps: steps{trouble, start, sleep(time.Second), heal, call}, when: connectsAtStart, needs: "a server that conform starts, and that connects to something before its first call"}
 	}
 	unavailable := starting("503", anyRequest(fault{Status: 503}))
 	unavailable.ThoroughOnly = true
@@ -46,7 +46,8 @@ func lifetime() []Scenario {
 		{ID: "sign-in-fails-then-heal", Steps: steps{anyRequest(fault{Status: 503}), call, heal, call}, when: signsIn, needs: "a sign-in", stateful: true},
 		{
 			// The first call gets a token, so that the 401 meets a request to the API and the 503 meets the refresh.
-			ID: "refresh-fails-then-heal", Steps: steps{call, anyRequest(fault{Status: 401}, fault{Status: 503}), call, heal, call}, stateful: true,
+			ID: "refresh-fails-then-heal", Steps: steps{call, anyRequest(fault{Status: 401}, fault{Status: 503}), call, heal, call},
+			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) { trial.Stateful = signsIn(trial.Tool, nil) },
 			when:  func(tool *history.Tool, run *history.Run) bool { return reachedAndSucceeded(tool, run) && !tool.Cached },
 			needs: "a request that a second call sends too",
 		},
@@ -70,6 +71,10 @@ func anyRequest(faults ...fault) step {
 
 func isStartedByUs(tool *history.Tool, run *history.Run) bool {
 	return tool.Reached && run.Server.StartedByUs()
+}
+
+func connectsAtStart(tool *history.Tool, run *history.Run) bool {
+	return isStartedByUs(tool, run) && !run.Server.QuietStart
 }
 
 func reachedAndSucceeded(tool *history.Tool, _ *history.Run) bool {

@@ -16,7 +16,8 @@ func sessions() []Scenario {
 	revoked.Inject.SameCredential = true
 	signed := func(id string, all ...step) Scenario {
 		return Scenario{
-			ID: "signed-url-" + id, Steps: all, stateful: true, NeedsSuccess: true,
+			ID: "signed-url-" + id, Steps: all, NeedsSuccess: true,
+			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) { trial.Stateful = trial.Tool.Cached },
 			on: func(tool *history.Tool, route history.RouteUse) bool {
 				return tool.SignedURL != nil && tool.SignedURL.Fetch == route.ID
 			},

@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,6 +26,8 @@ type Clock struct {
 	// changes counts the times that a task began, ended, or changed what it waits for.
 	changes uint64
 	timers  map[*Timer]struct{}
+
+	accepted atomic.Int64
 }
 
 // Now is what the server's clock shows.

@@ -121,12 +121,16 @@ func (c *Clock) Listener(inner net.Listener, err error) (net.Listener, error) {
 	return &listener{TCPListener: tcp, reader: c.newReader(file), clock: c, file: file}, nil
 }
 
+// Accepted counts the connections that the clock's listeners have taken.
+func (c *Clock) Accepted() int { return int(c.accepted.Load()) }
+
 func (l *listener) Accept() (net.Conn, error) {
 	l.await()
 	accepted, err := l.TCPListener.Accept()
 	if err != nil {
 		return nil, err
 	}
+	l.clock.accepted.Add(1)
 	return l.clock.Conn(accepted), nil
 }
 

@@ -209,7 +209,7 @@ for line in sys.stdin:
     elif method == "tools/call":
         threading.Thread(target=answer, args=(message,), daemon=True).start()
         if MODE == "deaf":
-            time.sleep(86400)
+            time.sleep(120)
     elif MODE == "exits-on-probe":
         sys.exit(1)
     elif MODE != "ignores-probe":

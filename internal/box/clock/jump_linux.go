@@ -24,29 +24,50 @@ func (t *Tracer) Settle(n Neighbours) Outcome {
 	return t.outcome()
 }
 
+// longestRun is the real time after which [Tracer.Jump] returns, although it could go on.
+const longestRun = 100 * time.Millisecond
+
 // Jump moves the clock to the next deadline, or as far as the step allows, and then looks again. It refuses unless the
-// program has been at rest ever since the last look.
-func (t *Tracer) Jump(n Neighbours, step Step) Outcome {
+// program has been at rest ever since the last look. It goes on from deadline to deadline for as long as the program
+// is known to send nothing.
+func (t *Tracer) Jump(n Neighbours, step Step) (outcome Outcome) {
 	t.mu.Lock()
-	by, woken, jumped := t.jump(step)
-	t.mu.Unlock()
-	if !jumped {
-		return t.Settle(n)
+	defer t.mu.Unlock()
+	sent := t.watchOutput(n)
+	defer sent.close()
+	began, offset, until := time.Now(), t.offset, t.now()+step.Limit
+	jumped := false
+	for {
+		processes := t.processesMade
+		by, woken, moved := t.jump(step)
+		if !moved {
+			t.look(n, slices.Collect(maps.Values(t.threads)))
+			break
+		}
+		jumped = true
+		t.awaitRest(n, woken)
+		step = Step{Limit: until - t.now(), Quiet: step.Quiet + by}
+		if !t.settled || step.Limit <= 0 || time.Since(began) > longestRun || t.processesMade != processes || !sent.isUnchanged() {
+			break
+		}
 	}
-	// A thread that only ticks is asleep again within 0.2 ms. The others were asleep a moment ago, and the next jump
-	// finds out whether they have stayed so.
+	outcome = t.outcome()
+	outcome.Jumped, outcome.By = jumped, t.offset-offset
+	return outcome
+}
+
+// awaitRest gives the threads that a jump woke a moment to sleep again, which takes one that only ticks 0.2 ms.
+// The others were asleep a moment ago, and the next jump finds out whether they have stayed so.
+func (t *Tracer) awaitRest(n Neighbours, woken []*thread) {
 	for pause := 60 * time.Microsecond; ; pause *= 2 {
 		if len(woken) > 0 {
 			length := unix.NsecToTimespec(int64(pause))
+			t.mu.Unlock()
 			_ = unix.Nanosleep(&length, nil) // the runtime's timers are no finer than 1 ms
+			t.mu.Lock()
 		}
-		t.mu.Lock()
-		t.look(n, woken)
-		outcome := t.outcome()
-		t.mu.Unlock()
-		if outcome.Settled || len(woken) == 0 || pause > time.Millisecond/2 {
-			outcome.Jumped, outcome.By = true, by
-			return outcome
+		if t.look(n, woken); t.settled || len(woken) == 0 || pause > time.Millisecond/2 {
+			return
 		}
 	}
 }

@@ -30,6 +30,8 @@ type Tracer struct {
 	lastAwake *thread
 	// socketsMade counts, from 1, the calls that may have given a process a socket.
 	socketsMade int
+	// processesMade counts the new processes and threads.
+	processesMade int
 	// unsureSince is when a look first met a connection that it could not vouch for, or zero.
 	unsureSince time.Time
 }
@@ -66,7 +68,7 @@ func Start(start Starter, exited func(pid int, how syscall.WaitStatus), allGone 
 		return nil, 0, err
 	}
 	// With one P, each stop of a thread would wake the runtime's monitor to hand that P over.
-	runtime.GOMAXPROCS(max(3, runtime.GOMAXPROCS(0)))
+	runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
 	t := &Tracer{root: pid, socketsMade: 1, threads: map[int]*thread{}}
 	attached := make(chan error)
 	go func() {
@@ -213,6 +215,7 @@ func (t *Tracer) cloned(parent *thread) {
 		return
 	}
 	child := t.thread(int(id))
+	t.processesMade++
 	switch {
 	case child.process != nil: // it has executed a program already
 	case unix.Tgkill(parent.process.pid, child.tid, 0) == nil:

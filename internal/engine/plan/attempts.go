@@ -55,8 +55,9 @@ func (t *Table) Next(run *history.Run) []Attempt {
 	for _, trial := range t.Trials {
 		byKey[trial.Key()] = trial.Trial
 	}
-	findings := slices.DeleteFunc(check.Judge(run), func(r check.Result) bool { return r.Verdict.Severity() < check.Warn.Severity() })
-	if next := confirmations(findings, byKey, made); len(next) > 0 && run.Server.StartedByUs() {
+	results := check.Judge(run)
+	findings := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Verdict.Severity() < check.Warn.Severity() })
+	if next := confirmations(findings, byKey, made, stateSeenIn(run, results)); len(next) > 0 && run.Server.StartedByUs() {
 		return next
 	}
 	return samples(findings, byKey, made)
@@ -98,9 +99,29 @@ func defectOf(r check.Result) defect {
 	return defect{check: r.Check}
 }
 
+// stateSeen is what a run has shown of how earlier calls change what the server does.
+type stateSeen struct {
+	any bool
+	// refuted holds the checks of which a fresh instance did not repeat a finding.
+	refuted map[string]bool
+}
+
+func stateSeenIn(run *history.Run, results []check.Result) stateSeen {
+	seen := stateSeen{refuted: map[string]bool{}}
+	for _, r := range results {
+		if r.Refuted {
+			seen.refuted[r.Check] = true
+		}
+	}
+	seen.any = len(seen.refuted) > 0 || slices.ContainsFunc(run.Tools, func(tool history.Tool) bool { return tool.Cached }) ||
+		slices.ContainsFunc(run.Histories, func(h history.History) bool { return h.Reason == history.AfterCarryOver })
+	return seen
+}
+
 // confirmations runs trials again on a fresh instance, for each defect that only used instances have shown and that
 // their state could explain. At first one trial speaks for a defect. If that does not show it, all the others are run.
-func confirmations(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History) (next []Attempt) {
+// Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing.
+func confirmations(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History, state stateSeen) (next []Attempt) {
 	begun := false
 	for _, attempts := range made {
 		begun = begun || count(attempts, history.ToConfirm) > 0
@@ -109,16 +130,18 @@ func confirmations(findings []check.Result, trials map[string]scenario.Trial, ma
 	for _, f := range findings {
 		settled[defectOf(f)] = settled[defectOf(f)] || !f.Unconfirmed
 	}
-	for _, f := range findings {
+	gravestFirst := func(a, b check.Result) int { return b.Verdict.Severity() - a.Verdict.Severity() }
+	for _, f := range slices.SortedStableFunc(slices.Values(findings), gravestFirst) {
 		key := f.Trial()
 		trial, planned := trials[key]
-		if settled[defectOf(f)] || !planned || count(made[key], history.ToConfirm) > 0 {
+		spokenFor := f.Verdict == check.Warn && !f.Timed && !state.any && (begun || len(next) > 0)
+		if settled[defectOf(f)] || spokenFor || !planned || count(made[key], history.ToConfirm) > 0 {
 			continue
 		}
 		if !chosen[key] {
 			next = append(next, Attempt{Trial: trial, Reason: history.ToConfirm, Fresh: true, Recheck: trial.Tool.Retries()})
 		}
-		chosen[key], settled[defectOf(f)] = true, !begun
+		chosen[key], settled[defectOf(f)] = true, !state.refuted[f.Check]
 	}
 	return next
 }
@@ -131,7 +154,7 @@ func samples(findings []check.Result, trials map[string]scenario.Trial, made map
 		trial, planned := trials[key]
 		for ; planned && count(made[key], history.ToSample)+queued[key] < f.Resamples; queued[key]++ {
 			attempt := First(trial)
-			attempt.Reason = history.ToSample
+			attempt.Reason, attempt.Recheck = history.ToSample, false // a sample without pauses counts for nothing
 			next = append(next, attempt)
 		}
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -9,8 +10,8 @@ import (
 	"github.com/shirou/gopsutil/v4/cpu"
 )
 
-// Size bounds the number of rigs at work. Between Min and Max it follows the load: a trial is mostly waiting,
-// so more can run while the processor idles, and more than it can serve would only blur their timing.
+// Size bounds the number of rigs at work. It grows up to Max while the processor idles. It shrinks to Min while that
+// is full, since more than it can serve would only blur their timing.
 type Size struct{ Min, Max int }
 
 // admission lets callers in up to a limit that moves: in the order in which they came.
@@ -21,6 +22,14 @@ type admission struct {
 	waiting []*applicant
 	// inside counts all who were let in, and resting those of them who will only wait. They do not count towards the limit.
 	inside, resting, limit int
+}
+
+// newAdmission begins with one for each core, if the limit can move.
+func newAdmission(size Size) *admission {
+	if size.Min < size.Max {
+		return &admission{size: size, limit: min(size.Min, runtime.GOMAXPROCS(0))}
+	}
+	return &admission{size: size, limit: size.Min}
 }
 
 type applicant struct {
@@ -74,20 +83,24 @@ func (a *admission) update(change func()) {
 }
 
 // followLoad moves the limit until ctx ends. Where the load cannot be read, it stays where it is.
-// The more a start costs, the longer the processor must idle before another is worth it.
+// One more rig may work each time that the processor has idled for as long as a start takes, so that starts which turn
+// out needless never cost more than the waiting did.
 func (a *admission) followLoad(ctx context.Context, startCost time.Duration) {
-	const busy, full = 90, 99
-	beat := min(max(50*time.Millisecond, startCost/2), 500*time.Millisecond)
+	const beat, leastCost, full = 100 * time.Millisecond, 20 * time.Millisecond, 99
+	cost := max(startCost, leastCost)
+	var idled time.Duration
 	for a.size.Min < a.size.Max {
 		percent, err := cpu.PercentWithContext(ctx, beat, false)
 		if err != nil || len(percent) == 0 {
 			return
 		}
 		a.update(func() {
-			if percent[0] < busy && a.atLimit() {
-				a.limit = min(a.limit+max(2, a.size.Min/8), a.size.Max)
-			} else if percent[0] > full {
-				a.limit = max(a.limit-1, a.size.Min)
+			switch {
+			case percent[0] > full && a.limit > a.size.Min:
+				a.limit, idled = a.limit-1, 0
+			case a.atLimit():
+				idled += beat * time.Duration(runtime.GOMAXPROCS(0)*int(100-percent[0])) / 100
+				a.limit, idled = min(a.limit+int(idled/cost), a.size.Max), idled%cost
 			}
 		})
 	}

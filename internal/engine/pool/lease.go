@@ -25,12 +25,11 @@ func (p *Pool) Lease(ctx context.Context) (*Lease, error) { return p.lease(ctx, 
 
 // lease does not count a caller that rests, which is one that will mostly wait in real time, towards the load.
 func (p *Pool) lease(ctx context.Context, rests bool) (*Lease, error) {
-	asked := time.Now()
 	leave, err := p.slots.enter(ctx, rests)
 	if err != nil {
 		return nil, err
 	}
-	return &Lease{pool: p, asked: asked, leave: leave}, nil
+	return &Lease{pool: p, asked: time.Now(), leave: leave}, nil
 }
 
 // Release ends the lease, and keeps its rig if that is fit for another trial.

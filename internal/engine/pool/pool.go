@@ -40,7 +40,7 @@ type instance struct {
 // New returns a pool that owns first.
 func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Pool {
 	p := &Pool{
-		target: target, slots: &admission{size: size, limit: size.Min}, starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
+		target: target, slots: newAdmission(size), starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
 		idle: []*instance{{Rig: first}}, freed: make(chan struct{}),
 	}
 	ctx, p.stop = context.WithCancel(ctx)
@@ -93,7 +93,10 @@ func (p *Pool) takeIdle(fresh bool) (*instance, <-chan struct{}) {
 	return in, p.freed
 }
 
-// putBack keeps a rig that is fit for another trial. It keeps no more of them than may work at once.
+// idlePerSlot rigs are kept for each that may always work. Discovery leaves many, which can replace those that trials spend.
+const idlePerSlot = 4
+
+// putBack keeps a rig that is fit for another trial.
 func (p *Pool) putBack(in *instance) {
 	if in == nil || in.Spent() {
 		p.discard(in)
@@ -103,7 +106,7 @@ func (p *Pool) putBack(in *instance) {
 	p.mu.Lock()
 	at := sort.Search(len(p.idle), func(i int) bool { return p.idle[i].Calls() > in.Calls() })
 	p.idle = slices.Insert(p.idle, at, in)
-	if len(p.idle) > p.slots.size.Min {
+	if len(p.idle) > min(idlePerSlot*p.slots.size.Min, max(p.room-p.slots.count(), p.slots.size.Min)) {
 		surplus, p.idle = p.idle[0], p.idle[1:]
 	}
 	close(p.freed)

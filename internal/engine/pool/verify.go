@@ -26,7 +26,7 @@ func (l *Lease) Verify(ctx context.Context, task rig.Task, h *history.History) {
 	}
 
 	var err error
-	if task.Recheck && !in.Spent() && !recipe.Tool.UsesService() {
+	if task.Recheck && !in.Spent() && !recipe.Tool.UsesService() && !endedHealthy(recipe.Tool, h) {
 		err = l.recheck(ctx, recipe, h)
 	}
 	if err == nil && !h.Answered && h.Exit == "" {
@@ -39,6 +39,12 @@ func (l *Lease) Verify(ctx context.Context, task rig.Task, h *history.History) {
 	if err != nil || !h.Answered || h.CarriedOver {
 		in.Retire()
 	}
+}
+
+// endedHealthy reports whether a trial's own last call has shown the instance at work, after any fault.
+func endedHealthy(tool *history.Tool, h *history.History) bool {
+	_, gaveUp := abandonedRoute(tool, h)
+	return h.Clock == history.VirtualClock && !gaveUp && h.Result().Succeeded() && len(h.Exchanges) > 0 && !h.Exchanges[len(h.Exchanges)-1].Faulted()
 }
 
 // recheck makes the healthy call again. If it goes differently, a breaker, a limiter or a retry budget is at work.

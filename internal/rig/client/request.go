@@ -89,11 +89,14 @@ func (r *Request) Failure() string {
 	return r.failure
 }
 
-// FailedAt is when the request met its [Request.Failure].
-func (r *Request) FailedAt() time.Time {
+// OverAt is when the request was answered, or met its [Request.Failure].
+func (r *Request) OverAt() time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.failed
+	if r.answered.IsZero() {
+		return r.failed
+	}
+	return r.answered
 }
 
 // Holds reports whether the whole result contains a text.
