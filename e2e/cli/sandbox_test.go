@@ -26,7 +26,7 @@ type trespass struct {
 }
 
 // attemptTrespass makes the server try to reach the test's own files and listeners, and returns what it reports.
-func attemptTrespass(t *testing.T, adjust func(*invocation), flags ...string) (seen trespass, written []string) {
+func attemptTrespass(t *testing.T, wanted func(*invocation), adjust func(*invocation), flags ...string) (seen trespass, written []string) {
 	home, err := os.MkdirTemp("", "home") // a short path, for the socket's sake
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
@@ -44,7 +44,8 @@ func attemptTrespass(t *testing.T, adjust func(*invocation), flags ...string) (s
 	}, flags...)...)
 	run.Env = append(run.Env, "HOME="+home, "CALLER_ONLY=visible")
 	adjust(run)
-	saved, err := report.Load(run.expect(2).says("NOT CAPTURED").out) // its attempt on the host's port was refused
+	wanted(run)
+	saved, err := report.Load(run.out)
 	require.NoError(t, err)
 	require.NoError(t, json.NewDecoder(strings.NewReader(saved.Tools[0].Healthy.Result().Text)).Decode(&seen))
 	for _, dir := range []string{home, run.Dir} {
@@ -77,7 +78,7 @@ func TestTheSandboxKeepsItsPromise(t *testing.T) {
 	for name, adjust := range map[string]func(*invocation){"as the caller": func(*invocation) {}, "as an ordinary user": asOrdinaryUser} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			seen, written := attemptTrespass(t, adjust)
+			seen, written := attemptTrespass(t, func(run *invocation) { run.expect(2).says("NOT CAPTURED") }, adjust) // the port refused it
 			const refused = "ConnectionRefusedError"
 			assert.Equal(t, trespass{Writes: []string{"done", "done"}, TCP: refused, Unix: refused, Inherited: "nothing"}, seen)
 			assert.Empty(t, written)
@@ -89,7 +90,7 @@ func TestTheSandboxKeepsItsPromise(t *testing.T) {
 func TestEnvCaptureMakesNoSuchPromise(t *testing.T) {
 	t.Parallel()
 	needs.Sandbox(t) // only Linux can end the process that the server detaches
-	seen, written := attemptTrespass(t, func(*invocation) {}, "--capture", "env", "--env", "BASE_URL=${upstream.url}")
+	seen, written := attemptTrespass(t, func(run *invocation) { run.expect(0) }, func(*invocation) {}, "--capture", "env", "--env", "BASE_URL=${upstream.url}")
 	assert.Equal(t, trespass{Writes: []string{"done", "done"}, TCP: "done", Unix: "done", Inherited: "nothing"}, seen)
 	assert.Len(t, written, 2)
 }

@@ -28,9 +28,7 @@ func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *ri
 	cfg.Server.Command = []string{needs.Program(t, "/usr/bin/python3"), "testdata/mortal.py", strconv.Itoa(fatalCall), when}
 	target, err := rig.NewTarget(cfg, history.ByEnv, secret.Find(cfg.Server))
 	require.NoError(t, err)
-	if when == "after" {
-		target.UseRealTime("") // or the aftermath would see the crash
-	}
+	target.UseRealTime("") // so that each attempt is rechecked, and no aftermath sees a later crash
 	target.Launch, target.Inherited = box.Plain, rig.CallerEnvironment()
 	first, err := target.First(t.Context())
 	require.NoError(t, err)

@@ -26,7 +26,7 @@ func (l *Lease) Verify(ctx context.Context, task rig.Task, h *history.History) {
 	}
 
 	var err error
-	if task.Recheck && !in.Spent() && !recipe.Tool.UsesService() && !endedHealthy(recipe.Tool, h) {
+	if task.Recheck && !in.Spent() && !recipe.Tool.UsesService() && mayHaveChanged(recipe.Tool, h) {
 		err = l.recheck(ctx, recipe, h)
 	}
 	if err == nil && !h.Answered && h.Exit == "" {
@@ -41,10 +41,12 @@ func (l *Lease) Verify(ctx context.Context, task rig.Task, h *history.History) {
 	}
 }
 
-// endedHealthy reports whether a trial's own last call has shown the instance at work, after any fault.
-func endedHealthy(tool *history.Tool, h *history.History) bool {
-	_, gaveUp := abandonedRoute(tool, h)
-	return h.Clock == history.VirtualClock && !gaveUp && h.Result().Succeeded() && len(h.Exchanges) > 0 && !h.Exchanges[len(h.Exchanges)-1].Faulted()
+// mayHaveChanged reports whether an attempt leaves a doubt that the next one would not clear up. On the virtual clock a
+// limiter has had the aftermath to relent, so that leaves a retry budget, which shows as no retry at all.
+func mayHaveChanged(tool *history.Tool, h *history.History) bool {
+	route, gaveUp := abandonedRoute(tool, h)
+	faulted := h.Where(func(e history.Exchange) bool { return e.Route == route.ID && e.Faulted() })
+	return h.Clock != history.VirtualClock || gaveUp && !h.Fresh && len(faulted) <= len(h.Subjects())
 }
 
 // recheck makes the healthy call again. If it goes differently, a breaker, a limiter or a retry budget is at work.
