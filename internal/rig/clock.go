@@ -30,21 +30,21 @@ func (r *Rig) loseClock(reason string) {
 }
 
 // jump moves the clock towards until if the server is at rest, nothing is owed to it, and nothing has happened since
-// the clock counted seen changes. quietSince is when the server last did something that matters.
-func (r *Rig) jump(seen uint64, quietSince, until time.Time) (jumped bool) {
+// the clock counted seen changes. The step's limit is set here.
+func (r *Rig) jump(seen uint64, step clock.Step, until time.Time) (jumped bool) {
 	if !r.virtual || r.clock.Working() {
 		return false
 	}
 	if !r.lastLook.Settled {
 		r.lastLook = r.box.Settle()
 	}
-	quiet := r.clock.Since(quietSince)
 	// The clock is asked even if the server has not settled, since that hurries the acknowledgements that it waits for.
 	move := func(limit time.Duration) (time.Duration, bool) {
 		if !r.lastLook.Settled {
 			return 0, false
 		}
-		r.lastLook = r.box.Jump(clock.Step{Limit: limit, Quiet: quiet})
+		step.Limit = limit
+		r.lastLook = r.box.Jump(step)
 		return r.lastLook.By, r.lastLook.Jumped
 	}
 	// A refusal comes with a new look, which may be good for a second try.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/box"
+	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/box/machine"
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/learn"
@@ -179,7 +180,7 @@ func (r *Rig) awaitStep(ctx context.Context, over <-chan struct{}, patience star
 	var pause backoff
 	for idle < patience.idle && began.Elapsed() < patience.real {
 		skipped := r.clock.Skipped()
-		if pause > 0 && r.jump(r.clock.Changes(), quietSince, r.clock.Now().Add(patience.idle-idle)) {
+		if pause > 0 && r.jump(r.clock.Changes(), clock.Step{Quiet: r.clock.Since(quietSince)}, r.clock.Now().Add(patience.idle-idle)) {
 			idle, pause = idle+r.clock.Skipped()-skipped, 1
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/wait"
 )
@@ -134,7 +135,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 	until := quietSince.Add(length)
 	var pause backoff
 	var judged uint64
-	var calm bool
+	var calm, idle bool
 	for t.ctx.Err() == nil && !t.clockLost {
 		// Nothing is recorded without a change, so the thousands of steps of a quiet watch need no outline.
 		seen := t.clock.Changes()
@@ -147,7 +148,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 				t.endedBy = history.EndedByLimit
 				return false
 			}
-			judged, quietSince = seen, t.lastRequest(h, quietSince)
+			judged, quietSince, idle = seen, t.lastRequest(h, quietSince), allOver(t.calls) && !t.holdsRequest()
 		}
 		left := until.Sub(t.clock.Now())
 		switch {
@@ -157,7 +158,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 			return false
 		case left <= 0 || givesUp != nil && givesUp(sinceJump.Elapsed()):
 			return false
-		case calm && t.jump(seen, quietSince, until):
+		case calm && t.jump(seen, clock.Step{Quiet: t.clock.Since(quietSince), Idle: idle}, until):
 			pause, sinceJump = 0, wait.Start()
 		default:
 			// While requests come and go, the server is at work, and asking it would only cost time.

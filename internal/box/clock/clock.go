@@ -29,6 +29,8 @@ type Step struct {
 	Limit time.Duration
 	// Quiet is how long the program has done nothing that the caller could see. See [lateness].
 	Quiet time.Duration
+	// Idle says that no call is open and no request is waiting, so that no timeout is being counted in ticks.
+	Idle bool
 }
 
 // Outcome is what came of a look at the program, or of a jump.
@@ -42,19 +44,39 @@ type Outcome struct {
 	Obstacle string `json:",omitzero"`
 }
 
-// A thread is a ticker once tickerStreak waits in a row have timed out, none longer than tickerPeriod. The JVM ticks
-// every 50 ms and uvicorn every 100. undici measures its timeouts by counting ticks of 499 ms, which must stay exact.
+// streak counts a thread's latest waits that timed out in a row: those of up to fastTick, and those of up to slowTick.
+type streak struct{ fast, slow int }
+
+// The JVM ticks every 50 ms and every second, and uvicorn every 100 ms. undici measures its timeouts by counting ticks
+// of 499 ms, which must stay exact.
 const (
-	tickerStreak = 20
-	tickerPeriod = 300 * time.Millisecond
+	fastTick, fastStreak = 300 * time.Millisecond, 20
+	slowTick, slowStreak = 5 * time.Second, 120
 	// longQuiet is beyond any timeout that is measured by counting ticks.
 	longQuiet = 15 * time.Minute
 )
 
+func (s streak) after(length time.Duration, timedOut bool) (next streak) {
+	if timedOut && length <= fastTick {
+		next.fast = s.fast + 1
+	}
+	if timedOut && length <= slowTick {
+		next.slow = s.slow + 1
+	}
+	return next
+}
+
+func (s streak) isTicker(step Step) bool {
+	return s.fast >= fastStreak || step.Idle && s.slow >= slowStreak
+}
+
 // lateness is how long after its deadline a wait may end, so that ten idle minutes do not take thousands of steps.
 // A retry loop is never late, since each of its requests ends the quiet.
 func (s Step) lateness(isTicker bool) time.Duration {
-	if isTicker || s.Quiet > longQuiet {
+	switch {
+	case isTicker && s.Idle:
+		return s.Quiet / 5
+	case isTicker || s.Quiet > longQuiet:
 		return s.Quiet / 20
 	}
 	return 0

@@ -59,3 +59,18 @@ func TestHowFarAStepReaches(t *testing.T) {
 		assert.Equal(t, tc.want, tc.step.reach(100*ms, tc.isTicker), name)
 	}
 }
+
+func TestWhichThreadsAreTickers(t *testing.T) {
+	ticking := func(length time.Duration, times int) (s streak) {
+		for range times {
+			s = s.after(length, true)
+		}
+		return s
+	}
+	busy, idle := Step{}, Step{Idle: true}
+	assert.True(t, ticking(50*time.Millisecond, 20).isTicker(busy))
+	assert.False(t, ticking(499*time.Millisecond, 600).isTicker(busy), "undici's timeout would never fire")
+	assert.True(t, ticking(time.Second, 600).isTicker(idle))
+	assert.False(t, ticking(time.Second, 60).isTicker(idle), "a minute that is counted down in seconds")
+	assert.False(t, ticking(time.Second, 600).after(time.Second, false).isTicker(idle), "it was woken")
+}

@@ -46,7 +46,7 @@ func (t *Tracer) Jump(n Neighbours, step Step) (outcome Outcome) {
 		}
 		jumped = true
 		t.awaitRest(n, woken)
-		step = Step{Limit: until - t.now(), Quiet: step.Quiet + by}
+		step.Limit, step.Quiet = until-t.now(), step.Quiet+by
 		if !t.settled || step.Limit <= 0 || time.Since(began) > longestRun || t.processesMade != processes || !sent.isUnchanged() {
 			break
 		}
@@ -150,7 +150,7 @@ func (t *Tracer) jump(step Step) (by time.Duration, woken []*thread, jumped bool
 			return 0, nil, false
 		}
 		if th.call.isWait() {
-			by = min(by, step.reach(th.call.deadline-now, th.streak >= tickerStreak))
+			by = min(by, step.reach(th.call.deadline-now, th.streak.isTicker(step)))
 		}
 	}
 	by = max(0, by)

@@ -51,8 +51,7 @@ type thread struct {
 	process *process
 	// call is the traced system call that the thread is in, and interrupted one that it may resume.
 	call, interrupted *visit
-	// streak counts the short waits in a row that have timed out.
-	streak int
+	streak            streak
 	// woken says that a SIGSTOP of ours is on its way to the thread.
 	woken bool
 	activity

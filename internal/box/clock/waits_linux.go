@@ -157,11 +157,7 @@ const (
 func (t *Tracer) endWait(th *thread, v *visit, result int64) {
 	v.stopTimer()
 	left := max(0, v.deadline-t.now())
-	if left == 0 && v.length <= tickerPeriod {
-		th.streak++
-	} else {
-		th.streak = 0
-	}
+	th.streak = th.streak.after(v.length, left == 0)
 
 	interrupted := -result == int64(unix.EINTR) || -result >= restartSystemCall && -result <= restartBlock
 	_, absolute := deadlineClock(v.number, v.arguments)
