@@ -36,6 +36,8 @@ func Config(variant string, overHTTP bool) (*config.Config, error) {
 	// The init of testcontainers reads every process in /proc unless HOST_PROC points elsewhere. That would double the
 	// time that each instance takes to start.
 	c.Server.Env["HOST_PROC"] = os.DevNull
+	// Go would otherwise collect garbage every two minutes of the server's time, which is five times in each trial.
+	c.Server.Env["GOGC"], c.Server.Env["GOMEMLIMIT"], c.Server.Env["GOMAXPROCS"] = "off", "64MiB", "1"
 	if overHTTP {
 		c.Server.URL = "http://127.0.0.1:${port}" + endpoint
 		c.Server.Env[envListen] = "127.0.0.1:${port}"
