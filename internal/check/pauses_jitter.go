@@ -61,6 +61,8 @@ func judgeJitter(s subject, h trial, faulted exchange) outcome {
 	switch {
 	case widest > 3*noise:
 		return pass("Its pauses differ between calls.").ofTrait()
+	case nearlyAll(s.pooled(h, s.pauses)) < s.limits.MinGap:
+		return skip("It hardly pauses, which retry.backoff judges.")
 	case unsure && s.run.Partial:
 		return outcome{}
 	case unsure, widest <= max(leastNoise, min(2*noise, longest/10)):

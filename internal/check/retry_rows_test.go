@@ -51,6 +51,7 @@ func TestRetriesPauseAndVary(t *testing.T) {
 		{Pass, "differ", sampled(3, 20)},
 		{Warn, "the same", sampled(18, 0)},
 		{Skip, "noise", sampled(18, 1)},
+		{Skip, "hardly pauses", readRun(pausing("503-forever", 1), pausing("backoff-sample-1", 1))},
 		{Inconclusive, "interrupted", interrupted},
 		{Skip, "does not retry", readRun(pausing("503-forever", 200))},
 	})

@@ -224,7 +224,7 @@ func Flaws() []Variant {
 			swaps: swaps{noHeartbeat, noDeadline},
 		},
 		{
-			Name: "one-read", Check: "server.slow-upstream", Tool: "list_jobs",
+			Name: "one-read", Check: "server.slow-upstream", Tool: "list_jobs", Also: []string{"reply.size"},
 			swaps: swaps{afterResponse(func(_ *http.Request, resp *http.Response) error {
 				buffer := make([]byte, 64<<10)
 				n, _ := resp.Body.Read(buffer)
