@@ -47,7 +47,7 @@ func lifetime() []Scenario {
 		{
 			// The first call gets a token, so that the 401 meets a request to the API and the 503 meets the refresh.
 			ID: "refresh-fails-then-heal", Steps: steps{call, anyRequest(fault{Status: 401}, fault{Status: 503}), call, heal, call},
-			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) { trial.Stateful = signsIn(trial.Tool, nil) },
+			fit:   func(trial *Trial, _ history.RouteUse, _ history.Settings) { trial.Stateful = signsIn(trial.Tool, nil) },
 			when:  func(tool *history.Tool, run *history.Run) bool { return reachedAndSucceeded(tool, run) && !tool.Cached },
 			needs: "a request that a second call sends too",
 		},
