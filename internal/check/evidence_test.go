@@ -188,3 +188,20 @@ func TestALaterCheckDoesNotJudgeARunThatWasNotMadeForIt(t *testing.T) {
 	run.Settings.Checks = []string{"server.survives"}
 	assert.Len(t, Judge(run), 1)
 }
+
+func TestAFailureOnOneRouteHidesNoneOnAnother(t *testing.T) {
+	other := at("POST", "api.test/refunds")
+	first := trialOf("reset-after-commit", success, request(0, replyLost), request(9))
+	second := trialOf("cut-read", success, request(0, other, replyLost), request(9, other))
+	second.Route = second.Exchanges[0].Route
+	run := runOf(history.Mutates, []exchange{request(0), request(1, other)}, first, second)
+	run.Tools[0].Routes = []history.RouteUse{
+		{ID: first.Route, Safety: history.Mutates, Count: 1, Commits: 1}, {ID: second.Route, Safety: history.Mutates, Count: 1, Commits: 1},
+	}
+	run.Settings.Filter.Only = []string{"mutation.once"}
+	var routes []string
+	for _, result := range Failures(run) {
+		routes = append(routes, result.Route)
+	}
+	assert.Equal(t, []string{"POST api.test/orders", "POST api.test/refunds"}, routes)
+}

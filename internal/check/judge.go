@@ -27,7 +27,8 @@ func judgeBy(checks []Check, run *history.Run) (results []Result) {
 	return results
 }
 
-// judgeTool judges the trials that the check reads. If none of those fails, a failure in any other trial counts too.
+// judgeTool judges the trials that the check reads. A failure in any other trial counts too, unless one of those has
+// shown it on the same route, or on all.
 func (c Check) judgeTool(s subject) []Result {
 	result := func(o outcome, h trial) Result {
 		return Result{
@@ -40,7 +41,6 @@ func (c Check) judgeTool(s subject) []Result {
 		return []Result{result(o, &history.History{})}
 	}
 	var results, elsewhere []Result
-	convicted := false
 	for _, h := range s.trials {
 		route, _ := s.Route(h.Route)
 		switch {
@@ -48,7 +48,7 @@ func (c Check) judgeTool(s subject) []Result {
 		case route.Auxiliary && !c.OfRequests && !c.ReadsAll:
 		case !h.Probe && (c.ReadsAll || c.Needs(h.Steps)):
 			if o, attempt := c.combine(s, h); o.verdict != "" {
-				results, convicted = append(results, result(o, attempt)), convicted || o.verdict == Fail
+				results = append(results, result(o, attempt))
 			}
 		case c.perCall && !h.Probe || c.combines == anyAttempt && c.HoldsForAnySteps():
 			if o, attempt := c.combine(s, h); o.verdict == Fail || o.verdict == Warn && h.Probe && c.ReadsAll {
@@ -56,9 +56,11 @@ func (c Check) judgeTool(s subject) []Result {
 			}
 		}
 	}
-	if !convicted {
-		results = append(results, elsewhere...)
-	}
+	results = append(results, slices.DeleteFunc(elsewhere, func(other Result) bool {
+		return slices.ContainsFunc(results, func(r Result) bool {
+			return r.Verdict == Fail && (r.Route == other.Route || r.Route == "" || other.Route == "")
+		})
+	})...)
 	if len(results) == 0 {
 		return []Result{result(c.unjudged(s), &history.History{})}
 	}

@@ -50,7 +50,7 @@ var (
 	speculative = say(Warn, Speculative)
 )
 
-// Basis is what a warning rests on, from the firmest to the weakest.
+// Basis is what a result rests on. The first three are for warnings, from the firmest to the weakest.
 type Basis int
 
 const (
@@ -60,7 +60,17 @@ const (
 	Guessed
 	// Speculative needs a behaviour that most APIs do not have, so that nearly every server gets it.
 	Speculative
+	// Trait marks a result about something that a server need not do there, or that a busy machine can hide. A baseline
+	// records such a pass, and such a skip or warning is worse only where it has one.
+	Trait
+	// OutsideCalls marks a finding about the process, which the tool of its trial did not cause.
+	OutsideCalls
 )
+
+func (o outcome) ofTrait() outcome {
+	o.basis = Trait
+	return o
+}
 
 // IsAdvice reports whether a result is a warning that most servers get.
 func (r Result) IsAdvice() bool {
