@@ -193,7 +193,7 @@ func (s *search) narrow(at *step) *step {
 		var found *step
 		for _, fields := range [][]guessedField{g.fields[:half], g.fields[half:]} {
 			next := s.try(guess{g.from, g.reply, fields}.candidate())
-			if next != nil && (next.good || next.signature() != g.from.signature()) {
+			if next != nil && !next.repeats(g.from) {
 				found = next
 				break
 			}

@@ -30,9 +30,10 @@ type search struct {
 	err                       error
 	best                      *step
 	tried                     map[[sha256.Size]byte]bool
-	// seen holds the signatures of the errors met so far. spent names the stock guesses already made, each of which
-	// is tried only once.
-	seen, spent map[string]bool
+	// seen holds the steps that were followed, by the words of their errors.
+	seen map[string][]*step
+	// spent names the stock guesses already made, each of which is tried only once.
+	spent map[string]bool
 }
 
 func newSearch(in Input, budget int, observe func(candidate) (*step, error)) *search {
@@ -42,7 +43,7 @@ func newSearch(in Input, budget int, observe func(candidate) (*step, error)) *se
 	enums := statusEnums(in)
 	return &search{
 		in: in, observe: observe, budget: budget, enums: enums, doneWords: doneWords(enums),
-		tried: map[[sha256.Size]byte]bool{}, seen: map[string]bool{}, spent: map[string]bool{},
+		tried: map[[sha256.Size]byte]bool{}, seen: map[string][]*step{}, spent: map[string]bool{},
 	}
 }
 
@@ -132,13 +133,14 @@ func (s *search) explore(at *step) bool {
 	if unsupportedIn(at.history, at.exchanges) != "" {
 		return false
 	}
-	s.seen[at.signature()] = true
+	words := at.errorWords()
+	s.seen[words] = append(s.seen[words], at)
 	for c := range s.changes(s.keepDoneWord(at)) {
 		next := s.try(c)
 		if s.over() && next == nil {
 			return false
 		}
-		if next == nil || next.worseThan(at) || !next.good && s.seen[next.signature()] {
+		if next == nil || next.worseThan(at) || slices.ContainsFunc(s.seen[next.errorWords()], next.repeats) {
 			continue
 		}
 		// With a blank reply, a blank result may be the same hidden error. It stands only if nothing better is found.

@@ -42,13 +42,18 @@ func (s *search) testedReplies(at *step) iter.Seq[candidate] {
 	})
 }
 
-// awaitedReplies is for any other error. It tries each route once.
+// awaitedReplies is for any other error. It tries each route once, and each field that got the server further.
 func (s *search) awaitedReplies(at *step) iter.Seq[candidate] {
-	return s.shapedReplies(at, func(r suspect) []*origin {
-		if !s.once(r.route.String() + "\nawaited") {
-			return nil
+	return s.shapedReplies(at, func(r suspect) (origins []*origin) {
+		for _, name := range at.recent {
+			if !slices.Contains(envelopes, name) && s.once(r.route.String()+"\nuses of "+name) {
+				origins = append(origins, s.in.Source.usesOf(r.route.Host, name)...)
+			}
 		}
-		return s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path)
+		if len(origins) == 0 && s.once(r.route.String()+"\nawaited") {
+			return s.in.Source.awaitedBy(history.ToolOf(s.in.Tool.Name), r.route.Path)
+		}
+		return origins
 	})
 }
 

@@ -168,6 +168,19 @@ func (s *Source) awaitedBy(tool, path string) []*origin {
 	return awaited
 }
 
+// usesOf returns what the code expects of a field, wherever it goes on to read from one of that name.
+func (s *Source) usesOf(host, field string) []*origin {
+	var uses []*origin
+	goesOn := func(after []byte) bool { return bytes.IndexAny(after, ".?[") == 0 }
+	for _, p := range sitesOf(s.codeFor(host), "."+field, goesOn) {
+		const owner = "reply"
+		if found := originsIn(owner+p.after(), s.function); len(found) > 0 && found[0].fields[field] != nil {
+			uses = append(uses, &origin{shape: &shape{fields: map[string]*shape{field: found[0].fields[field]}}})
+		}
+	}
+	return uses
+}
+
 // mayBeReply leaves out a value of which nothing is read, and the Response of fetch, which only carries a reply.
 func (o *origin) mayBeReply() bool {
 	isResponse := o.fields["statusText"] != nil && o.fields["data"] == nil || o.decoded

@@ -143,3 +143,27 @@ func TestARefusedIDGetsTheUsualForms(t *testing.T) {
 	})
 	assert.True(t, out.Succeeded)
 }
+
+func TestAFieldThatHelpedGetsTheShapeInWhichItIsUsed(t *testing.T) {
+	const code = `"x.test"; function parse(json) { return JSON.parse(json), obj.drafts.map((d) => check(d.source_tongue)) }`
+	out := learned(t, Input{Source: installed(t, map[string]string{"sdk/index.js": code})}, func(c *call) string {
+		return unmet(c.fetch("GET x.test/thing"), []need{
+			{"drafts", "array", reading("map")}, {"drafts.0.source_tongue", "string", "A code is blank"},
+		})
+	})
+	assert.True(t, out.Succeeded)
+}
+
+func TestTheSameErrorAfterACachedRequestIsNoProgress(t *testing.T) {
+	cached := false
+	source := installed(t, map[string]string{"server/dist/main.js": "a.aa.map(f); a.bb.map(f); a.cc.map(f); a.zz.map(f)"})
+	out, err := Call(t.Context(), Input{Source: source, Replies: emptyPlan(t)}, toolFunc(func(c *call) string {
+		if !cached {
+			cached = c.fetch("GET x.test/settings") != nil
+		}
+		return unmet(c.fetch("GET x.test/thing"), []need{{"zz", "array", reading("map")}, {"size", "number", "size: Required"}})
+	}).attempt)
+	require.NoError(t, err)
+	assert.True(t, out.Succeeded)
+	assert.NotContains(t, out.Best.Exchanges[0].Reply, `"aa"`, "the guess was narrowed to the field that helped")
+}

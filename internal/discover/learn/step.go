@@ -156,7 +156,16 @@ func steady(text string) string {
 }
 
 // signature is equal for steps that went wrong in the same way.
-func (at *step) signature() string {
+func (at *step) signature() string { return strings.Join(at.routes(), "\n") + "\n" + at.errorWords() }
+
+// repeats reports whether a step met the error of an earlier one, and made no further request. It may have made fewer,
+// if the server has cached a reply.
+func (at *step) repeats(earlier *step) bool {
+	isNew := func(route string) bool { return !slices.Contains(earlier.routes(), route) }
+	return !at.good && at.errorWords() == earlier.errorWords() && !slices.ContainsFunc(at.routes(), isNew)
+}
+
+func (at *step) errorWords() string {
 	// An error that quotes the reply or its keys changes with every reply, though the server has got no further.
 	text := steady(at.text)
 	for _, e := range at.exchanges {
@@ -171,5 +180,5 @@ func (at *step) signature() string {
 			}
 		}
 	}
-	return strings.Join(at.routes(), "\n") + "\n" + strings.Join(sample.Words(text), " ")
+	return strings.Join(sample.Words(text), " ")
 }

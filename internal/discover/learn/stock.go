@@ -168,7 +168,7 @@ func (s *search) withDemandedStatus(at *step, r suspect) (all []candidate) {
 		return nil
 	}
 	for _, word := range []string{match[1], strings.ToUpper(match[1])} {
-		all = append(all, at.answering(r, reply.WithStatus(r.text, word, history.JobDone)))
+		all = append(all, at.answering(r, reply.WithStatus(r.text, word, history.JobPending)))
 	}
 	return all
 }
