@@ -166,6 +166,8 @@ func judgeStartup(s subject, h trial) outcome {
 		return noResult(h)
 	case result.Failed() && s.Succeeded && !s.OnlyTCP() && !namesBreaker.MatchString(result.Text) && h.Steps.Any(func(step history.Step) bool { return step.Heal }):
 		return broken("It started while the upstream was failing, and stayed broken after that had healed: %s", quote(result.Text))
+	case !asked && !h.Steps.Refuses():
+		return skip("It made no request while it started.")
 	}
 	return pass("It started while the upstream was failing.")
 }

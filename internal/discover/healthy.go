@@ -65,6 +65,8 @@ type search struct {
 	lease *pool.Lease
 	// fresh has the next call made on a fresh instance.
 	fresh bool
+	// lastWasFirst says that the latest call was the first of its instance, or a repeat of that one.
+	lastWasFirst bool
 	// sent holds the routes that the search has seen, and last and previous its latest calls.
 	sent            map[history.Route]bool
 	last, previous  *history.History
@@ -80,7 +82,7 @@ func (s *search) find(ctx context.Context) error {
 			return err
 		}
 		s.Recipe.Arguments, s.Recipe.Replies = s.outcome.Arguments, s.outcome.Replies
-		if s.outcome.Best == s.previous && (s.last.Fresh || s.Target.Launch == nil) {
+		if s.outcome.Best == s.previous && (s.lastWasFirst || s.Target.Launch == nil) {
 			return nil
 		}
 		s.fresh = true
@@ -160,6 +162,15 @@ func (s *search) call(ctx context.Context, recipe rig.Recipe) error {
 	task := recipe.For(scenario.Healthy(&s.Tool))
 	// A call on a used instance never becomes the healthy run, unless there is no other instance.
 	task.Fresh, task.Brief, s.fresh = s.fresh, !s.fresh && s.Target.Launch != nil, false
+	err := s.run(ctx, task)
+	if s.lastWasFirst = err == nil && s.last.Fresh; s.lastWasFirst && s.last.Stalled() && s.last.Result().Failed() && !s.mustReach {
+		task.Fresh, task.Brief = false, false
+		return s.run(ctx, task)
+	}
+	return err
+}
+
+func (s *search) run(ctx context.Context, task rig.Task) error {
 	h, err := s.lease.Call(ctx, task)
 	if err != nil {
 		return err

@@ -68,7 +68,8 @@ type History struct {
 	EndedBy Ending        `json:"endedBy"`
 	// Took is the real time that the attempt lasted.
 	Took time.Duration `json:"took,omitempty"`
-	// Lag is the longest time for which a busy machine kept the harness from running.
+	// Lag is the longest time for which a busy machine kept the harness from running, or a new server from
+	// getting through its first call.
 	Lag time.Duration `json:"lag,omitempty"`
 	// Problem says which limit was passed, or why the trial could not be run.
 	Problem string `json:"problem,omitempty"`

@@ -53,10 +53,12 @@ func (r *Run) Standing() (standing []*History) {
 	return standing
 }
 
-// Standing returns the attempt that best shows what a trial does: the last on a fresh instance, or else the last that
-// could be run. The others still count for what was seen in them.
+// Standing returns the attempt that best shows what a trial does: the last that the machine did not hold up, and of
+// those one on a fresh instance. The others still count for what was seen in them.
 func Standing(attempts []*History) *History {
-	worth := func(h *History) int { return slices.Index([]bool{h.EndedBy != EndedUnrun, h.Fresh, false}, false) }
+	worth := func(h *History) int {
+		return slices.Index([]bool{h.EndedBy != EndedUnrun, !h.Stalled(), h.Fresh, false}, false)
+	}
 	standing := attempts[0]
 	for _, h := range attempts {
 		if worth(h) >= worth(standing) {

@@ -2,6 +2,7 @@ package rig
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/box/clock"
@@ -91,4 +92,22 @@ type backoff time.Duration
 func (b *backoff) next() time.Duration {
 	*b = min(max(2**b, backoff(2*time.Millisecond)), backoff(64*time.Millisecond))
 	return time.Duration(*b)
+}
+
+// exactFor is for how long a quiet server's fastest timers fire on time. A timeout or an outbox may count their ticks,
+// so they are late only in a server that ticks without end, where that would take seconds in each trial.
+func (t *trialRun) exactFor(idle bool) time.Duration {
+	const lostWrite = 2 * time.Minute
+	losesReply := func(f history.Fault) bool { return f.AfterCommit }
+	switch {
+	case t.Rig.calls == 0 || t.windsDown && t.target.ticks.Load():
+		return 0
+	case !t.target.ticks.Load():
+		return history.LongestCall
+	case t.Wait > 0 && slices.ContainsFunc(t.Steps.Faults(), losesReply): // the scenarios that are there to wait for a resend
+		return max(lostWrite, t.Patience)
+	case !idle:
+		return t.Patience
+	}
+	return 0
 }

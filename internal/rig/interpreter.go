@@ -144,10 +144,21 @@ func (t *trialRun) call(number int, step history.Step) error {
 		delete(t.oldTokens, c.Token)
 		c.request = session.Call(context.WithValue(t.ctx, callAccessKey{}, &c.access), recipe.Name, expanded, c.Token)
 		if t.calls = append(t.calls, c); !step.Background {
-			t.await(c)
+			t.awaitOne(c)
 		}
 	}
 	return nil
+}
+
+// awaitOne also notes a first call that failed after much computing. On a busy machine, a runtime that is still loading
+// its code can run into the server's own timeout.
+func (t *trialRun) awaitOne(c *call) {
+	skipped := t.clock.Skipped()
+	t.await(c)
+	slowed := t.Steps.Any(func(s history.Step) bool { return s.Network != nil && s.Network.Slows() })
+	if result := c.request.Result(t.origin); t.virtual && t.Rig.calls == 1 && result.Failed() && !slowed && len(t.target.Services) == 0 {
+		t.coldStart = result.At - c.Sent - (t.clock.Skipped() - skipped)
+	}
 }
 
 // sessionOf returns the session of one of the config's users, counting from 1. The first makes the ordinary calls.
@@ -216,6 +227,9 @@ func (t *trialRun) startServer(later history.Steps) error {
 		if t.sessionOwed = t.identity.Terms().Issuer != ""; t.sessionOwed {
 			return nil
 		}
+	}
+	if err == nil {
+		t.sleep(t.target.firstRequestAfter)
 	}
 	return t.afterStart(err)
 }

@@ -25,15 +25,28 @@ func (r *Rig) holdsRequest() bool {
 	return slices.ContainsFunc(r.mock.Exchanges(), func(e mockupstream.Exchange) bool { return e.Held })
 }
 
-// windDown breaks the requests that the server still waits for after a trial, and reports whether it then came to rest.
-// That costs far less than a new instance. Of what the server does meanwhile, only what it must never do is added to h.
+// longestSleep is how long a call that was given up is watched, in case it only sleeps.
+const longestSleep = time.Hour
+
+// windDown ends what is still open after a trial, and reports whether the server then came to rest. That costs far less
+// than a new instance. Of what the server does meanwhile, only what it must never do is added to h.
 func (t *trialRun) windDown(h *history.History) (atRest bool) {
-	waits := h.EndedBy == history.EndedByResult || h.EndedBy == history.EndedByTimeout
-	if !waits || !t.virtual || t.spent || h.Exit != "" || t.failedStart != nil || !t.holdsRequest() || t.upstream.Begin(t.Recipes[0].Replies) != nil {
+	open := h.EndedBy == history.EndedByResult || h.EndedBy == history.EndedByTimeout
+	toldToWait := slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.NotBefore > h.Ended+longestSleep })
+	if !open || toldToWait || !t.virtual || t.spent || h.Exit != "" || t.failedStart != nil || len(t.target.Services) > 0 {
 		return false
 	}
-	t.endedBy = history.EndedByResult
-	if t.watchLong(t.Patience, aftermathRequests, func(*history.History) bool { return allOver(t.calls) }) {
+	if t.upstream.Begin(t.Recipes[0].Replies) != nil { // this breaks the requests that are held
+		return false
+	}
+	t.endedBy, t.windsDown = history.EndedByResult, true
+	if !t.watchLong(t.Patience, aftermathRequests, func(*history.History) bool { return allOver(t.calls) }) && t.goesOn() {
+		until := t.clock.Now().Add(longestSleep)
+		t.cancel()
+		t.watchLong(longestSleep, aftermathRequests, never)
+		t.spent = t.spent || t.clock.Now().Before(until)
+	}
+	if t.goesOn() && !t.spent {
 		t.watchAftermath()
 	}
 	late := new(history.History)
@@ -42,7 +55,7 @@ func (t *trialRun) windDown(h *history.History) (atRest bool) {
 		h.StderrSecrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(h.StderrSecrets, late.StderrSecrets))))
 		h.Exit, h.Stderr, h.Ended = late.Exit, h.Stderr+late.Stderr, late.Ended
 	}
-	return allOver(t.calls) && t.goesOn()
+	return t.goesOn()
 }
 
 // Spent reports whether the rig is in no state for another trial.

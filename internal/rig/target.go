@@ -48,6 +48,10 @@ type Target struct {
 	answersPings bool
 	// unprompted holds the routes, and idlePorts the ports without a listener, that the server uses of its own accord.
 	unprompted, idlePorts sync.Map
+	// ticks says that with no fault it has a timer that fires without end, and leavesIdle that it shuts down for lack of calls.
+	ticks, leavesIdle atomic.Bool
+	// firstRequestAfter is how long after its start it makes its first request, if it waits with that but needs no call.
+	firstRequestAfter time.Duration
 	// realTime is set once trials run on the machine's clock, to the reason.
 	realTime atomic.Pointer[string]
 }

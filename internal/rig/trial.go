@@ -54,6 +54,7 @@ type trialRun struct {
 	Task
 	ctx     context.Context
 	origin  time.Time
+	fresh   bool
 	calls   []*call
 	endedBy history.Ending
 	// sessions are those opened for this trial alone, by user.
@@ -62,6 +63,10 @@ type trialRun struct {
 	// problem names a limit that a step met, and leftIdle says that the server shut down for lack of calls.
 	problem  string
 	leftIdle bool
+	// coldStart is the real time that the first call of a fresh instance took, if that failed.
+	coldStart time.Duration
+	// windsDown says that the trial is recorded, and the server is only being brought to rest.
+	windsDown bool
 	// dropped says that a network step closed a connection to a service.
 	dropped bool
 	// effects is the services' last count, which was made after countedCalls of the calls.
@@ -93,11 +98,11 @@ func (r *Rig) Run(ctx context.Context, task Task) (h *history.History, err error
 	r.finishStarting(ctx)
 	task.Brief = task.Brief && !h.Fresh // a first call may become the healthy run
 	task.Patience = cmp.Or(task.Patience, r.target.Config.CallTimeout)
-	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
+	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), fresh: h.Fresh, endedBy: history.EndedByResult, sessions: map[int]*client.Session{}}
 	defer t.release()
 	running, stopWatching := wait.Start(), watchLag(ctx)
 	err = t.interpret()
-	if h.Lag = stopWatching(); err != nil {
+	if h.Lag = max(stopWatching(), t.coldStart); err != nil {
 		return nil, err
 	}
 	if err := t.countEffects(true); err != nil {
@@ -158,7 +163,7 @@ func (t *trialRun) complete(h *history.History) {
 		h.Clock = history.VirtualClock
 	}
 	if t.leftIdle {
-		h.Exit = ""
+		h.Exit, h.CarriedOver = "", !t.target.leavesIdle.Load() // a fresh instance shows whether it was age or the fault
 	}
 	if early := t.failedStart; early != nil {
 		h.Frames, h.Stderr, h.StderrSecrets = early.Frames, early.Stderr+h.Stderr, early.StderrSecrets

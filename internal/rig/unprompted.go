@@ -16,9 +16,14 @@ func (r *Rig) WatchIdle(ctx context.Context) (quiet bool) {
 		return false
 	}
 	nobody := &history.Tool{}
+	r.finishStarting(ctx)
+	waits := r.clock.Accepted() == 0
 	h, err := r.Run(ctx, Recipe{Tool: nobody, Replies: r.target.Startup}.For(scenario.Trial{ID: history.ProbeID, Tool: nobody}))
 	if err != nil {
 		return false // the trials will meet the same trouble, and report it
+	}
+	if waits && len(h.Exchanges) > 0 {
+		r.target.firstRequestAfter = h.Exchanges[0].Start
 	}
 	for _, e := range h.Exchanges {
 		r.target.AddUnprompted(e.Route)

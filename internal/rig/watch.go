@@ -14,8 +14,6 @@ const (
 	// linger is how long recording goes on after a result in real time, and maxLinger bounds that for a busy server.
 	linger    = 250 * time.Millisecond
 	maxLinger = 3 * time.Second
-	// idleExit is how long after its last result a server may exit cleanly, as one with an idle timeout does.
-	idleExit = 30 * time.Second
 )
 
 // jumpingPatience is the real time that a long watch may take. It covers the 18,000 steps of a server that wakes every
@@ -158,7 +156,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 			return false
 		case left <= 0 || givesUp != nil && givesUp(sinceJump.Elapsed()):
 			return false
-		case calm && t.jump(seen, clock.Step{Quiet: t.clock.Since(quietSince), Idle: idle}, until):
+		case calm && t.jump(seen, clock.Step{Quiet: t.clock.Since(quietSince), ExactFor: t.exactFor(idle), Idle: idle}, until):
 			pause, sinceJump = 0, wait.Start()
 		default:
 			// While requests come and go, the server is at work, and asking it would only cost time.
@@ -192,72 +190,4 @@ func (t *trialRun) awaitNews(patience time.Duration) (came bool) {
 		return false
 	}
 	return true
-}
-
-// watchAftermath records what the server still does after the last step.
-func (t *trialRun) watchAftermath() {
-	began := t.now()
-	if t.virtual {
-		endPing := t.pingMeanwhile()
-		t.watchLong(history.Aftermath, aftermathRequests, never)
-		endPing()
-	} else {
-		t.watch(t.lingerFor(t.outline()), never, nil)
-	}
-	// A call that is still at work would go on into the next trial.
-	t.spent = t.spent || slices.ContainsFunc(t.outline().Exchanges, func(e history.Exchange) bool {
-		_, own := t.Tool.Route(e.Route)
-		return e.Start > (began+t.now())/2 && (e.Faulted() || own && t.virtual) && !t.target.IsUnprompted(e.Route)
-	})
-	switch {
-	case t.endedBy != history.EndedByExit:
-	case t.exit() == cleanExit && t.now()-began > idleExit:
-		t.endedBy, t.leftIdle = history.EndedSettled, true
-	default:
-		t.awaitExit()
-		t.endedBy = history.EndedByResult
-	}
-}
-
-// pingMeanwhile finds a server that freezes after its results, and would have recovered by the end of the aftermath.
-func (t *trialRun) pingMeanwhile() (end func()) {
-	if !t.target.answersPings || slices.ContainsFunc(t.calls, func(c *call) bool { return !c.request.Answered() }) {
-		return func() {}
-	}
-	sent, ping := t.clock.Now(), t.session.Ping(t.ctx)
-	return func() {
-		defer ping.Release()
-		waited := t.clock.Since(sent)
-		if ping.Over() {
-			waited = ping.OverAt().Sub(sent)
-		}
-		t.froze = waited > t.target.answerPatience() && t.exit() == ""
-		t.spent = t.spent || t.froze
-	}
-}
-
-const cleanExit = "exit status 0"
-
-// lingerFor is how long the aftermath lasts in real time: one more beat of the call's progress, or after a
-// cancellation, until any held reply is out and the server could have tried twice more.
-func (t *trialRun) lingerFor(h *history.History) time.Duration {
-	if !slices.ContainsFunc(h.Calls, func(c history.Call) bool { return c.Cancelled > 0 }) {
-		length, previous := linger, h.Subject().Sent
-		for _, frame := range h.FramesOf(history.Progress) {
-			length, previous = max(length, (frame.At-previous)*5/4), frame.At
-		}
-		return min(length, maxLinger)
-	}
-	route, _ := t.Tool.Route(t.Route)
-	gap := max(route.Backoff, time.Second)
-	if sent := h.On(t.Route); len(sent) > 1 {
-		gap = max(gap, sent[1].Start-sent[0].Start)
-	}
-	var held time.Duration
-	if healed := t.Steps[len(t.Steps)-1].Heal; !healed { // that lets held replies go
-		for _, e := range h.Faulted() {
-			held = max(held, e.Start+time.Duration(e.Fault.Delay)-t.now())
-		}
-	}
-	return min(held+2*gap+time.Second, t.Patience)
 }

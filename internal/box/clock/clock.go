@@ -29,6 +29,8 @@ type Step struct {
 	Limit time.Duration
 	// Quiet is how long the program has done nothing that the caller could see. See [lateness].
 	Quiet time.Duration
+	// ExactFor is the Quiet up to which tickers are on time too, since a program may count their ticks.
+	ExactFor time.Duration
 	// Idle says that no call is open and no request is waiting, so that no timeout is being counted in ticks.
 	Idle bool
 }
@@ -40,6 +42,8 @@ type Outcome struct {
 	// Jumped says that the clock was moved, and By how far.
 	Jumped bool
 	By     time.Duration
+	// Ticks says that a thread was a ticker at the last jump.
+	Ticks bool `json:",omitzero"`
 	// Obstacle says why the clock can never jump again.
 	Obstacle string `json:",omitzero"`
 }
@@ -73,7 +77,7 @@ func (s streak) isTicker(step Step) bool {
 // lateness is how long after its deadline a wait may end, so that ten idle minutes do not take thousands of steps.
 // A retry loop is never late, since each of its requests ends the quiet.
 func (s Step) lateness(isTicker bool) time.Duration {
-	switch {
+	switch isTicker = isTicker && s.Quiet >= s.ExactFor; {
 	case isTicker && s.Idle:
 		return s.Quiet / 5
 	case isTicker || s.Quiet > longQuiet:

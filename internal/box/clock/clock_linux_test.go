@@ -53,6 +53,7 @@ func TestHowFarAStepReaches(t *testing.T) {
 		"no further than the limit":           {Step{Limit: 30 * ms, Quiet: time.Minute}, true, 30 * ms},
 		"past a ticker, after a quiet minute": {Step{Limit: time.Minute, Quiet: time.Minute}, true, 3100 * ms},
 		"but not past a loop that sends":      {Step{Limit: time.Minute}, true, 100 * ms},
+		"or one whose ticks may be counted":   {Step{Limit: time.Minute, Quiet: time.Minute, ExactFor: time.Hour}, true, 100 * ms},
 		"a late ticker still comes first":     {Step{Limit: time.Second, Quiet: time.Minute}, true, 999 * ms},
 		"past any wait, after a quiet hour":   {Step{Limit: time.Hour, Quiet: time.Hour}, false, 3*time.Minute + 100*ms},
 	} {

@@ -76,7 +76,7 @@ func (t *Tracer) outcome() Outcome {
 	if t.obstacle != nil {
 		return Outcome{Obstacle: t.obstacle.Error()}
 	}
-	return Outcome{Settled: t.settled}
+	return Outcome{Settled: t.settled, Ticks: t.ticks}
 }
 
 // look takes the first look at some threads, and then at the sockets.
@@ -144,16 +144,17 @@ func (t *Tracer) jump(step Step) (by time.Duration, woken []*thread, jumped bool
 		return 0, nil, false
 	}
 	t.settled = false
-	by, now := step.Limit, t.now()
+	by, now, ticks := step.Limit, t.now(), false
 	for _, th := range t.threads {
 		if !th.stillRests() {
 			return 0, nil, false
 		}
 		if th.call.isWait() {
 			by = min(by, step.reach(th.call.deadline-now, th.streak.isTicker(step)))
+			ticks = ticks || th.streak.isTicker(step) && th.call.length <= slowTick
 		}
 	}
-	by = max(0, by)
+	by, t.ticks = max(0, by), ticks
 	if err := t.publish(t.offset + by); err != nil {
 		t.obstacle = fmt.Errorf("its clock cannot be written: %w", err)
 		_ = t.publish(t.offset) // for the processes that did take the new one

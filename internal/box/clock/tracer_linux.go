@@ -26,6 +26,8 @@ type Tracer struct {
 	obstacle error
 	// settled says that the last look found the program at rest.
 	settled bool
+	// ticks says that the last jump found a ticker.
+	ticks bool
 	// lastAwake is the thread that was last found at work, and is asked first.
 	lastAwake *thread
 	// socketsMade counts, from 1, the calls that may have given a process a socket.

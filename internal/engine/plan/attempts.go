@@ -38,7 +38,7 @@ func Again(asked Attempt, made []*history.History, canStart bool) (Attempt, bool
 	case !last.Fresh && (!last.Fired || last.CarriedOver || last.Exit != ""):
 		asked.Reason, asked.Fresh = history.AfterCarryOver, true
 	case last.Stalled() || last.CutShort():
-		asked.Reason, asked.Fresh = history.AfterStall, last.Fresh
+		asked.Reason, asked.Fresh = history.AfterStall, asked.Fresh || last.Fresh && last.CutShort()
 	default:
 		return asked, false
 	}
