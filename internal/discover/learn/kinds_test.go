@@ -230,3 +230,30 @@ func TestAWebSocketFromStartUpEndsNoSearch(t *testing.T) {
 	})
 	assert.Contains(t, out.Reason, "WebSocket")
 }
+
+func TestAToolThatFindsItsWorkDoneGetsAnotherID(t *testing.T) {
+	in := taking(`{"required":["noteId","tagId"],"properties":{"noteId":{"type":"string"},"tagId":{"type":"string"}}}`)
+	in.Tool.Name = "add_tag"
+	out := learned(t, in, func(c *call) string {
+		if valueAt(c.fetch("GET x.test/notes/1/tag"), "id") != c.arguments["tagId"] {
+			c.fetch("PUT x.test/notes/1/tag")
+		}
+		return ""
+	})
+	assert.Len(t, out.Best.Exchanges, 2)
+}
+
+func TestOptionalArgumentsAreTriedAfterEachError(t *testing.T) {
+	in := taking(`{"required":["do","dir"],"properties":{"do":{"const":"ship"},"dir":{"type":"string"},"site":{}}}`)
+	out := learned(t, in, func(c *call) string {
+		assert.Equal(t, "ship", c.arguments["do"], "a constant is never reworded")
+		switch {
+		case c.arguments["dir"] != sample.Directory:
+			return "ENOTDIR"
+		case c.arguments["site"] == nil:
+			return "ENOENT: state.json"
+		}
+		return ""
+	})
+	assert.True(t, out.Succeeded)
+}

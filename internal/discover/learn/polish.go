@@ -2,10 +2,13 @@ package learn
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
@@ -25,8 +28,31 @@ func (s *search) polish(at *step) *step {
 			return at
 		}
 	}
+	at = s.reachWrite(at)
 	at = s.ifGood(at, s.keepDoneWord(at).replies)
 	return s.withState(s.findPages(s.findJob(s.signDownload(s.traceReads(s.withoutOK(at))))))
+}
+
+// reachWrite is for a writing tool that only read. Arguments and replies share their made-up ids, so it may have found
+// that what it was to add is there already.
+func (s *search) reachWrite(at *step) *step {
+	writes := func(e history.Exchange) bool { return !e.Reads() }
+	if !convention.VerbOf(history.ToolOf(s.in.Tool.Name)).Effect.Changes() || slices.ContainsFunc(at.awaited(), writes) {
+		return at
+	}
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(decodeObject(s.madeUp(at)))), func(name string) bool {
+		return !sample.IsIdentifier(name)
+	})
+	for _, name := range ids[:min(len(ids), maxNamed)] {
+		arguments := decodeObject(at.arguments)
+		arguments[name] = sample.Another(arguments[name], s.in.Seed)
+		s.budget++
+		next := s.try(candidate{arguments: s.arguments.encode(arguments), replies: at.replies})
+		if next != nil && next.good && slices.ContainsFunc(next.awaited(), writes) {
+			return next
+		}
+	}
+	return at
 }
 
 func (s *search) ifGood(at *step, replies *reply.Plan) *step {

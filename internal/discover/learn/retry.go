@@ -60,6 +60,10 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 	sets = append(sets, together)
 	sets = append(sets, a.nested(at, all)...)
 	asked := len(sets)
+	fuller := decodeObject(a.fuller(at.arguments))
+	if len(named) == 0 { // that helps more often than rewording one at random
+		sets = append(sets, fuller)
+	}
 	if !at.reached() || len(named) > 0 {
 		sets = append(sets, a.reworded(at, named)...)
 	}
@@ -81,7 +85,7 @@ func (s *search) otherArguments(at *step) iter.Seq[candidate] {
 				return
 			}
 		}
-		if s.once("optional arguments") && !offer(decodeObject(a.fuller(at.arguments))) {
+		if !offer(fuller) {
 			return
 		}
 		ends := func(set any) bool { return !offer(set) }
@@ -184,7 +188,9 @@ func (a *arguments) reworded(at *step, named []string) []any {
 	stringsIn := func(names []string) (paths [][]string) {
 		for _, name := range names {
 			for _, inner := range pathsTo(current[name], func(_ []string, value any) bool { return sample.KindOf(value) == "string" }) {
-				paths = append(paths, under([]string{name}, inner...))
+				if path := under([]string{name}, inner...); !a.schema.At(path).IsConstant() {
+					paths = append(paths, path)
+				}
 			}
 		}
 		return paths[:min(len(paths), maxNamed)]

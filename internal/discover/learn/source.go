@@ -14,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/mcpconform/conform/internal/config"
-	"github.com/mcpconform/conform/internal/discover/sample"
 )
 
 // Limits on what is read of one package.
@@ -44,7 +43,7 @@ type Source struct {
 
 	mu        sync.Mutex
 	byDomain  map[string][][]byte
-	ids       []string
+	reads     map[string]int
 	functions map[string]string
 }
 
@@ -156,7 +155,7 @@ func (s *Source) owners(host, property string) []string {
 			}
 		}
 	}
-	return mostFrequentFirst(counts)
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
 // flags lists the fields by which the code filters lists.
@@ -170,35 +169,29 @@ func (s *Source) flags(host string) []string {
 	return distinct(names)
 }
 
-// identifiers lists the fields that the code reads whose names are those of one id, the most frequent first.
-func (s *Source) identifiers() []string {
+// fieldsAbout lists the fields that the code reads whose names hold one of the words, the most frequent first.
+func (s *Source) fieldsAbout(words []string) []string {
 	s.open()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.ids != nil {
-		return s.ids
-	}
-	counts := map[string]int{}
-	for _, text := range s.code {
-		for rest, found := text, true; found; {
-			_, rest, found = bytes.Cut(rest, []byte("."))
-			end := bytes.IndexFunc(rest, func(char rune) bool { return !isNamePart(char) })
-			if end > 0 && rest[end] != '(' && 'a' <= rest[0] && rest[0] <= 'z' {
-				counts[string(rest[:end])]++
+	if s.reads == nil {
+		s.reads = map[string]int{}
+		for _, text := range s.code {
+			for rest, found := text, true; found; {
+				_, rest, found = bytes.Cut(rest, []byte("."))
+				end := bytes.IndexFunc(rest, func(char rune) bool { return !isNamePart(char) })
+				if end > 0 && rest[end] != '(' && 'a' <= rest[0] && rest[0] <= 'z' {
+					s.reads[string(rest[:end])]++
+				}
 			}
 		}
 	}
-	maps.DeleteFunc(counts, func(name string, _ int) bool {
-		return !strings.HasSuffix(strings.ToLower(name), "id") || !sample.IsIdentifier(name)
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(s.reads)), func(name string) bool {
+		lower := strings.ToLower(name)
+		return !slices.ContainsFunc(words, func(word string) bool { return strings.Contains(lower, word) })
 	})
-	s.ids = mostFrequentFirst(counts)
-	return s.ids
-}
-
-func mostFrequentFirst(counts map[string]int) []string {
-	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b))
-	})
+	slices.SortFunc(names, func(a, b string) int { return cmp.Or(s.reads[b]-s.reads[a], cmp.Compare(a, b)) })
+	return names
 }
 
 // lastField returns the field with which an expression ends, as in a.name and a["name"].

@@ -45,6 +45,9 @@ func TestLearnsFromThePackage(t *testing.T) {
 	}{
 		"a nested field": {"server/dist/main.js", "entry.sys.version", []need{{"sys", "object", reading("version")}}},
 		"a list":         {"sdk/index.js", `"x.test"; json.improvements.map(f)`, []need{{"improvements", "array", reading("map")}}},
+		"a field named after the path": {
+			"server/dist/main.js", "if (!a.thingState) return null", []need{{"thingState", "object", "Failed to parse it"}},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tool := toolFunc(func(c *call) string { return unmet(c.fetch("GET x.test/v1/thing"), row.needs) })

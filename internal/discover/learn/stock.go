@@ -45,6 +45,7 @@ var stockGuesses = []stockGuess{
 	{name: "records in data", make: (*search).asRecords},
 	{name: "codes", make: (*search).withCodes},
 	{name: "empty page", make: (*search).emptyPage},
+	{name: "related fields", make: (*search).withRelatedFields, hint: findsNothing, perError: true},
 	{name: "demanded status", make: (*search).withDemandedStatus, hint: blamesStatus, perError: true},
 	{name: "words of the error", make: (*search).withSaidFields, perError: true},
 	{name: "elements", make: (*search).withItemsInLists, hint: findsNothing, perError: true},
@@ -181,6 +182,22 @@ func (s *search) emptyPage(at *step, r suspect) []candidate {
 	const page = `{"_links":{},"links":{},"meta":{},"has_more":false,"items":[],"data":[],"results":[],"values":[],` +
 		`"count":0,"total":0,"totalCount":0,"total_count":0}`
 	return []candidate{at.answering(r, json.RawMessage(page))}
+}
+
+// withRelatedFields adds the fields that the server's code reads and whose names hold a word of the route's path.
+func (s *search) withRelatedFields(at *step, r suspect) []candidate {
+	var topics []string
+	for _, word := range sample.Words(r.route.Path) {
+		if len(word) > len("api") {
+			topics = append(topics, sample.Singular(word))
+		}
+	}
+	related := s.in.Source.fieldsAbout(topics)
+	g := s.guessAmong(related[:min(len(related), maxOwnNames)], at, r, complaint{})
+	for i, field := range g.fields {
+		g.fields[i].value = s.unknown(sample.NameAt(field.path))
+	}
+	return g.candidates()
 }
 
 // withSaidFields adds the words of the error as fields, since one of them is often the field that it misses.

@@ -42,8 +42,9 @@ func (s *search) missingIDs(at *step) iter.Seq[candidate] {
 			owners = append(owners, spellings(words)...)
 			names = slices.Concat(names, spellings(append(words, "id")))
 		}
-		read := s.in.Source.identifiers()
-		names = append(names, read[:min(len(read), maxOwnNames)]...)
+		read := s.in.Source.fieldsAbout([]string{"id"})
+		read = slices.DeleteFunc(read, func(name string) bool { return !sample.IsIdentifier(name) })
+		names = append(names, slices.DeleteFunc(read[:min(len(read), maxOwnNames)], sample.Plural)...)
 		for _, e := range at.awaited() {
 			if e.Start >= at.unset.Start || at.replies.Fixed(e) {
 				continue

@@ -108,6 +108,9 @@ func (s Schema) Description() string { return s.flat(0).text("description") }
 // Enum returns the values that the schema lists.
 func (s Schema) Enum() []any { return s.flat(0).list("enum") }
 
+// IsConstant reports whether the schema allows only one value.
+func (s Schema) IsConstant() bool { return len(s.fixedValues()) == 1 }
+
 // HasDefault reports whether the schema says what an absent value means.
 func (s Schema) HasDefault() bool { return s.flat(0).node["default"] != nil }
 
