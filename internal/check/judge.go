@@ -119,7 +119,7 @@ func (c Check) combine(s subject, standing trial) (outcome, trial) {
 		}
 		switch o := c.judgeAttempt(s, h); {
 		case !o.convicts() || o.verdict.Severity() <= verdict.verdict.Severity():
-		case c.needsReproducing(o) && standing.Fresh && !h.Fresh:
+		case (c.needsReproducing(o) || h.Leftovers && !c.ReadsAll) && standing.Fresh && !h.Fresh:
 			explained = h
 		default:
 			verdict, basis = o, h

@@ -50,7 +50,7 @@ func gaps(exchanges []exchange) []time.Duration {
 // pauses returns the gaps between the retries of one attempt, if they can be told from its other requests.
 func (s subject) pauses(h trial) []time.Duration {
 	faulted, fired := h.FirstFaulted()
-	if !fired || s.twins(faulted.Route) > 1 && !s.isPoll(faulted.Route) {
+	if !fired || h.Leftovers || s.twins(faulted.Route) > 1 && !s.isPoll(faulted.Route) {
 		return nil
 	}
 	return gaps(s.Attempts(h, faulted))

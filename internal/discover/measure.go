@@ -111,15 +111,25 @@ func (e *exploration) measureBackoff(ctx context.Context) error {
 			trials = append(trials, scenario.Transients(tool, route.ID)...)
 		}
 	}
-	seen, err := e.runTogether(ctx, trials...)
-	for _, h := range seen {
-		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
-		faulted, _ := h.FirstFaulted()
-		if pause := classify.Pause(tool, h); pause > 0 {
-			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), cmp.Or(faulted.Status, route.RetriedStatus)
+	// Until one retry is known, no recheck can tell a server that does not retry from one whose budget is spent.
+	for len(trials) > 0 {
+		batch := len(trials)
+		if e.unretried = !tool.Retries(); e.unretried {
+			batch = 1
+		}
+		seen, err := e.runTogether(ctx, trials[:batch]...)
+		if trials = trials[batch:]; err != nil {
+			return err
+		}
+		for _, h := range seen {
+			route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
+			faulted, _ := h.FirstFaulted()
+			if pause := classify.Pause(tool, h); pause > 0 {
+				route.Backoff, route.RetriedStatus = max(route.Backoff, pause), cmp.Or(faulted.Status, route.RetriedStatus)
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 // runTogether returns the attempt that stands of each trial, and keeps them all.
@@ -128,8 +138,8 @@ func (e *exploration) runTogether(ctx context.Context, trials ...scenario.Trial)
 	var group sync.WaitGroup
 	for i, trial := range trials {
 		task := e.Recipe.For(trial)
-		// Whether the tool retries is not known yet.
-		task.Fresh, task.Recheck = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil
+		// Whether the tool retries may not be known yet.
+		task.Fresh, task.Recheck, task.Unretried = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil, e.unretried
 		group.Go(func() { all[i] = e.Pool.Run(ctx, task) })
 	}
 	group.Wait()

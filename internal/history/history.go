@@ -30,6 +30,8 @@ type History struct {
 	EarlierCalls int `json:"earlierCalls,omitempty"`
 	// CarriedOver says that the healthy call went differently afterwards, as when a breaker has opened.
 	CarriedOver bool `json:"carriedOver,omitempty"`
+	// Leftovers says that the instance was used, and sent a request that an earlier trial may have caused.
+	Leftovers bool `json:"leftovers,omitempty"`
 	// CallsBefore is set in a part from [History.ByCall]: it counts the trial's calls before that part.
 	CallsBefore int `json:"-"`
 	// Clock is the one that the attempt ran on.

@@ -35,6 +35,8 @@ type Task struct {
 	Impatient bool
 	// Brief spares a used instance the count of a service's effects, and the aftermath in real time.
 	Brief bool
+	// Unretried asks for an instance that has never retried a request, and so has its whole retry budget.
+	Unretried bool
 	// These are as in the plan's attempt.
 	Reason         history.Reason
 	Fresh, Recheck bool
@@ -157,6 +159,9 @@ func (t *trialRun) complete(h *history.History) {
 	h.TraceCalls()
 	h.AssignCalls()
 	h.MarkUnprompted(t.target.IsUnprompted)
+	if !h.Fresh && t.box != nil && t.Tool.Healthy != nil && h.HasForeignRequest(t.Tool.Healthy) {
+		h.Leftovers, t.spent = true, true
+	}
 	t.noteExpectedTexts(h)
 	h.Problem, h.Clock = cmp.Or(h.Problem, t.problem), history.RealClock
 	if t.virtual {

@@ -35,7 +35,7 @@ func Again(asked Attempt, made []*history.History, canStart bool) (Attempt, bool
 		asked.Reason, asked.Fresh = history.AfterUnrun, true
 	case !canStart:
 		return asked, false
-	case !last.Fresh && (!last.Fired || last.CarriedOver || last.Exit != ""):
+	case !last.Fresh && (!last.Fired || last.CarriedOver || last.Leftovers || last.Exit != ""):
 		asked.Reason, asked.Fresh = history.AfterCarryOver, true
 	case last.Stalled() || last.CutShort():
 		asked.Reason, asked.Fresh = history.AfterStall, asked.Fresh || last.Fresh && last.CutShort()

@@ -22,6 +22,7 @@ func TestWhichAttemptsAreMadeAgainAtOnce(t *testing.T) {
 		"a fault that a used one never met":  {[]h{{}}, history.AfterCarryOver, true},
 		"a fault that a fresh one never met": {made: []h{{Fresh: true}}},
 		"one that left the instance changed": {[]h{{Fired: true, CarriedOver: true}}, history.AfterCarryOver, true},
+		"a request of an earlier trial":      {[]h{{Fired: true, Leftovers: true}}, history.AfterCarryOver, true},
 		"a crash of a used instance":         {[]h{{Fired: true, Exit: "exit status 1"}}, history.AfterCarryOver, true},
 		"one that could not be run":          {[]h{{EndedBy: history.EndedUnrun}}, history.AfterUnrun, true},
 		"but only once":                      {made: []h{{EndedBy: history.EndedUnrun}, {EndedBy: history.EndedUnrun, Reason: history.AfterUnrun}}},

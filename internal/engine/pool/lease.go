@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -75,8 +76,15 @@ func (l *Lease) TakeIncidents() (incidents []*history.History) {
 // remember keeps a copy, since the caller goes on to change the History.
 func (l *Lease) remember(h *history.History) {
 	if l.instance.last = nil; h != nil {
-		l.instance.last = rig.Shrunk(h)
+		l.instance.last, l.instance.retried = rig.Shrunk(h), l.instance.retried || retries(h)
 	}
+}
+
+func retries(h *history.History) bool {
+	return slices.ContainsFunc(h.Faulted(), func(e history.Exchange) bool {
+		sent := h.On(e.Route)
+		return e.Fault.Fails() && len(sent) > 0 && sent[len(sent)-1].Start > e.Start
+	})
 }
 
 // prepare gives the lease a rig that suits the task. It starts a server only if the task needs a fresh one, or has
@@ -84,7 +92,7 @@ func (l *Lease) remember(h *history.History) {
 func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 	p, fresh := l.pool, task.Fresh || task.StartsServer()
 	patience := time.Until(l.asked.Add(p.target.StartCost()))
-	if fresh || p.slots.count() == 1 {
+	if fresh || task.Unretried || p.slots.count() == 1 {
 		patience = 0
 	}
 	waitedEnough := time.After(patience)
@@ -92,10 +100,10 @@ func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 	for {
 		var freed <-chan struct{}
 		if l.instance == nil {
-			l.instance, freed = p.takeIdle(fresh)
+			l.instance, freed = p.takeIdle(task)
 		}
 		if in := l.instance; in != nil {
-			if !in.Spent() && !task.StartsServer() && (!task.Fresh || !in.Used() || p.target.Launch == nil) {
+			if !in.Spent() && (in.suits(task) || p.target.Launch == nil && !task.StartsServer()) {
 				return nil
 			}
 			l.instance = nil

@@ -35,6 +35,12 @@ type instance struct {
 	*rig.Rig
 	// last is a copy of its latest trial.
 	last *history.History
+	// retried says that it has sent a request again.
+	retried bool
+}
+
+func (in *instance) suits(task rig.Task) bool {
+	return !task.StartsServer() && (!task.Fresh || !in.Used()) && (!task.Unretried || !in.retried)
 }
 
 // New returns a pool that owns first.
@@ -76,18 +82,19 @@ func (p *Pool) discard(in *instance) {
 	in.Close()
 }
 
-// takeIdle returns the warmest idle rig. If a fresh one is wanted and the pool is full, it returns the coldest
+// takeIdle returns the warmest idle rig that suits the task. If none does and the pool is full, it returns the coldest
 // for the caller to replace. The channel is closed when it is worth asking again.
-func (p *Pool) takeIdle(fresh bool) (*instance, <-chan struct{}) {
+func (p *Pool) takeIdle(task rig.Task) (*instance, <-chan struct{}) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.idle) == 0 || fresh && p.idle[0].Used() && len(p.idle)+p.slots.count() <= p.room {
+	i := len(p.idle) - 1 // a just-in-time compiler has made it the fastest
+	for i >= 0 && !p.idle[i].suits(task) {
+		i--
+	}
+	if len(p.idle) == 0 || i < 0 && len(p.idle)+p.slots.count() <= p.room {
 		return nil, p.freed
 	}
-	i := len(p.idle) - 1 // a just-in-time compiler has made it the fastest
-	if fresh {
-		i = 0
-	}
+	i = max(i, 0)
 	in := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
 	return in, p.freed

@@ -1,0 +1,45 @@
+package history
+
+import (
+	"slices"
+	"time"
+)
+
+// timerSilence is a pause after which a request is taken to come from a timer, and not from what went before.
+const timerSilence = 5 * time.Second
+
+// afterSilence returns the indexes of the requests that a timer seems to have sent.
+func (h *History) afterSilence() (indexes []int) {
+	var latest time.Duration
+	for i, e := range h.Exchanges {
+		if e.Unprompted || e.TokenRequest {
+			continue
+		}
+		if e.Call > 0 {
+			latest = max(latest, h.Calls[e.Call-1].Sent)
+		}
+		if e.Start-latest >= timerSilence {
+			indexes = append(indexes, i)
+		}
+		latest = max(latest, e.Start, e.Replied)
+	}
+	return indexes
+}
+
+// HasForeignRequest reports whether a timer sent a request that neither this attempt nor the healthy run accounts for.
+// On a used instance, an earlier trial may have set that timer.
+func (h *History) HasForeignRequest(healthy *History) bool {
+	usual := map[Route]bool{}
+	for _, i := range healthy.afterSilence() {
+		usual[healthy.Exchanges[i].Route] = true
+	}
+	over, ended := h.AllOverAt()
+	return slices.ContainsFunc(h.afterSilence(), func(i int) bool {
+		e := h.Exchanges[i]
+		repeats := slices.ContainsFunc(h.Exchanges[:i], func(earlier Exchange) bool {
+			return earlier.Identical(e) || earlier.Route == e.Route && e.Payload != "" && earlier.Payload == e.Payload
+		})
+		// After the result, the same read may as well be a cache that refreshes itself.
+		return !usual[e.Route] && (!repeats || ended && e.Start > over && e.Reads())
+	})
+}

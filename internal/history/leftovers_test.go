@@ -1,0 +1,32 @@
+package history
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
+	sent := func(method, body string, at time.Duration) Exchange {
+		return Exchange{Route: ParseRoute(method + " a/x"), Method: method, URL: "a/x", Digest: body, Payload: body, Start: at, Replied: at, Call: 1}
+	}
+	answeredAt := func(at time.Duration, exchanges ...Exchange) *History {
+		return &History{Calls: []Call{{Role: Subject, Result: &Result{At: at}}}, Exchanges: exchanges}
+	}
+	write, read := sent("POST", "a", 0), sent("GET", "", 0)
+	plain, followsUp := answeredAt(time.Second, write), answeredAt(time.Second, write, sent("POST", "b", time.Minute))
+	for name, tc := range map[string]struct {
+		h, healthy *History
+		want       bool
+	}{
+		"another write, long after":    {followsUp, plain, true},
+		"as the healthy run makes it":  {followsUp, followsUp, false},
+		"another write, at once":       {answeredAt(time.Second, write, sent("POST", "b", time.Second)), plain, false},
+		"the same write again":         {answeredAt(time.Second, write, sent("POST", "a", time.Minute)), plain, false},
+		"the same read, in the call":   {answeredAt(time.Hour, read, sent("GET", "", time.Minute)), plain, false},
+		"the same read, after its end": {answeredAt(time.Second, read, sent("GET", "", time.Minute)), plain, true},
+	} {
+		assert.Equal(t, tc.want, tc.h.HasForeignRequest(tc.healthy), name)
+	}
+}
