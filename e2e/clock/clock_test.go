@@ -124,11 +124,20 @@ func TestACallIsWatchedToTheEnd(t *testing.T) {
 	for flaw, filter := range map[string]history.Filter{
 		"resends": only("mutation.once", "silence-after-commit"), // after the five minutes of fetch, which counts its ticks
 		"crashes": only("server.survives", "500-everywhere"),
+		"leaves":  only("server.survives", "500-everywhere"),
+		"counts":  only("mutation.once", "reset-after-commit-watched"),
 		"hangs":   only("fault.reported", "500-everywhere"),
 	} {
 		result := verdict(t, run(t, append(node, "0", flaw), filter))
 		assert.Equal(t, check.Fail, result.Verdict, "%s: %+v", flaw, result)
 	}
+}
+
+func TestATimerOfOneTrialIsNotChargedToTheNext(t *testing.T) {
+	t.Parallel()
+	recorded := run(t, append(runtimes["node"](t), "1", "follows-up"), only("mutation.once", "50?-after-commit"))
+	assert.True(t, slices.ContainsFunc(recorded.Histories, func(h history.History) bool { return h.Leftovers }))
+	assert.Equal(t, check.Pass, verdict(t, recorded).Verdict)
 }
 
 func TestTheServerSeesTheRigsTime(t *testing.T) {

@@ -141,7 +141,7 @@ func judgeBounded(s subject, h trial, faulted exchange) outcome {
 		return pass("It was not sent again.")
 	case result != nil && !route.Unawaited && retries[len(retries)-1].Start > result.At+s.limits.Tolerance:
 		return minor("It went on retrying after the call had its result.").unlessBusy()
-	case h.TimedOut(h.Subject()):
+	case h.TimedOut(h.Subject()) && (!h.FollowedToTheEnd(h.Subject()) || retries[len(retries)-1].Start > s.run.Settings.CallTimeout):
 		return minor("It was still retrying when --call-timeout passed.").unlessBusy()
 	}
 	return pass("It stopped after %d attempts.", len(retries)+1)

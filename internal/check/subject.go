@@ -189,6 +189,9 @@ func noResult(h trial) outcome {
 	case history.EndedByExit:
 		return inconclusive("The server ended before the call had a result.")
 	case history.EndedByTimeout:
+		if h.FollowedToTheEnd(h.Subject()) {
+			return inconclusive("The call never had a result.")
+		}
 		return inconclusive("The call had no result within --call-timeout. A longer one may show it.")
 	default:
 		return inconclusive("The call kept sending requests, and had no result.")

@@ -95,17 +95,18 @@ func (b *backoff) next() time.Duration {
 }
 
 // exactFor is for how long a quiet server's fastest timers fire on time. A timeout or an outbox may count their ticks,
-// so they are late only in a server that ticks without end, where that would take seconds in each trial.
+// but to watch ten minutes of them takes seconds.
 func (t *trialRun) exactFor(idle bool) time.Duration {
-	const lostWrite = 2 * time.Minute
+	const usual = 2 * time.Minute
 	losesReply := func(f history.Fault) bool { return f.AfterCommit }
+	awaitsResend, alwaysTicks := t.Wait > 0 && slices.ContainsFunc(t.Steps.Faults(), losesReply), t.target.ticks.Load()
 	switch {
-	case t.Rig.calls == 0 || t.windsDown && t.target.ticks.Load():
+	case t.Rig.calls == 0 || t.windsDown:
 		return 0
-	case !t.target.ticks.Load():
+	case awaitsResend && !alwaysTicks:
 		return history.LongestCall
-	case t.Wait > 0 && slices.ContainsFunc(t.Steps.Faults(), losesReply): // the scenarios that are there to wait for a resend
-		return max(lostWrite, t.Patience)
+	case awaitsResend || !alwaysTicks:
+		return max(usual, t.Patience)
 	case !idle:
 		return t.Patience
 	}

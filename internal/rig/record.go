@@ -47,7 +47,7 @@ func (r *Rig) exchanges() []mockupstream.Exchange {
 
 // frames leaves out progress that belongs to an earlier trial, and retires an instance that is still sending it.
 func (r *Rig) frames(seen []client.Frame, origin time.Time) []history.Frame {
-	var frames []history.Frame
+	frames := slices.Grow([]history.Frame(nil), len(seen))
 	for _, frame := range seen {
 		if frame.Type == history.Progress && r.oldTokens[frame.Token] {
 			r.spent = true

@@ -41,9 +41,11 @@ func (t *trialRun) windDown(h *history.History) (atRest bool) {
 	}
 	t.endedBy, t.windsDown = history.EndedByResult, true
 	if !t.watchLong(t.Patience, aftermathRequests, func(*history.History) bool { return allOver(t.calls) }) && t.goesOn() {
-		until := t.clock.Now().Add(longestSleep)
 		t.cancel()
-		t.watchLong(longestSleep, aftermathRequests, never)
+		cancelled, until := t.now(), t.clock.Now().Add(longestSleep)
+		t.watchLong(longestSleep, aftermathRequests, func(late *history.History) bool {
+			return len(late.Frames) > 0 && late.Frames[len(late.Frames)-1].At > cancelled+time.Second // it is still at work
+		})
 		t.spent = t.spent || t.clock.Now().Before(until)
 	}
 	if t.goesOn() && !t.spent {

@@ -50,6 +50,8 @@ type Target struct {
 	unprompted, idlePorts sync.Map
 	// ticks says that with no fault it has a timer that fires without end, and leavesIdle that it shuts down for lack of calls.
 	ticks, leavesIdle atomic.Bool
+	// hangs holds the tools of which a call was followed to the end, and never answered although the API had.
+	hangs sync.Map
 	// firstRequestAfter is how long after its start it makes its first request, if it waits with that but needs no call.
 	firstRequestAfter time.Duration
 	// realTime is set once trials run on the machine's clock, to the reason.

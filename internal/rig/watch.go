@@ -88,7 +88,21 @@ func (t *trialRun) follow(calls []*call, done condition) {
 	came := !t.Impatient && t.watchLong(history.LongestCall-t.Patience, overdueRequests, done)
 	if !came && t.goesOn() {
 		t.endedBy = history.EndedByTimeout
+		if t.virtual && !t.Impatient && !t.holdsRequest() && t.now() >= history.LongestCall && !t.Steps.Any(asksForWait) {
+			t.target.hangs.Store(t.Tool.Name, true)
+		}
 	}
+}
+
+func asksForWait(step history.Step) bool {
+	return step.Inject != nil && slices.ContainsFunc(step.Inject.Faults, func(f history.Fault) bool { return f.RetryAfter > 0 })
+}
+
+// isIdle reports whether the server has nothing to wait for. That includes a call of a tool that is known to hang,
+// whose heartbeat would otherwise take a second in each trial.
+func (t *trialRun) isIdle() bool {
+	_, hangs := t.target.hangs.Load(t.Tool.Name)
+	return !t.holdsRequest() && (hangs || allOver(t.calls))
 }
 
 // watchLong is a watch that takes place only on the virtual clock, and ends early on a server that never rests.
@@ -146,7 +160,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 				t.endedBy = history.EndedByLimit
 				return false
 			}
-			judged, quietSince, idle = seen, t.lastRequest(h, quietSince), allOver(t.calls) && !t.holdsRequest()
+			judged, quietSince, idle = seen, t.lastRequest(h, quietSince), t.isIdle()
 		}
 		left := until.Sub(t.clock.Now())
 		switch {

@@ -46,12 +46,25 @@ func retries() []Scenario {
 		all = append(all, refused)
 	}
 	for i := range backoffSamples {
+		on, needs := retried, aRetry
+		if i < jitterSamples {
+			on, needs = speaksForRetries, "the request that stands for the tool's retries"
+		}
 		all = append(all, Scenario{
 			ID: fmt.Sprint("backoff-sample-", i+1), Steps: steps{forever(fault{Status: 503}), call},
-			on: retried, needs: aRetry, fit: useRetriedStatus, Variant: true, ThoroughOnly: i >= jitterSamples,
+			on: on, needs: needs, fit: useRetriedStatus, Variant: true, ThoroughOnly: i >= jitterSamples,
 		})
 	}
 	return all
+}
+
+// speaksForRetries picks one retried route, and if it can, one that needs no fresh instance for each sample.
+func speaksForRetries(tool *history.Tool, route history.RouteUse) bool {
+	i := slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return retried(tool, r) && !r.Once })
+	if i < 0 {
+		i = slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return retried(tool, r) })
+	}
+	return i >= 0 && tool.Routes[i].ID == route.ID
 }
 
 func retryAfters() []Scenario {

@@ -5,22 +5,29 @@ import { setTimeout as sleep } from "node:timers/promises";
 const [timeout, flaw] = [Number(process.argv[2]), process.argv[3]];
 const send = (frame) => console.log(JSON.stringify({ jsonrpc: "2.0", ...frame }));
 
-async function post() {
+async function post(body = "{}") {
   // With no timeout of its own, it has that of fetch, which is five minutes.
   const signal = timeout ? AbortSignal.timeout(timeout * 1000) : undefined;
-  const response = await fetch("https://api.shop.test/v1/orders", { method: "POST", body: "{}", signal });
+  const response = await fetch("https://api.shop.test/v1/orders", { method: "POST", body, signal });
   const text = await response.text();
   if (!response.ok) throw new Error(`HTTP ${response.status}`);
   return text;
 }
 
+async function countTicks(ticks) {
+  while (ticks--) await sleep(100);
+}
+
 async function order() {
+  if (flaw === "follows-up") sleep(900_000).then(() => post('{"note":"later"}')).catch(() => {}); // which is no flaw
   try {
     return await post();
   } catch (error) {
     const timedOut = error.name === "TimeoutError" || error.cause?.code === "UND_ERR_HEADERS_TIMEOUT";
     if (flaw === "resends" && timedOut) return post();
-    if (flaw === "outbox") sleep(60_000).then(post).catch(() => {});
+    if (flaw === "outbox") sleep(60_000).then(() => post()).catch(() => {});
+    if (flaw === "counts") countTicks(1500).then(() => post()).catch(() => {});
+    if (flaw === "leaves") sleep(60_000).then(() => process.exit(0));
     if (flaw === "crashes") sleep(300_000).then(() => process.exit(3));
     if (flaw === "hangs") await new Promise(() => {});
     throw error;
