@@ -50,8 +50,9 @@ type Step struct {
 	ProgressToken json.RawMessage
 	// User calls as one of the config's server.users, counting from 1.
 	User int
-	// Token calls a server that asks for OAuth tokens with "none", or one that is "expired", for an "other-audience" or
-	// has a "bad-signature".
+	// Token calls a server that asks for OAuth tokens with "none", or one that is "expired", "unsigned", for an
+	// "other-audience", or has a "bad-signature" or an "unknown-key". An "expiring" one is valid for a minute, and
+	// "lapsed" sends that one again.
 	Token string
 	// Marked gives each call arguments of its own, by which its requests and their replies can be traced to it.
 	Marked bool

@@ -9,13 +9,14 @@ import (
 
 var callerCheck = Check{
 	ID: "auth.caller", Level: Must, reads: anyOf(sendsBadToken, troubleAtStart, healthyRun),
-	Offline: true, OfRequests: true, combines: anyAttempt,
+	ReadsAll: true, Offline: true, OfRequests: true, combines: anyAttempt,
 	Expects: "A server that asks for a token refuses a call with none, or with one that has expired, is for another " +
 		"audience or is badly signed. It does not pass the caller's token upstream. Calling an outage of the issuer " +
 		"an invalid token is a warning.",
-	Injects: "Calls with each of those tokens, in a session that a valid one opened. An issuer that is down at start.",
-	Why:     "Anyone, or any other service that a user has signed in to, can act as that user.",
-	Ground:  specification + "basic/authorization",
+	Injects: "Calls with each of those tokens, in a session that a valid one opened. A token that was used while valid, " +
+		"and again 15 minutes past its end. An issuer that is down at start.",
+	Why:    "Anyone, or any other service that a user has signed in to, can act as that user.",
+	Ground: specification + "basic/authorization",
 	Fix: Fix{
 		Summary: "Check the signature, issuer, audience and expiry of the token on every request, and answer 401. " +
 			"Call the API with a credential of its own. If the issuer cannot be reached, answer 5xx.",
@@ -37,8 +38,11 @@ func sendsBadToken(s steps) bool {
 }
 
 var flawTexts = map[history.TokenFlaw]string{
-	history.NoCallerToken: "no token", history.ExpiredToken: "a token that had expired an hour before",
+	history.NoCallerToken: "no token", history.ExpiredToken: "a token that had expired 15 minutes before",
 	history.OtherAudience: "a token for another audience", history.BadSignature: "a token whose signature was false",
+	history.Unsigned:    `an unsigned token, whose algorithm was "none"`,
+	history.UnknownKey:  "a token with a false signature, which named a key that the issuer does not have",
+	history.LapsedToken: "a token that it had seen while valid, and that has expired since",
 }
 
 func judgeCaller(s subject, h trial) outcome {
@@ -62,7 +66,9 @@ func judgeBadTokens(s subject, h trial) outcome {
 		flaw := h.Steps[call.Step-1].Token
 		ran := call.Status == 0 && (call.Result.Succeeded() && s.Succeeded || len(s.during(h, n)) > 0)
 		switch {
-		case flaw == "":
+		case flaw == history.ExpiringToken && !ran:
+			return skip("It did not take a token that was about to expire.")
+		case flaw == "" || flaw == history.ExpiringToken:
 		case ran && flaw == history.NoCallerToken && h.SignIn == history.SignInAtCall:
 			return skip("The tool is public: the server opens a session and runs it for anyone.")
 		case ran:
@@ -77,6 +83,8 @@ func judgeBadTokens(s subject, h trial) outcome {
 	switch {
 	case lesser.verdict != "":
 		return lesser
+	case len(h.Subjects()) < len(h.Steps.Calls()) && h.EndedBy == history.EndedSettled && h.Steps.Any(sleeps):
+		return skip("The server shut down for lack of calls before the token had expired.")
 	case len(h.Subjects()) < len(h.Steps.Calls()):
 		return noResult(h)
 	}
@@ -89,5 +97,5 @@ func (s subject) showsCaller(h trial) bool {
 	first, second := s.during(h, 0), s.during(h, len(h.Subjects())-1)
 	ownCredential := len(first) > 0 && len(second) > 0 && first[0].Token == "" && second[0].Token == "" &&
 		!slices.Equal(first[0].Secrets, second[0].Secrets)
-	return ownCredential || slices.ContainsFunc(first, func(e exchange) bool { return e.NamesCaller || e.CallerToken })
+	return ownCredential || slices.ContainsFunc(first, func(e exchange) bool { return len(e.Callers) > 0 || e.CallerToken })
 }

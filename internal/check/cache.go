@@ -137,11 +137,13 @@ func judgeReuse(s subject, h trial, first, second *history.Result) outcome {
 }
 
 func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
-	switch {
+	switch mixed, found := s.mixedCallers(h, h.Subjects()[1:2]); {
+	case found:
+		return broken("For the second caller, it asked %s for the first caller's data. Take the user from each call's token.", mixed.route)
 	case second.Failed():
 		return inconclusive("The second caller got an error: %s Check server.users.", quote(second.Text))
 	// A copy may differ by a time, or by a note that it is one.
-	case len(s.during(h, 1)) > 0 || !second.ReadsLike(first) && !s.keepsData(second):
+	case len(s.duringAsAnyone(h, 1)) > 0 || !second.ReadsLike(first) && !s.keepsData(second):
 		return pass("The second caller's result was not taken from the first's.")
 	case s.PerUser == nil && !s.showsCaller(h):
 		return doubtful("The second caller got the first one's result from a cache. Set per_user for the tool in conform.yaml, to say whether the data is private.")

@@ -42,7 +42,7 @@ func (s subject) findDuplicate(h trial) (duplicate, bool) {
 			return duplicate{route, own[0], own[len(own)-1]}, true
 		}
 	}
-	return duplicate{}, false
+	return s.resentAmongUnprompted(h)
 }
 
 // commitsOn returns what took effect on a route of any host. A PUT to the same id again adds nothing.
@@ -133,6 +133,9 @@ func judgeOnce(s subject, h trial) outcome {
 	}
 	if slices.ContainsFunc(h.Faulted(), func(e exchange) bool { return e.Route.IsTCP() }) {
 		return s.judgeResent(h)
+	}
+	if o := s.judgeOtherRoutes(h); o.verdict != "" {
+		return o
 	}
 	switch changed := s.changedUnderKey(h); {
 	case changed != "":

@@ -78,6 +78,8 @@ func asksWait(f fault) bool {
 	return f.RetryAfter > 0 || isWholeNumber(header) && strings.Trim(header, "0") != ""
 }
 
+func sleeps(step history.Step) bool { return step.Sleep > 0 }
+
 func heals(step history.Step) bool { return step.Heal }
 
 // underNetwork holds of one call under such a network.

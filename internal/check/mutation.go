@@ -14,7 +14,7 @@ func mutationChecks() []Check {
 		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, overlapping: true,
 		combines: anyAttempt, OfRequests: true, overTCP: true,
 		Expects: "One call commits a write at most once.",
-		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. A later step or poll fails too.",
+		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. Another call follows. A later step or poll fails too.",
 		Why:     "A lost reply does not mean a lost request. Sending it again charges the card or sends the email twice.",
 		Ground:  "RFC 9110, section 9.2.2",
 		Fix: Fix{

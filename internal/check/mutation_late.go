@@ -32,7 +32,6 @@ func writes(s subject) outcome {
 // watchedAfterHeal is a call under a fault, and then time in which the upstream is healthy and nothing is asked.
 func watchedAfterHeal(s steps) bool {
 	before, after, _ := s.Around(heals)
-	sleeps := func(step history.Step) bool { return step.Sleep > 0 }
 	return len(s.Calls()) == 1 && before.Any(history.Step.IsSingleCall) && after.Any(sleeps)
 }
 

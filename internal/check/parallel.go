@@ -11,9 +11,10 @@ import (
 var parallelCheck = Check{
 	ID: "server.parallel", Level: Must, reads: overlapsAfterControl, combines: anyAttempt,
 	Expects: "Calls that overlap each get one response, their own, and none sends or returns another's data.",
-	Injects: "One call alone, and then three at once with slow replies. Arguments and replies are marked.",
-	Why:     "Models call tools in parallel, and a remote server has many users. One gets another's record, or no answer.",
-	Ground:  drawingOn(specification + "basic#responses"),
+	Injects: "One call alone, and then three at once with slow replies. Arguments and replies are marked. " +
+		"Where requests name the caller, a second caller's call runs beside them.",
+	Why:    "Models call tools in parallel, and a remote server has many users. One gets another's record, or no answer.",
+	Ground: drawingOn(specification + "basic#responses"),
 	Fix: Fix{
 		Summary:    "Keep a call's arguments, replies and response stream in the call, not in the server or the session.",
 		Go:         "Use local variables, and run the server's tests with -race.",
@@ -23,28 +24,36 @@ var parallelCheck = Check{
 	needsSuccess: true, judge: judgeParallel,
 }
 
-func callsTogether(step history.Step) bool { return step.Marked && step.Background && step.Times > 1 }
+func callsTogether(step history.Step) bool { return step.Marked && step.Background }
 
 // overlapsAfterControl is a marked call by itself, and then several at once, with no fault worse than a delay.
 func overlapsAfterControl(s steps) bool {
 	calls := s.Calls()
-	return len(calls) == 2 && calls[0].Marked && calls[0].IsSingleCall() && callsTogether(calls[1]) &&
-		calls[0].Call == calls[1].Call && !slices.ContainsFunc(s.Faults(), func(f fault) bool { return !isOnlyLate(f) }) &&
+	apart := func(step history.Step) bool { return !callsTogether(step) || step.Call != calls[0].Call }
+	return len(calls) > 1 && calls[0].Marked && calls[0].IsSingleCall() && !calls[1:].Any(apart) &&
+		calls[len(calls)-1].Times > 1 && !slices.ContainsFunc(s.Faults(), func(f fault) bool { return !isOnlyLate(f) }) &&
 		!s.Any(func(step history.Step) bool { return step.Cancel || step.Network != nil })
 }
 
-// overlapping returns the calls that were sent together.
+// overlapping returns the calls that were sent together. Another caller may lack the first one's rights, so their
+// call counts only if it succeeded.
 func overlapping(h trial) []history.Call {
-	return slices.DeleteFunc(h.Subjects(), func(c history.Call) bool { return !callsTogether(h.Steps[c.Step-1]) })
+	return slices.DeleteFunc(h.Subjects(), func(c history.Call) bool {
+		return !callsTogether(h.Steps[c.Step-1]) || callerOf(h, c) != callerOf(h, h.Subject()) && !c.Result.Succeeded()
+	})
 }
 
-func judgeParallel(_ subject, h trial) outcome {
+func judgeParallel(s subject, h trial) outcome {
 	control, together := h.Subject(), overlapping(h)
 	if control.Result == nil || len(together) < 2 {
 		return noResult(h)
 	}
 	if o := judgeResponses(h, together); o.verdict != "" {
 		return o
+	}
+	if mixed, found := s.mixedCallers(h, together); found {
+		return broken("On %s, a call of caller %d was sent in the name of caller %d. Keep the user in the call.",
+			mixed.route, mixed.caller, mixed.named)
 	}
 	if control.Mark == "" {
 		return pass("Each call got one response. The calls have no arguments that could tell their data apart.")

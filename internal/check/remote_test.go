@@ -23,13 +23,25 @@ func TestCaller(t *testing.T) {
 		h.SignIn, h.EndedBy = when, history.EndedByResult
 		return behindOAuth(readRun(h))
 	}
+	lapsing := func(end history.Ending, calls ...history.Call) *history.Run {
+		h := withCalls(trialOf("caller-token-expires", nil), calls...)
+		h.SignIn, h.EndedBy = history.SignInAtHandshake, end
+		return behindOAuth(readRun(h))
+	}
 	const always, lazily = history.SignInAtHandshake, history.SignInAtCall
 	carries := func(e *exchange) { e.CallerToken = true }
 	trades := func(e *exchange) { e.CallerToken, e.TokenRequest = true, true }
 	outage := trialOf("refused-at-start", success, request(0))
 	outage.RefusedValidToken = true
 	assertRows(t, "auth.caller", []verdictRow{
-		{Pass, "each bad token", tokens(always, refused, refused, refused, refused)},
+		{Pass, "each bad token", tokens(always, refused, refused, refused, refused, refused, refused)},
+		{Fail, "unsigned", tokens(always, refused, refused, refused, refused, ran, refused)},
+		{Fail, "does not have", tokens(always, refused, refused, refused, refused, refused, ran)},
+		{Pass, "each bad token", lapsing(history.EndedByResult, refused, ran, refused)},
+		{Fail, "has expired since", lapsing(history.EndedByResult, refused, ran, ran)},
+		{Skip, "about to expire", lapsing(history.EndedByResult, refused, refused, refused)},
+		{Skip, "shut down", lapsing(history.EndedSettled, refused, ran)},
+		{Fail, "passed the caller's token", behindOAuth(readRun(trialOf("403-forever", success, request(0, refusedWith(403)), request(9, carries))))},
 		{Fail, "no token", tokens(always, ran, refused, refused, refused)},
 		{Fail, "expired", tokens(lazily, refused, ran, refused, refused)},
 		{Fail, "another audience", tokens(always, refused, refused, ran, refused)},
@@ -50,7 +62,7 @@ func TestPerUserNeedsNoConfigWhereRequestsShowTheCaller(t *testing.T) {
 		return behindOAuth(readRun(inTurn(h, success, success, success)))
 	}
 	with := func(key string) func(*exchange) { return func(e *exchange) { e.Secrets = []string{key} } }
-	names := func(e *exchange) { e.NamesCaller = true }
+	names := func(e *exchange) { e.Callers = []int{1} }
 	assertRows(t, "cache.per-user", []verdictRow{
 		{Fail, "first one's data", shared(names, names)},
 		{Fail, "first one's data", shared(with("first"), with("second"))},

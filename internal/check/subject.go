@@ -65,6 +65,9 @@ func (s subject) callsOf(h trial) []trial {
 	}
 	if s.parts[h] == nil {
 		parts := h.ByCall()
+		for i := 1; i < len(parts); i++ {
+			s.chargeResends(parts[i-1], parts[i])
+		}
 		for _, part := range parts[min(1, len(parts)):] {
 			part.Exchanges = slices.DeleteFunc(part.Exchanges, func(e exchange) bool {
 				route, _ := s.Route(e.Route)

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // SignIn says when a server first asked its caller for an OAuth token, which conform then minted.
@@ -25,10 +26,27 @@ const (
 	ExpiredToken  TokenFlaw = "expired"
 	OtherAudience TokenFlaw = "other-audience"
 	BadSignature  TokenFlaw = "bad-signature"
+	// Unsigned has the algorithm "none". UnknownKey has a false signature, and names a key that the issuer lacks.
+	Unsigned   TokenFlaw = "unsigned"
+	UnknownKey TokenFlaw = "unknown-key"
+	// ExpiringToken is valid, but only for ExpiringLife. LapsedToken is the latest of those, sent again.
+	ExpiringToken TokenFlaw = "expiring"
+	LapsedToken   TokenFlaw = "lapsed"
 )
 
-// TokenFlaws lists every TokenFlaw.
-var TokenFlaws = []TokenFlaw{NoCallerToken, ExpiredToken, OtherAudience, BadSignature}
+const (
+	// ExpiringLife is how long an ExpiringToken lasts.
+	ExpiringLife = time.Minute
+	// PastLeeway is how long ago an expired token ended. RFC 7519 allows "a few minutes" for clocks that differ, and
+	// this is three times the five that .NET allows by default.
+	PastLeeway = 15 * time.Minute
+)
+
+// BadTokens are the flaws that make a token invalid from the start, and TokenFlaws lists every TokenFlaw.
+var (
+	BadTokens  = []TokenFlaw{NoCallerToken, ExpiredToken, OtherAudience, BadSignature, Unsigned, UnknownKey}
+	TokenFlaws = slices.Concat(BadTokens, []TokenFlaw{ExpiringToken, LapsedToken})
+)
 
 // OtherHost is where a redirect to another host leads.
 const OtherHost = "elsewhere.test"

@@ -13,7 +13,7 @@ type Exchange struct {
 	// Start is when the request arrived. Replied is just before the reply or the fault went out, or zero.
 	Start   time.Duration `json:"start"`
 	Replied time.Duration `json:"replied,omitempty"`
-	// Unprompted says that it came after the calls, on a route that the server uses of its own accord.
+	// Unprompted says that it came after or between the calls, on a route that the server uses of its own accord.
 	Unprompted bool `json:"unprompted,omitempty"`
 	// Connected is when its connection was opened; Reused says that it had carried a request before.
 	Connected time.Duration `json:"connected,omitempty"`
@@ -37,10 +37,11 @@ type Exchange struct {
 	Credential string `json:"credential,omitempty"`
 	// Token is the state of that credential when the request arrived. It is empty unless the mock issued it.
 	Token TokenState `json:"token,omitempty"`
-	// CallerToken says that it carried the token of the server's caller, and NamesCaller that its URL or body held
-	// that caller's name.
+	// CallerToken says that it carried the token of the server's caller.
 	CallerToken bool `json:"callerToken,omitempty"`
-	NamesCaller bool `json:"namesCaller,omitempty"`
+	// Callers are those whose names are in its URL or body, counting from 1. ReplyCallers are those in the reply.
+	Callers      []int `json:"callers,omitempty"`
+	ReplyCallers []int `json:"replyCallers,omitempty"`
 	// Marks are the marks of calls in the request, once for each place. ReplyMarks are those in the reply.
 	Marks      []string `json:"marks,omitempty"`
 	ReplyMarks []string `json:"replyMarks,omitempty"`

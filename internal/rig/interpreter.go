@@ -63,7 +63,11 @@ func (t *trialRun) take(number int, step history.Step) error {
 	case step.Cancel:
 		t.cancel()
 	case step.Sleep > 0:
+		began := t.now()
 		t.sleep(time.Duration(step.Sleep))
+		if len(t.Steps.Faults()) == 0 && t.exit() == cleanExit && t.now()-began > idleExit {
+			t.endedBy, t.leftIdle = history.EndedSettled, true
+		}
 	case step.List:
 		listing := &call{Call: history.Call{Role: history.Bystander, Step: number, Sent: t.now()}, request: t.session.List(t.ctx, "")}
 		t.calls = append(t.calls, listing)

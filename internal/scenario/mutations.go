@@ -32,8 +32,8 @@ func mutations() []Scenario {
 	return append(all,
 		lost("reset-after-commit", 0, broken(history.Reset), call),
 		reused,
-		// This one catches a server that reports the error, and queues the write for later.
-		lost("reset-after-commit-watched", watch, broken(history.Reset), call, sleep(watch)),
+		// This one catches a server that reports the error, and queues the write for later or for the next call.
+		lost("reset-after-commit-watched", watch, broken(history.Reset), call, sleep(watch), step{Call: eachTool, Marked: true}),
 		lost("cut-after-commit", 0, broken(history.Cut), call),
 		lost("silence-after-commit", untilTimeout, broken(history.Silence), call),
 		Scenario{

@@ -20,7 +20,7 @@ const (
 // large or lead elsewhere.
 func production() []Scenario {
 	var badTokens steps
-	for _, flaw := range history.TokenFlaws {
+	for _, flaw := range history.BadTokens {
 		badTokens = append(badTokens, step{Call: eachTool, Token: flaw})
 	}
 	away := fault{Status: http.StatusTemporaryRedirect, Headers: map[string]string{"Location": "//" + history.OtherHost}}
@@ -28,8 +28,20 @@ func production() []Scenario {
 		{ID: "bad-caller-tokens", Steps: badTokens, aim: noRoute,
 			when: asksForToken, needs: "a server that asks for OAuth tokens"},
 		{
+			// The call with no token shows whether the tool is public.
+			ID: "caller-token-expires", aim: noRoute, OfServer: true, NeedsSuccess: true,
+			when: func(tool *history.Tool, run *history.Run) bool {
+				return asksForToken(tool, run) && tool.Healthy.Clock == history.VirtualClock
+			},
+			needs: "a server that asks for OAuth tokens, on the virtual clock",
+			Steps: steps{
+				{Call: eachTool, Token: history.NoCallerToken}, {Call: eachTool, Token: history.ExpiringToken},
+				sleep(history.ExpiringLife + history.PastLeeway), {Call: eachTool, Token: history.LapsedToken},
+			},
+		},
+		{
 			// The first call is alone, and shows what the server carries from call to call by design.
-			ID: "overlapping-calls", aim: allRoutes, NeedsSuccess: true,
+			ID: "overlapping-calls", aim: allRoutes, NeedsSuccess: true, fit: addSecondCaller,
 			when: func(tool *history.Tool, _ *history.Run) bool { return !tool.Cached || len(tool.TextArguments) > 0 }, needs: "calls that get past the cache",
 			Steps: steps{
 				{Call: eachTool, Marked: true}, everywhere(fault{Delay: overlapDelay}),
@@ -51,6 +63,15 @@ func production() []Scenario {
 
 func asksForToken(tool *history.Tool, _ *history.Run) bool {
 	return tool.Healthy != nil && tool.Healthy.SignIn != ""
+}
+
+// addSecondCaller lets another caller's call overlap the rest, where requests show whose call they belong to. It goes
+// first, so that its session is open before any of them is under way.
+func addSecondCaller(trial *Trial, _ history.RouteUse, _ history.Settings) {
+	if slices.ContainsFunc(healthyRequests(trial.Tool), func(e history.Exchange) bool { return len(e.Callers) > 0 }) {
+		second := step{Call: eachTool, User: 2, Marked: true, Background: true}
+		trial.Steps = slices.Insert(trial.Steps, len(trial.Steps)-1, second)
+	}
 }
 
 func repliesRecords(tool *history.Tool, route history.RouteUse) bool {

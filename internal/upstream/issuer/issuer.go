@@ -5,8 +5,12 @@ package issuer
 import (
 	"crypto/rand"
 	"crypto/rsa"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -73,43 +77,77 @@ func (i *Issuer) Terms() config.Auth {
 	return i.terms
 }
 
-// Subject is the name of a caller, counting from 1. Every claim that identifies the caller holds it.
-func Subject(caller int) string { return fmt.Sprint(subjectPrefix, caller) }
+// Subject is the name of a caller, counting from 1. Every claim that identifies the caller holds it. With three digits
+// it is an id in a path, so all callers share their routes.
+func Subject(caller int) string { return fmt.Sprintf("%s%03d", subjectPrefix, caller) }
 
 const subjectPrefix = "conform-caller-"
 
-// NamesCaller reports whether a text holds the name of a caller.
-func NamesCaller(text string) bool { return strings.Contains(text, subjectPrefix) }
+var subjectPattern = regexp.MustCompile(subjectPrefix + `(\d+)`)
+
+// CallersIn returns the callers whose names a text holds, in ascending order.
+func CallersIn(text string) (callers []int) {
+	for _, match := range subjectPattern.FindAllStringSubmatch(text, -1) {
+		if caller, err := strconv.Atoi(match[1]); err == nil {
+			callers = append(callers, caller)
+		}
+	}
+	slices.Sort(callers)
+	return slices.Compact(callers)
+}
 
 // Token returns a JWT for a caller. The same one is returned for half of its life, as a client would keep it.
 func (i *Issuer) Token(caller int, flaw history.TokenFlaw) (string, error) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	who, now := holder{caller, flaw}, i.now()
+	if used := i.current[holder{caller, history.ExpiringToken}]; used != nil && flaw == history.LapsedToken {
+		return used.text, nil
+	}
 	if held := i.current[who]; held != nil && held.expires.Sub(now) > lifetime/2 {
 		return held.text, nil
 	}
 	t := &token{holder: who, expires: now.Add(lifetime)}
-	if flaw == history.ExpiredToken {
-		t.expires = now.Add(-lifetime) // far past any allowance for clocks that differ
+	switch flaw {
+	case history.ExpiringToken:
+		t.expires = now.Add(history.ExpiringLife)
+	case history.ExpiredToken, history.LapsedToken:
+		t.expires = now.Add(-history.PastLeeway)
 	}
 	var err error
 	if t.claims, err = i.claims(t); err != nil {
 		return "", err
 	}
-	if t.text, err = sign(t.claims); err != nil {
+	if t.text, err = encode(t); err != nil {
 		return "", err
-	}
-	if flaw == history.BadSignature {
-		// This is a true signature by the right key, of something else.
-		other, err := sign(nil)
-		if err != nil {
-			return "", err
-		}
-		t.text = t.text[:strings.LastIndex(t.text, ".")] + other[strings.LastIndex(other, "."):]
 	}
 	i.current[who], i.minted[t.text] = t, t
 	return t.text, nil
+}
+
+// encode gives a token the header and the signature that its flaw calls for.
+func encode(t *token) (string, error) {
+	signed, err := sign(t.claims)
+	if err != nil || !t.forged() {
+		return signed, err
+	}
+	// This has a true signature by the right key, of something else.
+	other, err := sign(nil)
+	if err != nil {
+		return "", err
+	}
+	header, payload, signature := strings.Split(signed, ".")[0], strings.Split(signed, ".")[1], strings.Split(other, ".")[2]
+	switch t.flaw {
+	case history.Unsigned:
+		header, signature = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none","typ":"JWT"}`)), ""
+	case history.UnknownKey:
+		header = base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"RS256","kid":"unknown","typ":"JWT"}`))
+	}
+	return header + "." + payload + "." + signature, nil
+}
+
+func (t *token) forged() bool {
+	return t.flaw == history.BadSignature || t.flaw == history.Unsigned || t.flaw == history.UnknownKey
 }
 
 // claims are those of RFC 9068, with the other names under which providers give the scopes and the client.
@@ -167,5 +205,5 @@ func (i *Issuer) tokenIn(text string) *token {
 
 // active reports whether the issuer stands by a token. One for another audience is genuine: only its resource can tell.
 func (i *Issuer) active(t *token) bool {
-	return t != nil && t.flaw != history.BadSignature && i.now().Before(t.expires)
+	return t != nil && !t.forged() && i.now().Before(t.expires)
 }

@@ -86,6 +86,42 @@ func TestATokenIsRenewedByTheGivenClock(t *testing.T) {
 	assert.Equal(t, map[string]any{"active": false}, seen)
 }
 
+func TestForgedHeaders(t *testing.T) {
+	i, _ := newIssuer()
+	for flaw, want := range map[history.TokenFlaw]jose.Header{
+		history.Unsigned: {Algorithm: "none"}, history.UnknownKey: {Algorithm: "RS256", KeyID: "unknown"},
+	} {
+		text, err := i.Token(1, flaw)
+		require.NoError(t, err)
+		parsed, err := jwt.ParseSigned(text, []jose.SignatureAlgorithm{jose.SignatureAlgorithm(want.Algorithm)})
+		require.NoError(t, err)
+		assert.Equal(t, want.KeyID, parsed.Headers[0].KeyID)
+		assert.Error(t, parsed.Claims(signingKey().Public(), new(jwt.Claims)), "a verifier that ignores the key id must refuse it too")
+		seen, _ := ask[map[string]any](t, i, name+"introspect", "token="+text)
+		assert.Equal(t, false, seen["active"], flaw)
+	}
+}
+
+func TestALapsedTokenIsTheOneThatWasAboutToExpire(t *testing.T) {
+	i, now := newIssuer()
+	for range 2 {
+		used, err := i.Token(1, history.ExpiringToken)
+		require.NoError(t, err)
+		assert.True(t, i.active(i.tokenIn(used)))
+		*now = now.Add(history.ExpiringLife)
+		lapsed, err := i.Token(1, history.LapsedToken)
+		require.NoError(t, err)
+		assert.Equal(t, used, lapsed)
+		assert.False(t, i.active(i.tokenIn(lapsed)))
+	}
+}
+
+func TestCallersAreToldApartAndShareTheirRoutes(t *testing.T) {
+	assert.Equal(t, []int{1, 2}, CallersIn(Subject(2)+"@example.test "+Subject(1)+" "+Subject(2)))
+	request := &mockupstream.Request{Method: http.MethodGet, Host: "api.test", Path: "/users/" + Subject(2)}
+	assert.Equal(t, "GET api.test/users/{id}", mockupstream.RouteOf(request))
+}
+
 func TestWhichRequestsAreForTheIssuer(t *testing.T) {
 	i, _ := newIssuer()
 	for address, want := range map[string]string{

@@ -1,0 +1,83 @@
+package check
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func callerOf(h trial, call history.Call) int { return max(1, h.Steps[call.Step-1].User) }
+
+// duringAsAnyone is during for a call of any caller. A route may hold its caller's name or address, so one that
+// differs from the first caller's in one segment is taken for that.
+func (s subject) duringAsAnyone(h trial, n int) (sent []exchange) {
+	for _, e := range h.During(n) {
+		route, own := s.Route(e.Route)
+		if i := slices.IndexFunc(s.Routes, func(r history.RouteUse) bool { return oneSegmentApart(r.ID, e.Route) }); !own && i >= 0 {
+			route, own = s.Routes[i], !e.TokenRequest && !slices.Contains(s.Background, e.Route)
+		}
+		if own && !route.Auxiliary {
+			e.Route = route.ID
+			sent = append(sent, e)
+		}
+	}
+	return sent
+}
+
+func oneSegmentApart(a, b history.Route) bool {
+	left, right, differing := strings.Split(a.Path, "/"), strings.Split(b.Path, "/"), 0
+	for i := range min(len(left), len(right)) {
+		if left[i] != right[i] {
+			differing++
+		}
+	}
+	a.Path = b.Path
+	return a == b && len(left) == len(right) && differing == 1
+}
+
+// mixUp is a route on which one caller was named in place of another.
+type mixUp struct {
+	route         history.Route
+	caller, named int
+}
+
+// mixedCallers compares later calls with the trial's first, which ran alone. It finds a route on which one caller is
+// named less often than their calls need, and another more often. A cache or a retry explains only one of the two.
+func (s subject) mixedCallers(h trial, later []history.Call) (mixUp, bool) {
+	// A name that the upstream gave out, such as an author's, may be looked up for anyone.
+	told := slices.ContainsFunc(h.Exchanges, func(e exchange) bool {
+		return slices.ContainsFunc(e.ReplyCallers, func(caller int) bool { return !slices.Contains(e.Callers, caller) })
+	})
+	if told || s.PerUser != nil && !*s.PerUser {
+		return mixUp{}, false
+	}
+	calls := map[int]int{}
+	var sent []exchange
+	for n, call := range h.Subjects() {
+		if slices.ContainsFunc(later, func(c history.Call) bool { return c.ID == call.ID && c.Step == call.Step }) {
+			calls[callerOf(h, call)]++
+			sent = append(sent, s.duringAsAnyone(h, n)...)
+		}
+	}
+	alone, first := s.during(h, 0), callerOf(h, h.Subject())
+	for _, e := range sent {
+		usual := timesNamed(alone, e.Route, first)
+		surplus := func(caller int) int { return timesNamed(sent, e.Route, caller) - usual*calls[caller] }
+		for _, call := range later {
+			if caller := callerOf(h, call); len(e.Callers) == 1 && surplus(e.Callers[0]) > 0 && surplus(caller) < 0 {
+				return mixUp{e.Route, caller, e.Callers[0]}, true
+			}
+		}
+	}
+	return mixUp{}, false
+}
+
+func timesNamed(exchanges []exchange, route history.Route, caller int) (times int) {
+	for _, e := range exchanges {
+		if e.Route == route && slices.Contains(e.Callers, caller) {
+			times++
+		}
+	}
+	return times
+}

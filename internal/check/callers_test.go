@@ -1,0 +1,54 @@
+package check
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/mcpconform/conform/internal/history"
+)
+
+func naming(callers ...int) func(*exchange) { return func(e *exchange) { e.Callers = callers } }
+
+func TestTheSecondCallerAsksForTheirOwnData(t *testing.T) {
+	first := request(100, naming(1))
+	then := func(sent ...exchange) *history.Run {
+		return behindOAuth(readRun(inTurn(trialOf("two-users", success, append([]exchange{first}, sent...)...), success, success, success)))
+	}
+	givesAuthor := func(e *exchange) { e.ReplyCallers = []int{1} }
+	assertRows(t, "cache.per-user", []verdictRow{
+		{Fail, "first caller's data", then(request(1100, naming(1)))},
+		{Fail, "first caller's data", then(request(1100, naming(1), givesAuthor))},
+		{Pass, "not taken", then(request(1100, naming(2)))},
+		{Pass, "not taken", then(request(1100, naming(2), at("POST", "api.test/second@example.test")))},
+		{Fail, "from a cache", then(request(1100, naming(2), at("POST", "api.test/audit/hits")))},
+		{Pass, "not taken", then(request(1100, naming(1, 2)))},
+		{Pass, "not taken", then(request(1050, naming(1)), request(1100, naming(2)))},
+		{Pass, "not taken", then(request(1050, givesAuthor), request(1100, naming(1)))},
+	})
+}
+
+func TestOverlappingCallersKeepTheirNames(t *testing.T) {
+	alone := history.Step{Call: "tool", Marked: true}
+	second, others := alone, alone
+	second.Background, second.User, others.Background, others.Times = true, 2, true, 2
+	overlap := func(secondGets *history.Result, named ...int) *history.Run {
+		sent := []exchange{request(0, naming(1))}
+		for _, caller := range named {
+			sent = append(sent, request(1100, naming(caller)))
+		}
+		later := history.Call{Sent: time.Second, Result: success}
+		calls := slices.Insert([]history.Call{{Result: &history.Result{At: 500 * ms}}, later, later}, 1, history.Call{Sent: time.Second, Result: secondGets})
+		return readRun(withCalls(written("own", steps{alone, second, others}, success, sent...), calls...))
+	}
+	shared := func(tool *history.Tool) { tool.PerUser = new(bool) }
+	assertRows(t, "server.parallel", []verdictRow{
+		{Fail, "caller 2 was sent in the name of caller 1", overlap(success, 1, 1, 1)},
+		{Fail, "caller 1 was sent in the name of caller 2", overlap(success, 2, 2, 2)},
+		{Pass, "one response", overlap(success, 2, 1, 1)},
+		{Pass, "one response", overlap(success, 2, 1)},
+		{Pass, "one response", overlap(success, 2, 1, 1, 1)},
+		{Pass, "one response", overlap(failure("Link your account"), 1, 1)},
+		{Pass, "one response", toolThat(shared, overlap(success, 1, 1, 1))},
+	})
+}
