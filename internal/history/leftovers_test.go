@@ -9,7 +9,7 @@ import (
 
 func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
 	sent := func(method, body string, at time.Duration) Exchange {
-		return Exchange{Route: ParseRoute(method + " a/x"), Method: method, URL: "a/x", Digest: body, Payload: body, Start: at, Replied: at, Call: 1}
+		return Exchange{Route: ParseRoute(method + " a/x"), Method: method, URL: "a/x", Digest: body, Keys: Keys{Payload: body}, Start: at, Replied: at, Call: 1}
 	}
 	answeredAt := func(at time.Duration, exchanges ...Exchange) *History {
 		return &History{Calls: []Call{{Role: Subject, Result: &Result{At: at}}}, Exchanges: exchanges}
