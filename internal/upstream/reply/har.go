@@ -52,7 +52,7 @@ type harEntry struct {
 		}
 	}
 	Response struct {
-		Status  int
+		Status  float64 // a tool that rewrites the file may save 200.0
 		Headers []harPair
 		Cookies []harPair
 		Content struct {
@@ -158,7 +158,7 @@ var ofTheConnection = []string{
 // reply returns the recorded reply with a body of at most limit bytes, or says why it is no healthy one.
 func (e harEntry) reply(limit int) (mockupstream.Reply, error) {
 	content := e.Response.Content
-	reply := mockupstream.Reply{Status: e.Response.Status, Header: headerOf(e.Response.Headers)}
+	reply := mockupstream.Reply{Status: int(e.Response.Status), Header: headerOf(e.Response.Headers)}
 	faults := []int{http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests}
 	switch {
 	case reply.Status < http.StatusOK:

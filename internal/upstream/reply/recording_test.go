@@ -133,7 +133,7 @@ func TestABadRecordingIsRefused(t *testing.T) {
 
 func TestARequestAsPeopleAndBrowsersWriteIt(t *testing.T) {
 	plan, err := harPlan(t, harOf(`{"request":{"method":" get ","url":" https://x.test/off/10%"},
-		"response":{"status":200,"content":{"text":"found"}}}`, `{"request":{"method":"GET","url":"data:,x"}}`))
+		"response":{"status":200.0,"content":{"text":"found"}}}`, `{"request":{"method":"GET","url":"data:,x"}}`))
 	require.NoError(t, err)
 	assert.Equal(t, "found", ask(plan.Responder(Options{}), "GET x.test/off/10%25"))
 }
