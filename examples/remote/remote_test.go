@@ -28,7 +28,9 @@ func TestServersBehindOAuthNeedNoConfig(t *testing.T) {
 				Command: example.command(t), URL: "http://127.0.0.1:3000/mcp",
 				CallTimeout: 5 * time.Minute, // start-up gets half of it, and Python starts slowly beside other tests
 				Only:        []string{"auth.caller", "cache.per-user", "server.parallel", "reply.redirect"},
-				Scenarios:   []string{"bad-caller-tokens", "refused-at-start", "two-users", "overlapping-calls", "307-same-host"},
+				Scenarios: []string{
+					"bad-caller-tokens", "caller-token-expires", "refused-at-start", "two-users", "overlapping-calls", "307-same-host",
+				},
 			})
 			require.NoError(t, err)
 			verdicts := map[string]string{}
@@ -37,7 +39,7 @@ func TestServersBehindOAuthNeedNoConfig(t *testing.T) {
 			}
 			assert.Equal(t, example.onOutage, verdicts["refused-at-start"])
 			delete(verdicts, "refused-at-start")
-			want := map[string]string{"bad-caller-tokens": "pass", "two-users": "pass",
+			want := map[string]string{"bad-caller-tokens": "pass", "caller-token-expires": "pass", "two-users": "pass",
 				"overlapping-calls": "pass", "307-same-host": "pass"}
 			assert.Equal(t, want, verdicts, "%+v", report.Results)
 		})

@@ -21,7 +21,7 @@ func (u *Upstream) Describe(e mockupstream.Exchange, into *history.Exchange) {
 	note := reply.NoteOf(e.Reply)
 	into.Stream, into.More, into.Declared, into.Demanded = reply.IsStream(e.Reply), note.More, note.Declared, note.Demanded
 	if u.Identity != nil && u.Identity.Terms().Issuer != "" {
-		into.CallerToken = u.Identity.Carries(&e.Request)
+		into.CallerToken = u.Identity.Carries(&e.Request) && !u.Identity.Serves(&e.Request)
 		into.Callers, into.ReplyCallers = issuer.CallersIn(into.URL+" "+into.Body), issuer.CallersIn(into.Reply)
 	}
 	into.RefreshGrant = into.TokenRequest && e.Request.Field("refresh_token") != ""
