@@ -202,3 +202,15 @@ func TestNoJumpWhileAStrangerMayBeWorking(t *testing.T) {
 	})
 	assert.Contains(t, recorded.Clock.Reason, "connected to 127.0.0.1:"+port)
 }
+
+func TestASilentStartIsWaitedOutOnTheServersClock(t *testing.T) {
+	t.Parallel()
+	needs.Sandbox(t)
+	command := []string{needs.Program(t, "/usr/bin/python3"), "-c", "import signal; signal.pause()"}
+	cfg, err := config.Sources{NoFile: true, Given: config.Server{Command: command}}.Load(os.LookupEnv)
+	require.NoError(t, err)
+	cfg.CallTimeout = 24 * time.Hour // which no test could sit through
+	_, err = engine.Run(t.Context(), engine.Options{Config: cfg})
+	assert.ErrorContains(t, err, "did not answer within 12h")
+	assert.ErrorContains(t, err, "--url")
+}

@@ -135,7 +135,7 @@ func callEvents(h *history.History) []event {
 		if call.Result != nil {
 			events = append(events, resultEvent(call))
 		} else if call.Failure != "" {
-			events = append(events, event{At: h.Ended, Kind: errorEvent, Text: "no response: " + excerpt(call.Failure)})
+			events = append(events, event{At: cmp.Or(call.FailedAt, h.Ended), Kind: errorEvent, Text: "no response: " + excerpt(call.Failure)})
 		}
 	}
 	return events

@@ -101,7 +101,7 @@ func (t *trialRun) exactFor(idle bool) time.Duration {
 	losesReply := func(f history.Fault) bool { return f.AfterCommit }
 	awaitsResend, alwaysTicks := t.Wait > 0 && slices.ContainsFunc(t.Steps.Faults(), losesReply), t.target.ticks.Load()
 	switch {
-	case t.Rig.calls == 0 || t.windsDown:
+	case t.Rig.calls == 0 || t.windsDown || t.Brief && idle:
 		return 0
 	case awaitsResend && !alwaysTicks:
 		return history.LongestCall

@@ -102,6 +102,9 @@ func (t *trialRun) inject(number int, injection history.Injection) {
 }
 
 func (t *trialRun) setNetwork(network history.Network) error {
+	if network.Refuse && t.session != nil && t.identity.Terms().Issuer != "" {
+		t.answers(t.session.Ping(t.ctx), t.target.answerPatience()) // the server renews the issuer's keys while it still can
+	}
 	err := errors.Join(t.upstream.SetNetwork(network), t.setServiceNetwork(network))
 	if network.Refuse || network.Slows() {
 		t.sleep(50 * time.Millisecond) // for the server to notice that its idle connections are gone

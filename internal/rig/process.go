@@ -85,6 +85,7 @@ func (r *Rig) environment() ([]string, error) {
 	own := filepath.Join(r.box.Scratch, ".conform")
 	env := maps.Clone(t.Inherited)
 	env["HOME"] = r.box.Scratch
+	env["npm_config_update_notifier"] = "false" // or npm's own request would be taken for the server's
 	if !t.Capture.Isolated() {
 		env["TMPDIR"] = own
 	}

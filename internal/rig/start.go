@@ -29,6 +29,7 @@ type StartError struct {
 	stillWorking bool
 	// refusedCaller says that the server did not take the caller's token, which no other reply would change.
 	refusedCaller bool
+	hint          string
 }
 
 func (e *StartError) Error() string {
@@ -37,6 +38,9 @@ func (e *StartError) Error() string {
 	text.WriteString(h.Problem)
 	if strays := h.FramesOf(history.Stray); len(strays) > 0 {
 		fmt.Fprintf(&text, "\nIn place of JSON-RPC, it sent: %.300q", strays[0].Raw)
+	}
+	if e.hint != "" {
+		text.WriteString("\n" + e.hint)
 	}
 	if stderr := strings.TrimSpace(h.Stderr); stderr != "" {
 		text.WriteString("\nIts stderr:\n  " + strings.ReplaceAll(stderr, "\n", "\n  "))
@@ -150,6 +154,9 @@ func (r *Rig) starting(ctx context.Context, patience startPatience, step func(co
 		if r.overHTTP() && err != nil && !errors.Is(err, context.Canceled) {
 			problem += ": " + err.Error()
 		}
+		if !r.overHTTP() {
+			failed.hint = "If it serves HTTP and not stdio, give its address: --url http://127.0.0.1:PORT/mcp"
+		}
 		failed.stillWorking = !idled && r.exit() == ""
 	}
 	if ctx.Err() != nil {
@@ -161,6 +168,7 @@ func (r *Rig) starting(ctx context.Context, patience startPatience, step func(co
 		failed.rejected = false
 	case h.Exit != "":
 		h.Problem, failed.rejected = "the server ended while starting ("+h.Exit+")", false
+		failed.hint = "A server gets none of your environment's settings. Give it those that it needs with --env NAME=VALUE."
 	default:
 		h.Problem = r.target.Secrets.Keep(problem, keptOfURL)
 		if address, _, _ := strings.Cut(r.target.Config.Server.URL, "?"); strings.HasSuffix(strings.TrimSuffix(address, "/"), "/sse") {
@@ -179,9 +187,9 @@ func (r *Rig) awaitStep(ctx context.Context, over <-chan struct{}, patience star
 	var idle, used time.Duration
 	var pause backoff
 	for idle < patience.idle && began.Elapsed() < patience.real {
-		skipped := r.clock.Skipped()
-		if pause > 0 && r.jump(r.clock.Changes(), clock.Step{Quiet: r.clock.Since(quietSince)}, r.clock.Now().Add(patience.idle-idle)) {
-			idle, pause = idle+r.clock.Skipped()-skipped, 1
+		now := r.clock.Now()
+		if pause > 0 && r.jump(r.clock.Changes(), clock.Step{Quiet: now.Sub(quietSince)}, now.Add(patience.idle-idle)) {
+			idle, pause = idle+r.clock.Since(now), 1
 			continue
 		}
 		select {
