@@ -43,6 +43,12 @@ func (r *Report) causes() []cause {
 		}
 		return id
 	}) {
+		// Of one tool's requests, a write is the better example.
+		if i := slices.IndexFunc(results, func(other gate.Result) bool {
+			return other.Tool == results[0].Tool && other.Route != "" && !history.ParseRoute(other.Route).Reads()
+		}); i > 0 && results[0].Route != "" {
+			results[0], results[i] = results[i], results[0]
+		}
 		causes = append(causes, results)
 	}
 	slices.SortStableFunc(causes, func(a, b cause) int {

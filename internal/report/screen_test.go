@@ -122,3 +122,13 @@ func TestTotalsCountChecksAndNotTrials(t *testing.T) {
 		assert.Contains(t, text, "5 checks: 2 pass, 1 fail, 1 warn, 1 inconclusive; 1 more did not apply")
 	}
 }
+
+func TestAWriteIsTheExampleOfItsCause(t *testing.T) {
+	s := newSample("a")
+	for _, route := range []string{"GET api.test/a", "POST api.test/a"} {
+		s.add("fault.partial", "a", "later", check.Warn, route+" failed.")
+		s.results[len(s.results)-1].Route = route
+	}
+	assert.Contains(t, printed(t, s.report(Gate{}), Terminal{}), "POST api.test/a failed.")
+	assert.Contains(t, printed(t, s.report(Gate{}), Terminal{Verbose: true}), "Routes: POST api.test/a, GET api.test/a")
+}

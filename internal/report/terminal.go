@@ -86,6 +86,10 @@ func (r *Report) printCause(p *page, c cause) {
 		p.field("Checks", list(checks, p.limit(terminalNames)))
 	}
 	printReach(p, c)
+	sameTool := where(c, func(result gate.Result) bool { return result.Tool == first.Tool })
+	if routes := distinct(sameTool, func(result gate.Result) string { return result.Route }); len(routes) > 1 {
+		p.field("Routes", list(routes, p.limit(terminalSets)))
+	}
 	p.field("Cause", first.SymptomOf)
 	p.field("Known", first.Reason)
 	p.field("Fix", r.fixFor(first))
