@@ -19,10 +19,10 @@ type tableRow struct {
 	Cells           []tableCell
 }
 
-// tableCell holds printable text. Only a host's Text and the Tools come from a server.
+// tableCell holds printable text. Only a host's Text, the Tools and the Example come from a server.
 type tableCell struct {
-	Text, Detail, Tools string
-	Verdict             check.Verdict
+	Text, Detail, Tools, Example string
+	Verdict                      check.Verdict
 }
 
 var notKnown = tableCell{Text: "not known", Verdict: check.Skip}
@@ -97,10 +97,10 @@ func (c Comparison) checkRows(ids []string, verdict check.Verdict) (rows []table
 func checkCell(s compare.Server, id string, section check.Verdict) tableCell {
 	on := func(verb string, tools []string, verdict check.Verdict) tableCell {
 		if slices.Equal(tools, []string{""}) { // a baseline names no tool for a finding about the whole server
-			return tableCell{Text: verb, Verdict: verdict}
+			return tableCell{Text: verb, Example: excerpt(s.Examples[id]), Verdict: verdict}
 		}
 		text := verb + " on " + plural(len(tools), "tool")
-		return tableCell{Text: text, Tools: list(tools, 3*terminalNames), Verdict: verdict}
+		return tableCell{Text: text, Example: excerpt(s.Examples[id]), Tools: list(tools, 3*terminalNames), Verdict: verdict}
 	}
 	switch {
 	case len(s.Failures[id]) > 0 && (section == check.Fail || len(s.Defects[id]) == 0):

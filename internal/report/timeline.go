@@ -128,6 +128,9 @@ func callEvents(h *history.History) []event {
 		if call.Role == history.Bystander {
 			request = "tools/list"
 		}
+		if call.Step > 0 && call.Step <= len(h.Steps) && h.Steps[call.Step-1].Token != "" {
+			request += " (token: " + name(string(h.Steps[call.Step-1].Token)) + ")"
+		}
 		events = append(events, event{At: call.Sent, Kind: callEvent, Text: request})
 		if call.Cancelled > 0 {
 			events = append(events, event{At: call.Cancelled, Kind: cancelEvent, Text: "cancel"})

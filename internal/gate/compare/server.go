@@ -39,6 +39,8 @@ type Server struct {
 	Failures map[string][]string `json:"failures"`
 	Defects  map[string][]string `json:"defects"`
 	Advice   map[string][]string `json:"advice"`
+	// Examples maps each of those checks to the message of its gravest finding. A baseline has none.
+	Examples map[string]string `json:"examples,omitempty"`
 	// Passed names the checks that have a pass and no failure or warning.
 	Passed []string        `json:"passed"`
 	Hosts  []hosts.Contact `json:"hosts"`
@@ -50,7 +52,7 @@ type Server struct {
 func (s judgedSide) summary() Server {
 	server := Server{
 		Label: s.Label, Name: s.record.Server, Source: FromOldBaseline,
-		Failures: map[string][]string{}, Defects: map[string][]string{}, Advice: map[string][]string{},
+		Failures: map[string][]string{}, Defects: map[string][]string{}, Advice: map[string][]string{}, Examples: map[string]string{},
 		Passed: []string{}, Hosts: append([]hosts.Contact{}, s.record.Hosts...), Errors: []string{},
 	}
 	server.countTools(s.record)
@@ -108,6 +110,10 @@ func resultsOf(record *baseline.File) []gate.Result {
 func (s *Server) sortResults(results []gate.Result) {
 	broken := map[string]bool{}
 	add := func(to map[string][]string, result gate.Result) {
+		isFirstFailure := result.Verdict == check.Fail && len(s.Failures[result.Check]) == 0
+		if result.Message != "" && (isFirstFailure || !broken[result.Check]) {
+			s.Examples[result.Check] = result.Message
+		}
 		broken[result.Check] = true
 		if !slices.Contains(to[result.Check], result.Tool) {
 			to[result.Check] = append(to[result.Check], result.Tool)
