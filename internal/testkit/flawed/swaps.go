@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
@@ -68,7 +69,7 @@ func (o outcome) broke() bool { return o.err != nil || o.status >= 500 }
 
 func (o outcome) asksToWait() bool { return o.header["Retry-After"] != nil }
 
-// resend sends a request once more, after a delay, when its outcome meets the condition.
+// resend sends a request once more, after a delay with jitter, when its outcome meets the condition.
 func resend(delay time.Duration, when func(*http.Request, outcome) bool) swap {
 	return onRequest(func(req *http.Request, next send) (*http.Response, error) {
 		resp, err := next(req)
@@ -76,7 +77,7 @@ func resend(delay time.Duration, when func(*http.Request, outcome) bool) swap {
 		if err == nil {
 			o.status, o.header = resp.StatusCode, resp.Header
 		}
-		if !when(req, o) || !sleep(req.Context(), delay) {
+		if !when(req, o) || !sleep(req.Context(), delay+rand.N(2*delay+1)) {
 			return resp, err
 		}
 		if err == nil {
