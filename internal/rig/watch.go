@@ -22,7 +22,7 @@ const jumpingPatience = 2 * time.Minute
 
 // Each request costs the server about 10 ms of processor time, so a long watch also ends after this many.
 const (
-	overdueRequests   = 500
+	overdueRequests   = 200
 	aftermathRequests = 100
 	// longWatchFrames stays well under the tap's limit.
 	longWatchFrames = 2000
