@@ -80,8 +80,11 @@ func (r Result) IsAdvice() bool {
 
 // IsSymptomOf reports whether a warning follows from another finding, so that fixing that one comes first.
 func (r Result) IsSymptomOf(other Result) bool {
-	if r.Verdict != Warn || other.Verdict.Severity() < Warn.Severity() || r.Tool != other.Tool || r.Check == other.Check {
+	if r.Verdict != Warn || other.Verdict.Severity() < Warn.Severity() || r.Tool != other.Tool {
 		return false
+	}
+	if r.Check == other.Check {
+		return other.Verdict == Fail && r.Route == other.Route
 	}
 	own, _ := ByID(r.Check)
 	cause, _ := ByID(other.Check)

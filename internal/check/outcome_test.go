@@ -55,3 +55,12 @@ func TestIsSymptomOf(t *testing.T) {
 		assert.Equal(t, c.want, c.result.IsSymptomOf(c.other), name)
 	}
 }
+
+func TestAWarningAddsNothingToAFailureOfItsCheckAndRoute(t *testing.T) {
+	warning := Result{Check: "retry-after.honored", Tool: "a", Route: "GET a/x", Verdict: Warn}
+	failure, elsewhere := warning, warning
+	failure.Verdict, elsewhere.Verdict, elsewhere.Route = Fail, Fail, "GET a/y"
+	assert.True(t, warning.IsSymptomOf(failure))
+	assert.False(t, warning.IsSymptomOf(elsewhere))
+	assert.False(t, warning.IsSymptomOf(warning))
+}
