@@ -83,7 +83,8 @@ func (e Input) isPlainCreate(route history.RouteUse) bool {
 	request := e.Tool.Healthy.On(route.ID)[0]
 	endpoint, named := endpointOf(request), convention.VerbOf(e.Name)
 	creates := func(verb convention.Verb) bool { return verb.Effect == convention.Writes && !verb.MayBeNoun }
-	byTool := creates(named) && (endpoint.Collection || route.ID.IsMutation() || endpoint.Effect == convention.Writes)
+	mayCreate := route.ID.IsMutation() && convention.VerbOf(route.ID.Operation).Effect != convention.Overwrites
+	byTool := creates(named) && (endpoint.Collection || mayCreate || endpoint.Effect == convention.Writes)
 	return request.Method == http.MethodPost && !request.Guarded() && !route.Auxiliary && !route.Telemetry &&
 		(byTool || creates(endpoint.Verb) && named.Effect != convention.Reads && named.Effect != convention.Computes)
 }

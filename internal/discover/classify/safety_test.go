@@ -28,6 +28,8 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"create_note", `{"idempotentHint":true}`, "POST a/notes", "", history.Doubtful},
 		{"create_note", `{"readOnlyHint":true}`, "POST a/notes", "", history.Doubtful},
 		{"create_note", `{"readOnlyHint":true}`, "POST a/notes", config.Reads, history.Reads},
+		{"add_label", `{"idempotentHint":true}`, "POST a/graphql mutation:issueUpdate", "", history.Idempotent},
+		{"add_label", `{"idempotentHint":true}`, "POST a/graphql mutation:labelCreate", "", history.Doubtful},
 		{"search_notes", `{"readOnlyHint":true}`, "POST a/notes/search", "", history.Reads},
 		{"create_payment", `{"readOnlyHint":false}`, "POST a/payments/collect", "", history.Mutates},
 		{"orders", `{"readOnlyHint":true}`, "POST a/orders", "", history.Reads},
