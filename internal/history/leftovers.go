@@ -16,7 +16,10 @@ func (h *History) afterSilence() (indexes []int) {
 			continue
 		}
 		if e.Call > 0 {
-			latest = max(latest, h.Calls[e.Call-1].Sent)
+			call := h.Calls[e.Call-1]
+			if latest = max(latest, call.Sent); call.Result != nil && call.Result.At < e.Start+InFlight {
+				latest = max(latest, call.Result.At)
+			}
 		}
 		if e.Start-latest >= timerSilence {
 			indexes = append(indexes, i)

@@ -23,6 +23,7 @@ func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
 		"another write, long after":    {followsUp, plain, true},
 		"as the healthy run makes it":  {followsUp, followsUp, false},
 		"another write, at once":       {answeredAt(time.Second, write, sent("POST", "b", time.Second)), plain, false},
+		"a report of a late result":    {answeredAt(time.Minute, write, sent("POST", "b", time.Minute)), plain, false},
 		"the same write again":         {answeredAt(time.Second, write, sent("POST", "a", time.Minute)), plain, false},
 		"the same read, in the call":   {answeredAt(time.Hour, read, sent("GET", "", time.Minute)), plain, false},
 		"the same read, after its end": {answeredAt(time.Second, read, sent("GET", "", time.Minute)), plain, true},

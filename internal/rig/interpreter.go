@@ -164,7 +164,10 @@ func (t *trialRun) awaitOne(c *call) {
 	t.await(c)
 	slowed := t.Steps.Any(func(s history.Step) bool { return s.Network != nil && s.Network.Slows() })
 	if result := c.request.Result(t.origin); t.virtual && t.Rig.calls == 1 && result.Failed() && !slowed && len(t.target.Services) == 0 {
-		t.coldStart = result.At - c.Sent - (t.clock.Skipped() - skipped)
+		// A call that mostly waited has met a timeout that no machine would have spared it.
+		if took, waited := result.At-c.Sent, t.clock.Skipped()-skipped; waited < took/2 {
+			t.coldStart = took - waited
+		}
 	}
 }
 

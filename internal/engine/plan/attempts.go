@@ -22,7 +22,9 @@ type Attempt struct {
 // First returns the first attempt of a trial. It takes a used instance unless that is known to hide something.
 func First(trial scenario.Trial) Attempt {
 	tool := trial.Tool
-	hidden := func(r history.RouteUse) bool { return r.Once && (trial.Route.IsZero() || r.ID == trial.Route) }
+	hidden := func(r history.RouteUse) bool {
+		return r.Once && (trial.Route.IsZero() && !r.Auxiliary || r.ID == trial.Route)
+	}
 	fresh := trial.Stateful || tool.UsesService() || tool.Endless || slices.ContainsFunc(tool.Routes, hidden)
 	// A cache or an open breaker shows itself, since the fault then meets no request. A spent retry budget does not.
 	return Attempt{Trial: trial, Reason: history.Planned, Fresh: fresh, Recheck: tool.Retries()}
