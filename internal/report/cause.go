@@ -45,7 +45,7 @@ func (r *Report) causes() []cause {
 	}) {
 		// Of one tool's requests, a write is the better example.
 		if i := slices.IndexFunc(results, func(other gate.Result) bool {
-			return other.Tool == results[0].Tool && other.Route != "" && !history.ParseRoute(other.Route).Reads()
+			return history.ToolOf(other.Tool) == history.ToolOf(results[0].Tool) && other.Route != "" && !history.ParseRoute(other.Route).Reads()
 		}); i > 0 && results[0].Route != "" {
 			results[0], results[i] = results[i], results[0]
 		}
