@@ -135,8 +135,14 @@ func TestACallIsWatchedToTheEnd(t *testing.T) {
 
 func TestATimerOfOneTrialIsNotChargedToTheNext(t *testing.T) {
 	t.Parallel()
-	recorded := run(t, append(runtimes["node"](t), "1", "follows-up"), only("mutation.once", "50?-after-commit"))
+	recorded := run(t, append(runtimes["node"](t), "1", "follows-up-late"), only("mutation.once", "50?-after-commit"))
 	assert.True(t, slices.ContainsFunc(recorded.Histories, func(h history.History) bool { return h.Leftovers }))
+	assert.Equal(t, check.Pass, verdict(t, recorded).Verdict)
+}
+
+func TestATimerOfOneCallIsNotChargedToTheNext(t *testing.T) {
+	t.Parallel()
+	recorded := run(t, append(runtimes["node"](t), "1", "follows-up-soon"), only("mutation.once", "reset-after-commit-*"))
 	assert.Equal(t, check.Pass, verdict(t, recorded).Verdict)
 }
 

@@ -65,18 +65,29 @@ func (s subject) callsOf(h trial) []trial {
 	}
 	if s.parts[h] == nil {
 		parts := h.ByCall()
+		for _, part := range parts[min(1, len(parts)):] {
+			part.Exchanges = slices.DeleteFunc(slices.Clone(part.Exchanges), func(e exchange) bool {
+				route, _ := s.Route(e.Route)
+				return route.Unawaited || s.followsUp(part, e)
+			})
+		}
 		for i := 1; i < len(parts); i++ {
 			s.chargeResends(parts[i-1], parts[i])
-		}
-		for _, part := range parts[min(1, len(parts)):] {
-			part.Exchanges = slices.DeleteFunc(part.Exchanges, func(e exchange) bool {
-				route, _ := s.Route(e.Route)
-				return route.Unawaited
-			})
 		}
 		s.parts[h] = parts
 	}
 	return s.parts[h]
+}
+
+// followsUp reports whether a request repeats none of a call's, on a route where one follows even a healthy result.
+func (s subject) followsUp(h trial, e exchange) bool {
+	if s.Healthy == nil || s.Healthy.Result() == nil || h.Result() == nil {
+		return false
+	}
+	usual := slices.ContainsFunc(s.Healthy.On(e.Route), func(x exchange) bool { return x.Start > s.Healthy.Result().At })
+	return usual && e.Start > h.Result().At && !slices.ContainsFunc(h.Exchanges, func(x exchange) bool {
+		return x.Start <= h.Result().At && (x.Identical(e) || samePayload(x, e))
+	})
 }
 
 func hasEarlyFrames(h trial) bool { return len(h.Frames) > 0 && h.Frames[0].At < h.Calls[0].Sent }

@@ -19,7 +19,8 @@ async function countTicks(ticks) {
 }
 
 async function order() {
-  if (flaw === "follows-up") sleep(900_000).then(() => post('{"note":"later"}')).catch(() => {}); // which is no flaw
+  const followUp = { "follows-up-soon": 60_000, "follows-up-late": 900_000 }[flaw];
+  if (followUp) sleep(followUp).then(() => post('{"note":"later"}')).catch(() => {}); // which is no flaw
   try {
     return await post();
   } catch (error) {
