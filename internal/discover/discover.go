@@ -158,8 +158,6 @@ type exploration struct {
 	declared  config.Tool
 	mustReach bool
 	outcome   learn.Outcome
-	// unretried is passed on to the tasks.
-	unretried bool
 }
 
 // confirmPath accepts a guessed local-file argument only if a missing file makes the call fail.

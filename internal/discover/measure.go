@@ -113,11 +113,11 @@ func (e *exploration) measureBackoff(ctx context.Context) error {
 	}
 	// Until one retry is known, no recheck can tell a server that does not retry from one whose budget is spent.
 	for len(trials) > 0 {
-		batch := len(trials)
-		if e.unretried = !tool.Retries(); e.unretried {
+		batch, unretried := len(trials), !tool.Retries()
+		if unretried {
 			batch = 1
 		}
-		seen, err := e.runTogether(ctx, trials[:batch]...)
+		seen, err := e.runOn(ctx, unretried, trials[:batch])
 		if trials = trials[batch:]; err != nil {
 			return err
 		}
@@ -133,13 +133,18 @@ func (e *exploration) measureBackoff(ctx context.Context) error {
 }
 
 // runTogether returns the attempt that stands of each trial, and keeps them all.
-func (e *exploration) runTogether(ctx context.Context, trials ...scenario.Trial) (standing []*history.History, err error) {
+func (e *exploration) runTogether(ctx context.Context, trials ...scenario.Trial) ([]*history.History, error) {
+	return e.runOn(ctx, false, trials)
+}
+
+// runOn is runTogether, and with unretried takes only instances that have never retried a request.
+func (e *exploration) runOn(ctx context.Context, unretried bool, trials []scenario.Trial) (standing []*history.History, err error) {
 	all := make([][]*history.History, len(trials))
 	var group sync.WaitGroup
 	for i, trial := range trials {
 		task := e.Recipe.For(trial)
 		// Whether the tool retries may not be known yet.
-		task.Fresh, task.Recheck, task.Unretried = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil, e.unretried
+		task.Fresh, task.Recheck, task.Unretried = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil, unretried
 		group.Go(func() { all[i] = e.Pool.Run(ctx, task) })
 	}
 	group.Wait()
