@@ -126,7 +126,7 @@ func glob(text string) *regexp.Regexp {
 		}
 		at = span[1]
 	}
-	return regexp.MustCompile("^" + expression.String() + regexp.QuoteMeta(text[at:]) + "$")
+	return regexp.MustCompile("(?s)^" + expression.String() + regexp.QuoteMeta(text[at:]) + "$")
 }
 
 func allows(glob *regexp.Regexp, text string) bool { return glob == nil || glob.MatchString(text) }

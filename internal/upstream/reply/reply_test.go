@@ -276,6 +276,8 @@ func FuzzGraphQL(f *testing.F) {
 
 func FuzzMatchRoute(f *testing.F) {
 	f.Add("GET x.test/a/{id}/(\xff", "GET x.test/a/{id}")
+	f.Add("*", "GET x.test/two\nlines")
+	f.Add("*", "\n")
 	f.Fuzz(func(t *testing.T, pattern, route string) {
 		MatchRoute(pattern, history.ParseRoute(route))
 		assert.True(t, MatchRoute("*", history.ParseRoute(route)))
