@@ -102,7 +102,9 @@ type Check struct {
 	// symptomOf names the checks whose findings explain its warnings on the same tool, and symptomInTrialOf those that
 	// do so only in the same trial. explainsTrial says that its own finding explains every warning of the trial.
 	symptomOf, symptomInTrialOf []string
-	explainsTrial               bool
+	// oneFixPerTool says that a sure finding explains the tool's doubtful ones, on whatever route.
+	oneFixPerTool bool
+	explainsTrial bool
 	// idle is the reason for a skip when no trial gave it anything to judge.
 	idle string
 	// applies returns why the check cannot judge a tool, or the zero outcome.

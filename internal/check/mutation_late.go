@@ -19,7 +19,7 @@ var lateCheck = Check{
 		TypeScript: "Pass the handler's signal (ctx.mcpReq.signal, or extra.signal in version 1 of the SDK) to every fetch, or call signal.throwIfAborted() before the write. For a deadline, add AbortSignal.timeout(ms) with AbortSignal.any and keep a reference to it. Promise.race stops nothing.",
 		Python:     "Use asyncio.timeout() around async requests. A thread from to_thread or an executor runs on, so have it check a flag before the write.",
 	},
-	applies: writes, slow: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
+	applies: writes, slow: true, oneFixPerTool: true, idle: "No call of the tool failed or was cancelled before its write.", judge: judgeLate,
 }
 
 func writes(s subject) outcome {

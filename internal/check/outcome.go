@@ -83,10 +83,10 @@ func (r Result) IsSymptomOf(other Result) bool {
 	if r.Verdict != Warn || other.Verdict.Severity() < Warn.Severity() || r.Tool != other.Tool {
 		return false
 	}
-	if r.Check == other.Check {
-		return other.Verdict == Fail && r.Route == other.Route
-	}
 	own, _ := ByID(r.Check)
+	if r.Check == other.Check {
+		return other.Verdict == Fail && r.Route == other.Route || own.oneFixPerTool && r.Basis == Guessed && other.Basis == Observed
+	}
 	cause, _ := ByID(other.Check)
 	inSameTrial := r.Trial() == other.Trial() && (cause.explainsTrial || slices.Contains(own.symptomInTrialOf, other.Check))
 	return inSameTrial || slices.Contains(own.symptomOf, other.Check)

@@ -64,3 +64,12 @@ func TestAWarningAddsNothingToAFailureOfItsCheckAndRoute(t *testing.T) {
 	assert.False(t, warning.IsSymptomOf(elsewhere))
 	assert.False(t, warning.IsSymptomOf(warning))
 }
+
+func TestASureLateWriteExplainsADoubtfulOne(t *testing.T) {
+	for id, want := range map[string]bool{"mutation.late": true, "retry.permanent": false} {
+		sure := Result{Check: id, Tool: "a", Route: "GET a/x", Verdict: Warn, Basis: Observed}
+		unsure := Result{Check: id, Tool: "a", Route: "POST a/y", Verdict: Warn, Basis: Guessed}
+		assert.Equal(t, want, unsure.IsSymptomOf(sure), id)
+		assert.False(t, sure.IsSymptomOf(unsure), id)
+	}
+}

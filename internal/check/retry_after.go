@@ -130,8 +130,8 @@ func judgeHonored(s subject, h trial) (verdict outcome) {
 		case early && s.mayNotHaveRead(h, faulted):
 			verdict = inconclusive("The reply with Retry-After went out so late that the server may have given up on it. Lower --parallel.")
 		case early && faulted.Fault.DateForm != "" && faulted.Fault.DateForm != history.IMFDate:
-			return minor("It retried after %s, though Retry-After named a later time as an obsolete %s date, which a recipient must still accept.",
-				seconds(after), faulted.Fault.DateForm)
+			return minor("It retried after %s, though Retry-After named a later time as %q, an obsolete form of date that a recipient must still accept.",
+				seconds(after), faulted.RetryAfter)
 		case early && faulted.RetryAfter == "":
 			return broken("It retried after %s, though the API's rate-limit reply asked for %s.", seconds(after), seconds(faulted.NotBefore-faulted.Replied))
 		case early:

@@ -87,6 +87,7 @@ func TestGuardsOtherThanKeys(t *testing.T) {
 		{"a", signed, `{"ConditionExpression":"attribute_not_exists(id)"}`, Guards{Precondition: Field{"ConditionExpression", "attribute_not_exists(id)"}}},
 		{"a", signed, `{"ConditionExpression":"n < :most"}`, Guards{Condition: Field{"ConditionExpression", "n < :most"}}},
 		{"a", `If-None-Match: "v7"`, "", Guards{Condition: Field{"If-None-Match", `"v7"`}}},
+		{"a", "Upload-Offset: 0", "", Guards{Precondition: Field{"Upload-Offset", "0"}}},
 		{"a", "If-Match: *", "", Guards{}},
 		{"a", `X-Amz-Copy-Source-If-Match: "v7"`, "", Guards{}},
 		{"a", signed + "Idempotency-Key: k", "", Guards{IgnoredKey: "Idempotency-Key"}},

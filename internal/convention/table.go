@@ -58,6 +58,9 @@ const (
 	aUUID    = `^(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}$`
 )
 
+// UploadOffset is the one precondition whose breach is answered with 409, and not with 412.
+const UploadOffset = "Upload-Offset"
+
 var table = []row{
 	{means: key, names: "idempotency key", source: "The IETF draft on the Idempotency-Key header; Stripe, Square and others"},
 	{means: key, names: "idempotency id, idempotency token, idempotence key", source: "Finix, AWS and YooKassa, on idempotent requests"},
@@ -99,6 +102,7 @@ var table = []row{
 		names: "if generation match, if metageneration match, x goog if generation match, x goog if metageneration match",
 	},
 	{means: precondition, family: google, names: "etag", in: parameter, source: "Google AIP-154"},
+	{means: precondition, names: UploadOffset, in: header, source: "The tus protocol 1.0.0, on PATCH"},
 	{means: precondition, names: "if seq no", source: "Elasticsearch, on optimistic concurrency control"},
 	{means: precondition, names: "expected version, expected revision id, expected head oid", source: botocore + "; GitHub's createCommitOnBranch"},
 	{means: condition, family: aws, names: "condition expression", source: "DynamoDB, on condition expressions"},

@@ -60,9 +60,10 @@ func (r *Report) causes() []cause {
 // ranked holds the findings that are worth a reader's time: no symptoms, and nothing that the baseline accepts.
 type ranked struct {
 	blocking []cause
-	// defects and advice hold the warnings that do not fail the gate.
+	// defects, advice and telemetry hold the warnings that do not fail the gate.
 	defects      []cause
 	advice       []gate.Result
+	telemetry    []gate.Result
 	inconclusive []cause
 }
 
@@ -80,12 +81,35 @@ func (r *Report) rank() ranked {
 		case first.Advice:
 			all.advice = append(all.advice, c...)
 		default:
-			all.defects = append(all.defects, c)
+			all.telemetry = append(all.telemetry, where(c, r.isOfTelemetry)...)
+			if c = slices.DeleteFunc(c, r.isOfTelemetry); len(c) > 0 {
+				all.defects = append(all.defects, c)
+			}
 		}
 	}
 	named := checksOf(slices.Concat(slices.Concat(all.blocking, all.defects)...))
 	all.advice = slices.DeleteFunc(all.advice, func(one gate.Result) bool { return slices.Contains(named, one.Check) })
 	return all
+}
+
+// isOfTelemetry reports whether a result is about a request that the call can do without, and that is named like telemetry.
+func (r *Report) isOfTelemetry(result gate.Result) bool {
+	return slices.ContainsFunc(r.Run.Tools, func(tool history.Tool) bool {
+		if tool.Name != result.Tool {
+			return false
+		}
+		route, _ := tool.Route(history.ParseRoute(result.Route))
+		return route.Telemetry
+	})
+}
+
+// telemetryLines names each such request with the checks that warn of it.
+func (all ranked) telemetryLines() (lines []string) {
+	for _, results := range group(all.telemetry, func(result gate.Result) string { return result.Route }) {
+		lines = append(lines, name(results[0].Route)+" gets warnings of "+strings.Join(slices.Sorted(slices.Values(checksOf(results))), ", ")+
+			". If it is telemetry, list it in upstream.ignore.")
+	}
+	return lines
 }
 
 // leavesOpen reports whether an inconclusive result is news. It is not if the tool is named for a gap,

@@ -62,6 +62,9 @@ func (r *Report) annotate(log io.Writer) {
 		text := routeOf(first) + "\n" + clip(first.Message, maxMessage) + "\n" + r.fixFor(first)
 		add("warning", title(results), strings.TrimSpace(text))
 	}
+	for _, line := range findings.telemetryLines() {
+		add("notice", "A request that is named like telemetry", line)
+	}
 	if len(findings.advice) > 0 && r.Baseline == nil {
 		add("notice", "General advice", findings.adviceChecks())
 	}

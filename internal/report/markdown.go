@@ -86,6 +86,7 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 		m.block("### Scenarios that replay the failures\n\n%s\n\n%s", fenced(scenarios), fenced(r.replay("")))
 	}
 	section(m, "Warnings", findings.defects, brief)
+	section(m, "Requests that are named like telemetry", findings.telemetryLines(), code)
 	if len(findings.advice) > 0 {
 		m.block("General advice: %s.", findings.adviceChecks())
 	}

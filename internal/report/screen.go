@@ -17,13 +17,16 @@ func (r *Report) printRest(p *page, findings ranked) {
 	gaps := r.Gaps
 	// Whoever has a baseline has seen the rest, and wants to know what changed.
 	if r.Baseline != nil && len(r.Errors) == 0 && !p.Verbose {
-		findings.advice, findings.inconclusive = nil, nil
+		findings.advice, findings.telemetry, findings.inconclusive = nil, nil, nil
 		gaps = where(gaps, r.failsGate)
 	}
 	for _, c := range findings.defects {
 		p.heading(yellow, "WARN", c[0].Check, list(toolsOf(c), 2), name(c[0].Scenario), routeOf(c[0]))
 		p.body(clip(oneLine(c[0].Message), maxMessage))
 		p.field("Fix", r.fixFor(c[0]))
+	}
+	for _, line := range findings.telemetryLines() {
+		p.paragraph(p.paint(yellow, "TELEMETRY")+"  ", len(indent), line)
 	}
 	if len(findings.advice) > 0 {
 		p.paragraph(p.paint(yellow, "ADVICE")+"  ", len("ADVICE  "), findings.adviceChecks())
@@ -45,7 +48,7 @@ func (r *Report) printRest(p *page, findings ranked) {
 	for _, note := range r.notes() {
 		p.paragraph(p.paint(faint, "NOTE")+"  ", len(indent), note)
 	}
-	if len(findings.defects)+len(findings.advice)+len(moreGaps)+len(moreUnsure) > 0 {
+	if len(findings.defects)+len(findings.telemetry)+len(findings.advice)+len(moreGaps)+len(moreUnsure) > 0 {
 		p.paragraph("", 0, "--verbose shows every warning and gap in full. `conform checks ID` explains a check.")
 	}
 	p.space()

@@ -61,6 +61,21 @@ func TestNoDefectIsHidden(t *testing.T) {
 	assert.Regexp(t, `(?s)Describe x{19}.*It refused tool_19.*A note on tool_19`, printed(t, r, Terminal{Verbose: true}))
 }
 
+func TestWarningsAboutTelemetryTakeOneLine(t *testing.T) {
+	const beacon, lookup = "POST stats.test/collect", "GET api.test/items"
+	s := newSample("a")
+	s.Tools[0].Routes = []history.RouteUse{{ID: history.ParseRoute(beacon), Telemetry: true}, {ID: history.ParseRoute(lookup)}}
+	for _, found := range [][2]string{{"retry.permanent", beacon}, {"retry.permanent", lookup}, {"retry-after.honored", beacon}} {
+		s.add(found[0], "a", "403", check.Warn, "It went wrong.")
+		s.results[len(s.results)-1].Route = found[1]
+	}
+	text := printed(t, s.report(Gate{}), Terminal{})
+	assert.Equal(t, []string{"WARN  retry.permanent"}, headings(text))
+	assert.Contains(t, text, "WARN  retry.permanent  a  403  "+lookup)
+	assert.Contains(t, text, "TELEMETRY  "+beacon+" gets warnings of retry-after.honored, retry.permanent.")
+	assert.Contains(t, headings(printed(t, s.report(Gate{FailOn: check.Warn}), Terminal{})), "WARN  retry-after.honored", "what fails the gate is shown in full")
+}
+
 func TestOneDefectIsShownOnce(t *testing.T) {
 	s := newSample("a", "b", "c").
 		add("mutation.late", "a", "cancel", check.Fail, "It sent POST api.test/refs.").add("mutation.late", "b", "cancel", check.Fail, "It sent PUT api.test/files/{id}.").

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpconform/conform/internal/convention"
 	"github.com/mcpconform/conform/internal/history"
 )
 
@@ -66,21 +67,27 @@ func holdMostOfTheTimeout(trial *Trial, _ history.RouteUse, settings history.Set
 	trial.firstFault().Delay = history.Duration(settings.CallTimeout * 3 / 4)
 }
 
-func hasPrecondition(tool *history.Tool, route history.RouteUse) bool {
-	return slices.ContainsFunc(tool.Healthy.On(route.ID), func(e history.Exchange) bool { return e.Precondition.Name != "" })
+// preconditionOf names the field that keeps a route's request from taking effect twice, or is empty.
+func preconditionOf(tool *history.Tool, route history.RouteUse) string {
+	for _, e := range tool.Healthy.On(route.ID) {
+		if e.Precondition.Name != "" {
+			return e.Precondition.Name
+		}
+	}
+	return ""
 }
 
 func mayMeetItself(tool *history.Tool, route history.RouteUse) bool {
 	return writes(tool, route) &&
-		(route.ID.Method == http.MethodDelete || hasPrecondition(tool, route) || mayMutate(tool, route) && route.Backoff > 0)
+		(route.ID.Method == http.MethodDelete || preconditionOf(tool, route) != "" || mayMutate(tool, route) && route.Backoff > 0)
 }
 
 // answerAsIfRepeated picks the status with which an API refuses the second of two such requests.
 func answerAsIfRepeated(trial *Trial, route history.RouteUse, _ history.Settings) {
-	switch refusal := &trial.Steps[0].Inject.Faults[1]; {
+	switch refusal, precondition := &trial.Steps[0].Inject.Faults[1], preconditionOf(trial.Tool, route); {
 	case route.ID.Method == http.MethodDelete:
 		refusal.Status = http.StatusNotFound
-	case hasPrecondition(trial.Tool, route):
+	case precondition != "" && precondition != convention.UploadOffset:
 		refusal.Status = http.StatusPreconditionFailed
 	}
 }
