@@ -171,6 +171,25 @@ for frame in map(json.loads, sys.stdin):
 	assert.True(t, sent.After(time.Now().Add(month-time.Hour)))
 }
 
+func TestAReplyThatIsNeverReadDoesNotHoldTheClock(t *testing.T) {
+	t.Parallel()
+	const script = `
+import json, sys, urllib.request
+unread = []
+for frame in map(json.loads, sys.stdin):
+    result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "a"}, "tools": [{"name": "touch"}]}
+    if frame["method"] == "tools/call":
+        try:
+            unread.append(urllib.request.urlopen("https://api.test/items"))
+            result = {"content": [{"type": "text", "text": "done"}]}
+        except OSError:
+            result = {"content": [{"type": "text", "text": "failed"}], "isError": True}
+    if "id" in frame:
+        print(json.dumps({"jsonrpc": "2.0", "id": frame["id"], "result": result}), flush=True)`
+	recorded := run(t, []string{needs.Program(t, "/usr/bin/python3"), "-c", script}, only("reply.size", "large-reply"))
+	assert.Greater(t, standing(recorded, "large-reply").Ended, history.Aftermath)
+}
+
 func TestRealTimeIsUsedInTheOpen(t *testing.T) {
 	shortTimeout := func(o *engine.Options) { o.Config.CallTimeout = 2 * time.Second }
 	for name, tc := range map[string]struct {

@@ -86,7 +86,7 @@ func (s subject) followsUp(h trial, e exchange) bool {
 	}
 	usual := slices.ContainsFunc(s.Healthy.On(e.Route), func(x exchange) bool { return x.Start > s.Healthy.Result().At })
 	return usual && e.Start > h.Result().At && !slices.ContainsFunc(h.Exchanges, func(x exchange) bool {
-		return x.Start <= h.Result().At && (x.Identical(e) || samePayload(x, e))
+		return x.Start <= h.Result().At && e.Repeats(x)
 	})
 }
 

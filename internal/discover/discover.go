@@ -94,10 +94,6 @@ func (d *Discoverer) Explore(ctx context.Context, listed client.Tool, mustReach 
 	if err != nil {
 		return found, err
 	}
-	e.limitRoutes()
-	if again != nil {
-		classify.Repeat(&found.Tool, again)
-	}
 	for _, step := range []func(context.Context) error{e.findUnawaited, e.findOptional} {
 		if err := step(ctx); err != nil {
 			return found, err

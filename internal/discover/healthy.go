@@ -41,6 +41,7 @@ func (e *exploration) findHealthyRun(ctx context.Context) (again *history.Histor
 	e.Target.AddUnprompted(classify.Periodic(healthy)...)
 	healthy.MarkUnprompted(e.Target.IsUnprompted)
 	tool.Routes, tool.Background = classify.Routes(healthy)
+	e.limitRoutes()
 
 	lease.Verify(ctx, e.Recipe.For(scenario.Healthy(tool)), healthy)
 	// A hosted server's writes are real, so nothing is repeated there.
@@ -49,10 +50,15 @@ func (e *exploration) findHealthyRun(ctx context.Context) (again *history.Histor
 	}
 	task := e.Recipe.For(scenario.Repeat(tool, 2))
 	task.Brief = true
-	if again, err = lease.Call(ctx, task); err == nil {
-		e.keep(again)
+	if again, err = lease.Call(ctx, task); err != nil {
+		return nil, err
 	}
-	return again, err
+	e.keep(again)
+	classify.Repeat(tool, again)
+	if err := e.findFirstRetry(ctx, lease); err != nil {
+		return nil, err
+	}
+	return again, e.findExpiring(ctx, lease)
 }
 
 func forLearning(tool client.Tool) learn.Tool {

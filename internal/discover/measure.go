@@ -10,12 +10,40 @@ import (
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/discover/classify"
 	"github.com/mcpconform/conform/internal/engine/plan"
+	"github.com/mcpconform/conform/internal/engine/pool"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/scenario"
 )
 
 // This file has the calls that measure how a tool uses its routes.
+
+// findExpiring fails each request that the lease's instance has cached, after a rest. If the call then fails, the
+// instance kept nothing of the reply, not even to fall back on.
+func (e *exploration) findExpiring(ctx context.Context, lease *pool.Lease) error {
+	tool := &e.Tool
+	if e.Target.Clock().Name != history.VirtualClock || !tool.Healthy.Result().Succeeded() {
+		return nil
+	}
+	for i, route := range tool.Routes {
+		if !route.Once || route.Unawaited || route.Count > 1 {
+			continue
+		}
+		task := e.Recipe.For(scenario.Without(tool, route.ID))
+		task.Rested = true
+		h, err := lease.Call(ctx, task)
+		if err != nil {
+			return err
+		}
+		e.keep(h)
+		lease.Verify(ctx, task, h)
+		tool.Routes[i].Expires = !h.Fresh && h.Fired && h.Result().Failed()
+		if h.Fresh || !h.Answered || !h.Fired {
+			break // the instance that has the replies is gone
+		}
+	}
+	return nil
+}
 
 // findUnawaited holds each route's replies in turn. If the result arrives meanwhile, the call does not wait for it.
 func (e *exploration) findUnawaited(ctx context.Context) error {
@@ -99,6 +127,17 @@ func (e *exploration) weighSuccess(ctx context.Context) error {
 	return err
 }
 
+// findFirstRetry begins to measure the backoff on the instance of the healthy run, which has never retried. Once other
+// tools have used that, only a new one would do.
+func (e *exploration) findFirstRetry(ctx context.Context, lease *pool.Lease) error {
+	i := slices.IndexFunc(e.Tool.Routes, func(r history.RouteUse) bool { return !r.Once && !r.Unawaited })
+	if !e.MeasureBackoff || !e.Tool.Testable() || i < 0 {
+		return nil
+	}
+	_, err := e.untilRetry(ctx, lease.Run, scenario.Transients(&e.Tool, e.Tool.Routes[i].ID))
+	return err
+}
+
 // measureBackoff finds out, for each route, whether the server retries it and after how long.
 func (e *exploration) measureBackoff(ctx context.Context) error {
 	tool := &e.Tool
@@ -111,41 +150,61 @@ func (e *exploration) measureBackoff(ctx context.Context) error {
 			trials = append(trials, scenario.Transients(tool, route.ID)...)
 		}
 	}
-	// Until one retry is known, no recheck can tell a server that does not retry from one whose budget is spent.
-	for len(trials) > 0 {
-		batch, unretried := len(trials), !tool.Retries()
-		if unretried {
-			batch = 1
+	trials, err := e.untilRetry(ctx, e.Pool.Run, slices.DeleteFunc(trials, func(trial scenario.Trial) bool {
+		return slices.ContainsFunc(e.Seen, func(h *history.History) bool { return h.Trial == trial.Key() })
+	}))
+	if err != nil {
+		return err
+	}
+	seen, err := e.runTogether(ctx, trials...)
+	e.noteBackoff(seen)
+	return err
+}
+
+// untilRetry runs trials one by one on instances that have never retried, and returns those that are left once the tool
+// has. Until then, no recheck can tell a server that does not retry from one whose budget is spent.
+func (e *exploration) untilRetry(ctx context.Context, run runner, trials []scenario.Trial) (left []scenario.Trial, err error) {
+	unretried := func(ctx context.Context, task rig.Task) []*history.History {
+		task.Unretried = true
+		return run(ctx, task)
+	}
+	for ; len(trials) > 0 && !e.Tool.Retries(); trials = trials[1:] {
+		seen, err := e.runBy(ctx, unretried, trials[:1])
+		if err != nil {
+			return nil, err
 		}
-		seen, err := e.runOn(ctx, unretried, trials[:batch])
-		if trials = trials[batch:]; err != nil {
-			return err
-		}
-		for _, h := range seen {
-			route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
-			faulted, _ := h.FirstFaulted()
-			if pause := classify.Pause(tool, h); pause > 0 {
-				route.Backoff, route.RetriedStatus = max(route.Backoff, pause), cmp.Or(faulted.Status, route.RetriedStatus)
-			}
+		e.noteBackoff(seen)
+	}
+	return trials, nil
+}
+
+func (e *exploration) noteBackoff(seen []*history.History) {
+	tool := &e.Tool
+	for _, h := range seen {
+		route := &tool.Routes[slices.IndexFunc(tool.Routes, func(r history.RouteUse) bool { return r.ID == h.Route })]
+		faulted, _ := h.FirstFaulted()
+		if pause := classify.Pause(tool, h); pause > 0 {
+			route.Backoff, route.RetriedStatus = max(route.Backoff, pause), cmp.Or(faulted.Status, route.RetriedStatus)
 		}
 	}
-	return nil
 }
+
+// runner makes an attempt, and those that must follow it at once.
+type runner func(context.Context, rig.Task) []*history.History
 
 // runTogether returns the attempt that stands of each trial, and keeps them all.
 func (e *exploration) runTogether(ctx context.Context, trials ...scenario.Trial) ([]*history.History, error) {
-	return e.runOn(ctx, false, trials)
+	return e.runBy(ctx, e.Pool.Run, trials)
 }
 
-// runOn is runTogether, and with unretried takes only instances that have never retried a request.
-func (e *exploration) runOn(ctx context.Context, unretried bool, trials []scenario.Trial) (standing []*history.History, err error) {
+func (e *exploration) runBy(ctx context.Context, run runner, trials []scenario.Trial) (standing []*history.History, err error) {
 	all := make([][]*history.History, len(trials))
 	var group sync.WaitGroup
 	for i, trial := range trials {
-		task := e.Recipe.For(trial)
-		// Whether the tool retries may not be known yet.
-		task.Fresh, task.Recheck, task.Unretried = plan.First(trial).Fresh, e.Tool.Healthy.Result() != nil, unretried
-		group.Go(func() { all[i] = e.Pool.Run(ctx, task) })
+		task, first := e.Recipe.For(trial), plan.First(trial)
+		task.Fresh, task.Rested = first.Fresh, first.Rested
+		task.Recheck = e.Tool.Healthy.Result() != nil // whether the tool retries may not be known yet
+		group.Go(func() { all[i] = run(ctx, task) })
 	}
 	group.Wait()
 	for i, made := range all {

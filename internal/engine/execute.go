@@ -57,7 +57,7 @@ func (r *runner) runRound(ctx context.Context, attempts []plan.Attempt) {
 
 func (r *runner) taskOf(attempt plan.Attempt) rig.Task {
 	task := r.found[attempt.Tool.Name].Recipe.For(attempt.Trial)
-	task.Reason, task.Fresh, task.Recheck = attempt.Reason, attempt.Fresh, attempt.Recheck
+	task.Reason, task.Fresh, task.Rested, task.Recheck = attempt.Reason, attempt.Fresh, attempt.Rested, attempt.Recheck
 	for _, name := range (&history.History{Tool: attempt.Tool.Name, Steps: attempt.Steps}).Tools()[1:] {
 		task.Recipes = append(task.Recipes, r.found[name].Recipe)
 	}

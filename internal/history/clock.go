@@ -25,6 +25,9 @@ const (
 	Aftermath   = 10 * time.Minute
 )
 
+// Rest is how long a used instance is left alone so that its caches expire, which costs far less than a start.
+const Rest = 25 * time.Hour
+
 // TimedOut reports whether a call had no result within the call timeout. It may have got one later.
 func (h *History) TimedOut(c Call) bool {
 	return c.Overdue || c.Result == nil && h.EndedBy == EndedByTimeout

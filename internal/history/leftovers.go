@@ -40,9 +40,15 @@ func (h *History) HasForeignRequest(healthy *History) bool {
 	return slices.ContainsFunc(h.afterSilence(), func(i int) bool {
 		e := h.Exchanges[i]
 		repeats := slices.ContainsFunc(h.Exchanges[:i], func(earlier Exchange) bool {
-			return earlier.Identical(e) || earlier.Route == e.Route && e.Payload != "" && earlier.Payload == e.Payload
+			// After the result, the same read may as well be a cache that refreshes itself, unless it has just failed.
+			explains := !ended || e.Start <= over || !e.Reads() || earlier.Start >= over && earlier.Fault.Fails()
+			return explains && e.Repeats(earlier)
 		})
-		// After the result, the same read may as well be a cache that refreshes itself.
-		return !usual[e.Route] && (!repeats || ended && e.Start > over && e.Reads())
+		return !usual[e.Route] && !repeats
 	})
+}
+
+// Repeats reports whether a request is an earlier one again, perhaps under another key.
+func (e Exchange) Repeats(earlier Exchange) bool {
+	return earlier.Identical(e) || earlier.Route == e.Route && e.Payload != "" && earlier.Payload == e.Payload
 }

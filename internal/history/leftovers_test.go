@@ -16,6 +16,11 @@ func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
 	}
 	write, read := sent("POST", "a", 0), sent("GET", "", 0)
 	plain, followsUp := answeredAt(time.Second, write), answeredAt(time.Second, write, sent("POST", "b", time.Minute))
+	failedRead := func(at time.Duration) Exchange {
+		e := sent("GET", "", at)
+		e.Fault.Status = 503
+		return e
+	}
 	for name, tc := range map[string]struct {
 		h, healthy *History
 		want       bool
@@ -27,6 +32,8 @@ func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
 		"the same write again":         {answeredAt(time.Second, write, sent("POST", "a", time.Minute)), plain, false},
 		"the same read, in the call":   {answeredAt(time.Hour, read, sent("GET", "", time.Minute)), plain, false},
 		"the same read, after its end": {answeredAt(time.Second, read, sent("GET", "", time.Minute)), plain, true},
+		"one that failed in the call":  {answeredAt(time.Second, failedRead(0), failedRead(time.Minute)), plain, true},
+		"a retry of a later read":      {answeredAt(time.Second, failedRead(time.Second), failedRead(time.Minute)), plain, false},
 	} {
 		assert.Equal(t, tc.want, tc.h.HasForeignRequest(tc.healthy), name)
 	}

@@ -130,6 +130,8 @@ type RouteUse struct {
 	// Once says that an instance sends it on its first call alone, and Unsteady that another instance did not send it.
 	Once     bool `json:"once,omitempty"`
 	Unsteady bool `json:"unsteady,omitempty"`
+	// Expires says that an instance which sends it once needs it again after a [Rest], as a fresh one does.
+	Expires bool `json:"expires,omitempty"`
 	// Telemetry says that a request which the call can do without is named like telemetry. It then only gets warnings.
 	Telemetry bool `json:"telemetry,omitempty"`
 	// MakesID says that it is a PUT to an id that the server generated. A retry with a new id would create a duplicate.

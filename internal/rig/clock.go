@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/servertime"
 )
 
 // ErrClockLost says that the server turned out to need the real clock after its own had jumped, so that what it did
@@ -54,6 +55,23 @@ func (r *Rig) jump(seen uint64, step clock.Step, until time.Time) (jumped bool) 
 		r.loseClock(r.lastLook.Obstacle)
 	}
 	return jumped
+}
+
+// unreadPatience spares a server that is at work the cost of [Rig.resetUnread].
+const unreadPatience = 100 * time.Millisecond
+
+// resetUnread gives up a large reply that a sleeping server does not read, as an API would in the end. Until then it is
+// owed, and the clock cannot jump.
+func (r *Rig) resetUnread() {
+	before := r.clock.Unread()
+	if len(before) == 0 || !r.box.Settle().Settled {
+		return
+	}
+	for _, connection := range r.clock.Unread() {
+		if slices.Contains(before, connection) {
+			_ = servertime.Reset(connection) // fails only if it is closed already
+		}
+	}
 }
 
 // restless tells a server that keeps the clock from jumping from one that a busy machine keeps from running.

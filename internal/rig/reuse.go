@@ -60,6 +60,16 @@ func (t *trialRun) windDown(h *history.History) (atRest bool) {
 	return t.goesOn()
 }
 
+// Rest leaves the server alone before a task, until its caches have expired. It reports whether that time passed.
+func (r *Rig) Rest(ctx context.Context, task Task) bool {
+	if !r.virtual || r.upstream.Begin(task.Recipes[0].Replies) != nil {
+		return false
+	}
+	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, windsDown: true}
+	t.watchLong(history.Rest, aftermathRequests, never)
+	return t.goesOn() && t.now() >= history.Rest
+}
+
 // Spent reports whether the rig is in no state for another trial.
 func (r *Rig) Spent() bool {
 	onOtherClock := r.virtual != (r.target.Clock().Name == history.VirtualClock)

@@ -38,8 +38,8 @@ type Task struct {
 	// Unretried asks for an instance that has never retried a request, and so has its whole retry budget.
 	Unretried bool
 	// These are as in the plan's attempt.
-	Reason         history.Reason
-	Fresh, Recheck bool
+	Reason                 history.Reason
+	Fresh, Rested, Recheck bool
 }
 
 // For returns the task of a trial that calls only this tool.

@@ -116,6 +116,9 @@ func (t *trialRun) watchLong(length time.Duration, requests int, done condition)
 		came = done(h)
 		return came || len(h.Exchanges) > len(before.Exchanges)+requests || len(h.Frames) > longWatchFrames
 	}, func(sinceJump time.Duration) bool {
+		if sinceJump > unreadPatience && allOver(t.calls) && !t.upstream.Impaired() {
+			t.resetUnread()
+		}
 		spins, blocked := unrest.after(sinceJump)
 		if (spins || blocked) && len(t.Steps.Faults()) == 0 {
 			t.loseClock("it does not come to rest after a call")

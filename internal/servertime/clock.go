@@ -164,6 +164,8 @@ type Task struct {
 	clock *Clock
 	// ready is nil while the task works.
 	ready func() bool
+	// conn is the connection whose task this is, or nil.
+	conn *Conn
 }
 
 // Begin returns a task that is working. Begin it before the goroutine that does the work.

@@ -11,3 +11,9 @@ func sending(fd uintptr) bool {
 	unacknowledged, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) // none, if the socket has failed
 	return unacknowledged > 0
 }
+
+// windowIsClosed reports whether a TCP socket has bytes to send, and may send none although all others have arrived.
+func windowIsClosed(fd uintptr) bool {
+	info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+	return err == nil && info.Notsent_bytes > 0 && info.Unacked == 0
+}

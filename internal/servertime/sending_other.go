@@ -4,3 +4,5 @@ package servertime
 
 // sending is not needed where no clock jumps.
 func sending(uintptr) bool { return false }
+
+func windowIsClosed(uintptr) bool { return false }

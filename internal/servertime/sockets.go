@@ -68,7 +68,25 @@ func (c *Clock) Conn(inner net.Conn) net.Conn {
 	if c == nil {
 		return inner
 	}
-	return &Conn{Conn: inner, reader: c.newReader(inner), clock: c}
+	followed := &Conn{Conn: inner, reader: c.newReader(inner), clock: c}
+	c.change(func() { followed.task.conn = followed })
+	return followed
+}
+
+// Unread returns the connections that cannot send, since their peer has left so much unread.
+func (c *Clock) Unread() (unread []*Conn) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for task := range c.tasks {
+		if conn := task.conn; conn != nil && conn.sends {
+			_ = conn.raw.Control(func(fd uintptr) { // a closed one sends nothing more
+				if windowIsClosed(fd) {
+					unread = append(unread, conn)
+				}
+			})
+		}
+	}
+	return unread
 }
 
 func (c *Conn) Read(into []byte) (int, error) {

@@ -116,6 +116,9 @@ func (u *Upstream) SetNetwork(network history.Network) error {
 	return nil
 }
 
+// Impaired reports whether the network is slow or refuses connections.
+func (u *Upstream) Impaired() bool { return u.impaired }
+
 // Heal removes every fault and network condition, and lets delayed replies go.
 func (u *Upstream) Heal() error {
 	u.Mock.Inject()

@@ -64,8 +64,8 @@ func Repeat(tool *history.Tool, again *history.History) {
 		return len(slices.DeleteFunc(slices.Clone(each[call]), func(e history.Exchange) bool { return e.Route != route.ID }))
 	}
 	for i, route := range tool.Routes {
-		if route.Unawaited { // it may have come at any time
-			tool.Routes[i].Once = sent(0, route)+sent(1, route) < 2*route.Count
+		if route.Unawaited { // it may have come at any time, and in one batch for both calls
+			tool.Routes[i].Once = sent(0, route)+sent(1, route) < route.Count
 			continue
 		}
 		tool.Routes[i].Once = sent(0, route) < route.Count || again.Result().Failed() != tool.Healthy.Result().Failed()

@@ -15,6 +15,8 @@ type Attempt struct {
 	Reason history.Reason
 	// Fresh asks for an instance that has served no call.
 	Fresh bool
+	// Rested asks for one that is fresh, or has been left alone until its caches expired.
+	Rested bool
 	// Recheck has the healthy call made again afterwards, to show that the instance was as a fresh one is.
 	Recheck bool
 }
@@ -22,12 +24,14 @@ type Attempt struct {
 // First returns the first attempt of a trial. It takes a used instance unless that is known to hide something.
 func First(trial scenario.Trial) Attempt {
 	tool := trial.Tool
-	hidden := func(r history.RouteUse) bool {
-		return r.Once && (trial.Route.IsZero() && !r.Auxiliary || r.ID == trial.Route)
+	fresh, rested := trial.Stateful || tool.UsesService() || tool.Endless, false
+	for _, r := range tool.Routes {
+		if r.Once && (trial.Route.IsZero() && !r.Auxiliary || r.ID == trial.Route) {
+			fresh, rested = fresh || !r.Expires, true
+		}
 	}
-	fresh := trial.Stateful || tool.UsesService() || tool.Endless || slices.ContainsFunc(tool.Routes, hidden)
 	// A cache or an open breaker shows itself, since the fault then meets no request. A spent retry budget does not.
-	return Attempt{Trial: trial, Reason: history.Planned, Fresh: fresh, Recheck: tool.Retries()}
+	return Attempt{Trial: trial, Reason: history.Planned, Fresh: fresh, Rested: rested, Recheck: tool.Retries()}
 }
 
 // Again says whether an attempt, with those that followed it, calls for another at once. Each reason is good for one.

@@ -45,6 +45,11 @@ func TestOnlyWhatAUsedInstanceWouldHideNeedsAFreshOne(t *testing.T) {
 	run := runOf(toolWith("a", signIn, write))
 	run.Settings.Filter.Scenarios = []string{"503-once", "500-everywhere"}
 	assert.Equal(t, []string{"a 503-once GET a/x fresh", "a 503-once POST a/x", "a 500-everywhere fresh"}, describe(New(run, nil).Next(run)))
+
+	run.Tools[0].Routes[0].Expires = true
+	attempts := New(run, nil).Next(run)
+	assert.Equal(t, []string{"a 503-once GET a/x", "a 503-once POST a/x", "a 500-everywhere"}, describe(attempts))
+	assert.Equal(t, []bool{true, false, true}, []bool{attempts[0].Rested, attempts[1].Rested, attempts[2].Rested})
 }
 
 func TestTheCoreMustsComeFirst(t *testing.T) {

@@ -52,6 +52,10 @@ func (l *Lease) Call(ctx context.Context, task rig.Task) (*history.History, erro
 	if err := l.prepare(ctx, task); err != nil {
 		return nil, err
 	}
+	if task.Rested && l.instance.Used() && !l.instance.Rest(ctx, task) && l.pool.target.Launch != nil {
+		task.Fresh = true
+		return l.Call(ctx, task)
+	}
 	h, err := l.instance.Run(ctx, task)
 	if errors.Is(err, rig.ErrClockLost) {
 		return l.Call(ctx, task) // on a new instance, which runs in real time

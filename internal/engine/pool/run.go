@@ -17,24 +17,28 @@ func (p *Pool) Run(ctx context.Context, task rig.Task) []*history.History {
 		return nil
 	}
 	defer lease.Release()
+	return lease.Run(ctx, task)
+}
 
+// Run is [Pool.Run] on the lease's instance, if that suits the task.
+func (l *Lease) Run(ctx context.Context, task rig.Task) []*history.History {
 	var attempts []*history.History
 	next := plan.Attempt{Reason: task.Reason, Fresh: task.Fresh}
 	for again := true; again; {
 		task.Reason, task.Fresh = next.Reason, next.Fresh
-		h, err := lease.Call(ctx, task)
+		h, err := l.Call(ctx, task)
 		switch {
 		case err == nil:
-			lease.Verify(ctx, task, h)
+			l.Verify(ctx, task, h)
 		case ctx.Err() != nil:
-			return append(attempts, lease.TakeIncidents()...)
+			return append(attempts, l.TakeIncidents()...)
 		default:
-			h = p.unrun(task, err)
+			h = l.pool.unrun(task, err)
 		}
 		attempts = append(attempts, h)
-		next, again = plan.Again(next, attempts, p.target.Launch != nil)
+		next, again = plan.Again(next, attempts, l.pool.target.Launch != nil)
 	}
-	return append(attempts, lease.TakeIncidents()...)
+	return append(attempts, l.TakeIncidents()...)
 }
 
 // unrun is the History of a trial that could not be run. It stops no other trial.

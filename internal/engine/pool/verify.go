@@ -58,6 +58,10 @@ func (l *Lease) recheck(ctx context.Context, recipe rig.Recipe, h *history.Histo
 	// Giving up may have been the server's policy, or the end of a retry budget that earlier trials spent.
 	if route, gaveUp := abandonedRoute(tool, h); gaveUp && !h.Fresh && l.pool.target.Launch != nil {
 		trial, patience = scenario.FailOnce(tool, route), patience+2*route.Backoff
+		if route.Expires && !l.instance.Rest(ctx, recipe.For(trial)) {
+			h.CarriedOver = true
+			return nil
+		}
 	}
 	task := recipe.For(trial)
 	task.Patience, task.Impatient, task.Brief = min(patience, l.pool.target.Config.CallTimeout), true, true
@@ -77,7 +81,7 @@ func (l *Lease) recheck(ctx context.Context, recipe rig.Recipe, h *history.Histo
 // abandonedRoute finds a route that the server is known to retry, but whose last request in h met a fault.
 func abandonedRoute(tool *history.Tool, h *history.History) (history.RouteUse, bool) {
 	for _, route := range tool.Routes {
-		if sent := h.On(route.ID); route.Backoff > 0 && !route.Once && len(sent) > 0 && sent[len(sent)-1].Faulted() {
+		if sent := h.On(route.ID); route.Backoff > 0 && (!route.Once || route.Expires) && len(sent) > 0 && sent[len(sent)-1].Faulted() {
 			return route, true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -89,8 +90,16 @@ func Sound() []Variant {
 		},
 		{
 			Name: "caches-every-read", Check: "cache.errors", Tool: "get_job",
-			Shows: func(run *history.Run) bool { return run.Tools[0].Cached },
+			Shows: func(run *history.Run) bool {
+				tool := run.Tools[0]
+				return tool.Cached && tool.Routes[0].Expires == (run.Clock.Name == history.VirtualClock)
+			},
 			swaps: swaps{remember(time.Hour, func(c call, r result) bool { return !r.IsError && c.Params.Name == "get_job" })},
+		},
+		{
+			Name: "falls-back-on-an-old-read", Check: "fault.is-error", Tool: "get_job",
+			Shows: func(run *history.Run) bool { return run.Tools[0].Routes[0].Once && !run.Tools[0].Routes[0].Expires },
+			swaps: swaps{fallBackOnOldRead},
 		},
 		{
 			Name: "waits-longer", Check: "retry-after.honored", Tool: "create_transcript",
@@ -210,4 +219,26 @@ func (p *parts) post(path, note string) {
 	if resp, err := client.Post(p.options.BaseURL+path, "text/plain", strings.NewReader(note)); err == nil {
 		_ = resp.Body.Close()
 	}
+}
+
+// fallBackOnOldRead caches a read for an hour, and after that still answers with it when the API fails.
+func fallBackOnOldRead(p *parts) {
+	type entry struct {
+		result result
+		at     time.Time
+	}
+	var kept sync.Map
+	onCall(func(ctx context.Context, c call, next handler) (result, error) {
+		old, known := kept.Load(string(c.Params.Arguments))
+		if !known || time.Since(old.(entry).at) > time.Hour {
+			r, err := next(ctx, c)
+			if err == nil && !r.IsError {
+				kept.Store(string(c.Params.Arguments), entry{copyOf(r), time.Now()})
+			}
+			if !known || err == nil && !r.IsError {
+				return r, err
+			}
+		}
+		return copyOf(old.(entry).result), nil
+	})(p)
 }
