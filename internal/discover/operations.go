@@ -2,6 +2,7 @@ package discover
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
 	"github.com/mcpconform/conform/internal/rig/client"
+	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
 // Operation is a variant of a tool's arguments that makes requests of its own. It is explored as a tool is.
@@ -45,7 +47,12 @@ func (d *Discoverer) Operations(ctx context.Context, listed client.Tool, found *
 	for _, other := range d.Listed {
 		input.All = append(input.All, forLearning(other))
 	}
-	variants, whole, err := learn.Operations(ctx, input, first, s.try)
+	variants, whole, err := learn.Operations(ctx, input, first, func(ctx context.Context, arguments json.RawMessage, replies *reply.Plan) (*history.History, error) {
+		if _, err := s.try(ctx, arguments, replies); err != nil {
+			return nil, err
+		}
+		return withNewLateWrites(s.last, found.Tool.Healthy), nil
+	})
 	if s.last != nil {
 		s.keep(s.last)
 	}
@@ -61,6 +68,17 @@ func (d *Discoverer) Operations(ctx context.Context, listed client.Tool, found *
 	return operations, err
 }
 
+// withNewLateWrites is [untilResult], but keeps the later writes on routes that another call does not have.
+func withNewLateWrites(whole, other *history.History) *history.History {
+	h := untilResult(whole)
+	for _, e := range whole.Exchanges[len(h.Exchanges):] {
+		if !e.Reads() && !e.Unprompted && !e.TokenRequest && len(other.On(e.Route)) == 0 {
+			h.Exchanges = append(h.Exchanges, e)
+		}
+	}
+	return h
+}
+
 // ExploreOperation is Explore for an operation.
 func (d *Discoverer) ExploreOperation(ctx context.Context, operation Operation) (*Found, error) {
 	narrowed, listed := *d, operation.tool
@@ -72,6 +90,8 @@ func (d *Discoverer) ExploreOperation(ctx context.Context, operation Operation) 
 // Repeats reports whether two calls that succeeded make the same requests on fresh instances. On the used instance that
 // tried the variants, a cache or telemetry may have made them seem to differ.
 func (f *Found) Repeats(other *Found) bool {
-	requests := func(f *Found) []string { return learn.Requests(untilResult(f.Tool.Healthy).Exchanges) }
-	return f.Tool.Succeeded && other.Tool.Succeeded && slices.Equal(requests(f), requests(other))
+	requests := func(f, other *Found) []string {
+		return learn.Requests(withNewLateWrites(f.Tool.Healthy, other.Tool.Healthy).Exchanges)
+	}
+	return f.Tool.Succeeded && other.Tool.Succeeded && slices.Equal(requests(f, other), requests(other, f))
 }

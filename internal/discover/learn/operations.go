@@ -47,6 +47,8 @@ type variant struct {
 	labels []string
 	// flagsOnly says that it made the same requests as its parent, so that only a boolean is likely to change that.
 	flagsOnly bool
+	// unlikely says that its choice is optional too, so that one call with all booleans changed decides whether to go on.
+	unlikely bool
 }
 
 // variation is the search for the operations of one tool.
@@ -54,11 +56,13 @@ type variation struct {
 	in      Input
 	observe func(candidate) (*step, error)
 	found   []Operation
-	// calls holds the first call and that of each operation, and errors the signatures of those that did not work.
+	// calls holds those whose requests are known, and errors the signatures of those that did not work.
 	calls  []*step
 	errors map[string]bool
 	tried  map[string]bool
-	began  time.Time
+	// flipped says, by their arguments, whether the calls with all booleans changed made new requests.
+	flipped map[string]bool
+	began   time.Time
 	// cut says that a variant was left untried.
 	cut bool
 }
@@ -67,7 +71,7 @@ type variation struct {
 // make other requests. It leaves alone what the config sets. The flag is false if a limit ended the search.
 func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) ([]Operation, bool, error) {
 	v := &variation{in: in, observe: observer(ctx, in.Tool, attempt), errors: map[string]bool{}, tried: map[string]bool{}}
-	v.began = time.Now()
+	v.began, v.flipped = time.Now(), map[string]bool{}
 	replies := first.Replies.Learn(func(l *reply.Learned) {
 		l.Pages, l.Submitted, l.Stateless = reply.Pages{}, false, true
 	})
@@ -101,6 +105,12 @@ func (v *variation) vary(parent variant) (children []variant, err error) {
 		_, configured := sample.Get(given, selector.Argument())
 		return configured || chosen || !parent.isWorthVarying(selector, selectors)
 	})
+	if parent.unlikely {
+		v.calls = append(v.calls, parent.step) // its value may have left a trace in a path
+		if matter, err := v.flagsMatter(parent, open); !matter {
+			return nil, err
+		}
+	}
 	mayBeOn, err := v.hasFlagOnByDefault(parent, open)
 	if err != nil {
 		return nil, err
@@ -119,12 +129,35 @@ func (v *variation) vary(parent variant) (children []variant, err error) {
 			if err != nil {
 				return nil, err
 			}
-			if child.step != nil && (!child.flagsOnly || selector.Required && len(parent.labels) == 0 && !isData) {
+			child.unlikely = child.flagsOnly && !selector.Required
+			isFirstChoice := len(parent.labels) == 0 && !isData && (selector.Required || len(selector.Values) <= dataValues)
+			if child.step != nil && (!child.flagsOnly || isFirstChoice) {
 				children = append(children, child)
 			}
 		}
 	}
 	return children, nil
+}
+
+// flagsMatter reports whether a variant makes a new request once all of its booleans are changed too.
+func (v *variation) flagsMatter(parent variant, selectors []sample.Selector) (bool, error) {
+	arguments := decodeObject(parent.arguments)
+	for _, selector := range selectors {
+		if selector.IsFlag() {
+			sample.Set(arguments, selector.Path, selector.Current != true)
+		}
+	}
+	encoded := sample.Encode(arguments)
+	matter, known := v.flipped[string(encoded)]
+	if known || sample.Equal(arguments, decodeObject(parent.arguments)) || v.isSpent() {
+		return matter, nil
+	}
+	at, err := v.observe(candidate{arguments: encoded, replies: parent.replies})
+	if err != nil {
+		return false, err
+	}
+	v.flipped[string(encoded)] = at.reached() && v.isNew(at, sample.Selector{})
+	return v.flipped[string(encoded)], nil
 }
 
 // hasFlagOnByDefault reports whether it makes a difference to turn off the booleans whose defaults the schema does not
@@ -153,11 +186,10 @@ func (v *variation) isSpent() bool {
 
 // isWorthVarying leaves an optional enum, which is mostly a filter or an order, to the first call that can have it.
 func (parent variant) isWorthVarying(selector sample.Selector, all []sample.Selector) bool {
-	_, isFlag := selector.Values[0].(bool)
 	inNewMember := len(parent.labels) == 1 && slices.ContainsFunc(all, func(tag sample.Selector) bool {
 		return tag.Tag && slices.Equal(tag.Path, parent.choices[len(parent.choices)-1].Path)
 	})
-	return isFlag || len(parent.labels) == 0 || inNewMember || selector.Required && !parent.flagsOnly
+	return selector.IsFlag() || len(parent.labels) == 0 || inNewMember || selector.Required && !parent.flagsOnly
 }
 
 // choosing returns a variant with one more choice, which is still to be tried. It stays in the members of unions that
@@ -287,10 +319,14 @@ func (v *variation) answerLookupWithNothing(parent variant) error {
 	return nil
 }
 
-// requested names the requests that a call waited for, without the traces that any value of a selector leaves: one
-// piece of code reads /news/daily and /news/weekly, and an optional argument only adds its field to a body.
+// requested names the requests that a call waited for and its later writes, without the traces that any value of a
+// selector leaves: one piece of code reads /news/daily and /news/weekly, and an optional argument only adds its field
+// to a body.
 func (at *step) requested(selector sample.Selector) []string {
 	awaited := at.awaited()
+	if result := at.history.Result(); result != nil {
+		awaited = append(awaited, at.history.Where(func(e history.Exchange) bool { return e.Start > result.At && !e.Reads() })...)
+	}
 	for i, e := range awaited {
 		segments := strings.Split(e.Route.Path, "/")
 		for j, segment := range segments {

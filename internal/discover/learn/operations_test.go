@@ -88,7 +88,7 @@ func TestVariantsWithTheSameRequestsCostOneCall(t *testing.T) {
 		return ""
 	})
 	assert.Empty(t, routes)
-	assert.Equal(t, 1+2+dataValues, calls, "a span, a flag on and off, and the first countries")
+	assert.Equal(t, 2+2+dataValues, calls, "a span alone and with the flag, the flag on and off, and the first countries")
 }
 
 func TestTheMembersOfAUnionAndAMissingLookup(t *testing.T) {
@@ -165,6 +165,24 @@ func TestNoOperationIsMissed(t *testing.T) {
 			}
 			return ""
 		}, map[string]string{"preview=false": "DELETE x.test/all"}},
+		"two optional arguments together": {`{"properties":{"mode":{"enum":["try","do"]},"sure":{"type":"boolean"}}}`, func(c *call) string {
+			if c.fetch("GET x.test/all"); c.arguments["mode"] == "do" && c.arguments["sure"] == true {
+				c.fetch("DELETE x.test/all")
+			}
+			return ""
+		}, map[string]string{"mode=do+sure=true": "DELETE x.test/all"}},
+		"a flag in an optional object": {`{"properties":{"how":{"anyOf":[{"type":"null"},{"properties":{"sure":{"type":"boolean"}}}]}}}`, func(c *call) string {
+			if c.fetch("GET x.test/all"); valueAt(c.arguments, "how.sure") == true {
+				c.fetch("DELETE x.test/all")
+			}
+			return ""
+		}, map[string]string{"sure=true": "DELETE x.test/all"}},
+		"a list of enums": {`{"properties":{"channels":{"type":"array","items":{"enum":["none","mail"]}}}}`, func(c *call) string {
+			if c.fetch("GET x.test/all"); valueAt(c.arguments, "channels.0") == "mail" {
+				c.fetch("POST x.test/mail")
+			}
+			return ""
+		}, map[string]string{"channel=mail": "POST x.test/mail"}},
 		"one that fails after a shared lookup": {actions(`["get","publish"]`), func(c *call) string {
 			if c.fetch("GET x.test/note"); c.arguments["do"] == "publish" {
 				return "It is locked."

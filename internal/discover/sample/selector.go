@@ -28,6 +28,12 @@ func (s Selector) Argument() []string {
 	return s.Path
 }
 
+// IsFlag reports whether the selector is a boolean.
+func (s Selector) IsFlag() bool {
+	_, isFlag := s.Values[0].(bool)
+	return isFlag
+}
+
 // Choice is one value of a selector.
 type Choice struct {
 	Path  []string
@@ -38,7 +44,8 @@ type Choice struct {
 func Equal(a, b any) bool { return bytes.Equal(Encode(a), Encode(b)) }
 
 // Selectors lists the enums, booleans and tags of unions in an object and in the objects that it has. In a union it
-// looks only at the member that the object is. Of a list it takes those that the first element must have.
+// looks only at the member that the object is. Of a list it takes the first element, or those that it must have.
+// Of an argument that is a missing object it takes the booleans, since its enums mostly filter or sort.
 func (s Schema) Selectors(object any) []Selector { return s.selectors(object, nil) }
 
 func (s Schema) selectors(object any, path []string) []Selector {
@@ -61,6 +68,15 @@ func (s Schema) selectors(object any, path []string) []Selector {
 			found = append(found, Selector{at, values, current, slices.Contains(s.flat(0).required(), name), false})
 		case KindOf(current) == "object" && len(at) < selectorDepth:
 			found = append(found, property.selectors(current, at)...)
+		case current == nil && len(path) == 0 && property.flat(0).kind() == "object":
+			for _, inner := range property.selectors(nil, at) {
+				if inner.Required = false; inner.IsFlag() {
+					found = append(found, inner)
+				}
+			}
+		case property.flat(0).kind() == "array" && len(property.Items().fixedValues()) > 1:
+			first, _ := Get(current, []string{"0"})
+			found = append(found, Selector{Path: append(at, "0"), Values: property.Items().fixedValues(), Current: first})
 		case KindOf(current) == "array" && len(at) < selectorDepth:
 			if first, _ := Get(current, []string{"0"}); KindOf(first) == "object" {
 				inner := property.Items().selectors(first, append(at, "0"))
