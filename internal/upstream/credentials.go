@@ -23,6 +23,7 @@ type CredentialWatch struct {
 // Request learns from a request. Call it before anything of the request is recorded.
 func (w *CredentialWatch) Request(r *mockupstream.Request) {
 	w.Secrets.Learn(convention.Request{Host: r.Host, Query: r.Query, Header: r.Header, Body: r.Body}, w.trial.Load())
+	w.Secrets.LearnAddress(r.Path, r.Query, w.trial.Load())
 }
 
 // Trial begins a trial, and returns its behaviour with the replies watched.

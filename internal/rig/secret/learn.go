@@ -3,6 +3,7 @@ package secret
 import (
 	"encoding/base64"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,12 +43,45 @@ func (s *Set) Learn(request convention.Request, trial uint64) {
 	for name := range request.Query {
 		signed = signed || signedURLField.MatchString(wordsOf(name))
 	}
+	inHeader := slices.ContainsFunc(parameters, func(p convention.Parameter) bool {
+		return p.InHeader && slices.ContainsFunc(sightingsIn(p, signsIn), func(seen sighting) bool { return seen.certainty == certain })
+	})
 	for _, p := range parameters {
 		for _, seen := range sightingsIn(p, signsIn) {
-			if signed && p.InQuery && !isKeyName(wordsOf(p.Name)) {
+			words := wordsOf(p.Name)
+			// Where a header signs the request in, a field that is only named "key" or "token" mostly holds data.
+			if signed && p.InQuery && !isKeyName(words) || inHeader && !p.InHeader && (words == "key" || words == "token") {
 				seen.certainty = possible
 			}
 			s.learn(seen, trial)
+		}
+	}
+}
+
+var (
+	longRun = regexp.MustCompile(`[A-Za-z0-9]{20,}`)
+	isToken = regexp.MustCompile(`^[\w+/=-]+$`)
+	// botToken is how Telegram's Bot API takes its token (https://core.telegram.org/bots/api#making-requests).
+	botToken = regexp.MustCompile(`/bot(\d+:[\w-]{30,})`)
+)
+
+// LearnAddress masks what looks generated in a request's path and query, whatever its name: webhooks and some APIs have
+// their credential there. So do ids, so it counts as a leak only if its shape leaves no doubt.
+func (s *Set) LearnAddress(path string, query url.Values, trial uint64) {
+	if match := botToken.FindStringSubmatch(path); match != nil {
+		s.learn(sighting{credential: credential{name: "bot_token", value: match[1], certainty: certain}}, trial)
+		path = strings.Replace(path, match[1], "", 1)
+	}
+	fields := url.Values{"path": strings.Split(path, "/")}
+	for name, values := range query {
+		fields[name] = append(fields[name], values...)
+	}
+	for name, values := range fields {
+		for _, value := range values {
+			if run := longRun.FindString(value); classChange.MatchString(run) && isToken.MatchString(value) &&
+				!isListed(s.notSecrets, name) && !grantsNothing.MatchString(wordsOf(name)) {
+				s.learn(sighting{credential: credential{name: name, value: value}}, trial)
+			}
 		}
 	}
 }

@@ -164,3 +164,27 @@ func TestATokenWithAnEqualsSignIsLearnedWhole(t *testing.T) {
 		assert.Equal(t, "fail", verdict(set, "It failed with "+token+"."), scheme)
 	}
 }
+
+func TestBesideAHeaderABareKeyIsData(t *testing.T) {
+	for field, want := range map[string]string{"key": "masked", "token": "masked", "access_token": "fail"} {
+		set, request := Find(config.Server{}), requestOf("?"+field+"="+ownKey)
+		request.Header.Set("Authorization", "Bearer another-4f9a1c77e2")
+		set.Learn(request, 1)
+		set.Learn(request, 2)
+		assert.Equal(t, want, verdict(set, "It failed with "+ownKey+"."), field)
+	}
+}
+
+func TestLearnAddress(t *testing.T) {
+	const value = "7312345678:AAH7f3a9c1e55d2b8e47f3a9c1e55d2b8e4"
+	for address, want := range map[string]string{
+		"/bot7312345678:#/getMe": "fail", "/services/T0/B0/#": "masked", "/weather?appid=#": "masked", "/items?cursor=#": "clear",
+	} {
+		_, secret, _ := strings.Cut(value, ":")
+		parsed, err := url.Parse(strings.ReplaceAll(address, "#", secret))
+		require.NoError(t, err)
+		set := Find(config.Server{})
+		set.LearnAddress(parsed.Path, parsed.Query(), 1)
+		assert.Equal(t, want, verdict(set, "It failed with "+value+"."), address)
+	}
+}

@@ -9,13 +9,17 @@ import (
 
 	"github.com/mcpconform/conform/internal/config"
 	"github.com/mcpconform/conform/internal/convention"
+	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig/secret"
 	"github.com/mcpconform/conform/mockupstream"
 )
 
-// queryInText matches the query of a URL, in plain text or in JSON.
-var queryInText = regexp.MustCompile(`://[^\s"'<>?]+\?((?:[^\s"'<>\\]|\\u0026)+)`)
+// These match the query or the fragment of a URL, and its password, in plain text or in JSON.
+var (
+	queryInText    = regexp.MustCompile(`://[^\s"'<>?#]+[?#]((?:[^\s"'<>\\]|\\u0026)+)`)
+	passwordInText = regexp.MustCompile(`://[^\s"'<>/:@]*:([^\s"'<>/@]+)@`)
+)
 
 // scrubber replaces the credentials of a recording with dummies. They are real ones, so not even the server gets them.
 // A value gets the same dummy everywhere, so that a request which repeats it still matches.
@@ -38,10 +42,27 @@ func (s scrubber) learn(entry harEntry, r *mockupstream.Request, reply mockupstr
 	s.secrets.Learn(convention.Request{Header: http.Header{"Cookie": {strings.Join(cookies, ";")}}}, 0)
 
 	links := reply.Header.Get("Location") + " " + reply.Header.Get("Link") + " " + string(reply.Body)
-	for _, match := range queryInText.FindAllStringSubmatch(strings.ReplaceAll(links, `\/`, "/"), -1) {
-		query, _ := url.ParseQuery(strings.ReplaceAll(match[1], `\u0026`, "&")) // keeps the pairs that parse
+	links = strings.ReplaceAll(links, `\/`, "/")
+	for _, match := range queryInText.FindAllStringSubmatch(links, -1) {
+		query, _ := url.ParseQuery(strings.NewReplacer(`\u0026`, "&", "#", "&").Replace(match[1])) // keeps the pairs that parse
 		s.secrets.Learn(convention.Request{Query: query}, 0)
 	}
+	named := url.Values{}
+	for _, match := range passwordInText.FindAllStringSubmatch(links, -1) {
+		named.Add("password", match[1])
+	}
+	// A list of settings names each value in a field beside it.
+	body, _ := sample.Decode(reply.Body)
+	sample.Walk(body, func(_ []string, held any) {
+		object, _ := held.(map[string]any)
+		value, _ := object["value"].(string)
+		for _, field := range []string{"key", "name"} {
+			if name, isText := object[field].(string); isText {
+				named.Add(name, value)
+			}
+		}
+	})
+	s.secrets.Learn(convention.Request{Query: named}, 0)
 }
 
 func (s scrubber) text(text string) string { return withDummies(s.secrets.Mask(text)) }

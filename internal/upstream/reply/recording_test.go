@@ -140,7 +140,9 @@ func TestARequestAsPeopleAndBrowsersWriteIt(t *testing.T) {
 
 func TestCredentialsOfOtherForms(t *testing.T) {
 	plan, err := harPlan(t, harOf(
-		entry("GET x.test/me", 200, `{"pass":12,"password":"REALword5d21c8a7","at":"https:\/\/f.test\/a?token=REALlink5d21c8a7"}`),
+		entry("GET x.test/me", 200, `{"pass":12,"password":"REALword5d21c8a7","at":"https:\/\/f.test\/a?token=REALlink5d21c8a7",
+			"db":"postgres://app:REALlogin5d21c8a7@db.test/app","back":"https://f.test/#access_token=REALfragment5d21c8a7",
+			"settings":[{"key":"SHOP_SECRET_KEY","value":"REALsetting5d21c8a7"}]}`),
 		entry("POST x.test/bot123:REALpath5d21c8a7/send", 200, "{}"),
 	))
 	require.NoError(t, err)
