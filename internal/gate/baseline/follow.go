@@ -3,6 +3,7 @@ package baseline
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -142,8 +143,10 @@ func pairUp(old, added []string, likeness func(string) string) map[string]string
 	return pairs
 }
 
+var owner = regexp.MustCompile(`/\pL{2,}/\{id\}`)
+
 // endpoint is what stays of a route when the API's host or version changes, or the seed of the arguments: the method,
-// the operation, and the path from its last name on, without digits.
+// the operation, the names of what the path's ids stand for, and the path from its last name on, without digits.
 func endpoint(text string) string {
 	route := history.ParseRoute(text)
 	named := route.Path
@@ -151,6 +154,7 @@ func endpoint(text string) string {
 		named = strings.TrimSuffix(named, "/{id}")
 	}
 	tail := route.Path[strings.LastIndexByte(named, '/')+1:]
+	tail = strings.Join(owner.FindAllString(named, -1), "/") + tail
 	return route.Method + " " + strings.Join(strings.FieldsFunc(tail, unicode.IsDigit), "") + " " + route.Operation
 }
 

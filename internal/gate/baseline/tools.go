@@ -55,7 +55,7 @@ func (c *Comparison) toolChanges() (changes []Change) {
 	return changes
 }
 
-// lost says what a tool no longer does. It is empty if the tool works as before, or was not tried.
+// lost says what a tool no longer does, or that it no longer only reads. It is empty if the tool works as before, or was not tried.
 func (o *Observed) lost(before Tool) string {
 	switch now, tried := o.tools[before.Name]; {
 	case !tried:
@@ -70,6 +70,8 @@ func (o *Observed) lost(before Tool) string {
 	case len(now.Writes) < len(before.Writes):
 		dropped := strings.Join(without(before.Writes, now.Writes), " or ")
 		return "It no longer writes to " + dropped + ", so that write goes untested."
+	case before.Succeeded && len(before.Reads) > 0 && len(before.Writes) == 0 && len(now.Reads) >= len(before.Reads) && len(now.Writes) > 0:
+		return "It used to only read, and now writes to " + strings.Join(now.Writes, " and ") + "."
 	}
 	return ""
 }

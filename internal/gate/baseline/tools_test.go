@@ -42,6 +42,7 @@ func TestToolsAreComparedWithTheBaseline(t *testing.T) {
 		"no longer succeeds":     {now: []change{failing}, kind: Lost, says: "used to succeed"},
 		"its success is hollow":  {now: []change{func(r *history.Run) { r.Tools[1].Hollow = true }}, kind: Lost, says: "used to succeed"},
 		"loses its write":        {now: []change{func(r *history.Run) { r.Tools[1] = working("b") }}, kind: Lost, says: "POST api.test/orders"},
+		"begins to write":        {before: []change{func(r *history.Run) { r.Tools[1] = working("b") }}, kind: Lost, says: "used to only read"},
 		"keeps only telemetry":   {now: []change{func(r *history.Run) { r.Tools[1].Routes[1].Auxiliary = true }}, kind: Lost, says: "no longer writes"},
 		"its write is renamed":   {now: []change{func(r *history.Run) { r.Tools[1] = working("b", "POST api.test/v2/orders") }}},
 		"its write is made safe": {now: []change{func(r *history.Run) { r.Tools[1].Routes[1].Safety = history.Idempotent }}},
@@ -113,4 +114,9 @@ func TestAnUpdateAcceptsALimitThatOnlyATrialMet(t *testing.T) {
 	run.Histories = []history.History{{Tool: "a", Scenario: "x", EndedBy: history.EndedByLimit, Problem: "too many requests"}}
 	assert.Len(t, drift(&File{Format: Format}, run, nil), 1)
 	assert.Empty(t, drift((&File{}).Updated(Observe(run, nil), check.Fail), run, nil))
+}
+
+func TestAnEndpointKeepsWhatItsIDsStandFor(t *testing.T) {
+	assert.Equal(t, endpoint("GET a.test/v1/teams/{id}/members"), endpoint("GET b.test/api/v2/teams/{id}/members"))
+	assert.NotEqual(t, endpoint("GET a.test/teams/{id}/members"), endpoint("GET a.test/repos/{id}/members"))
 }
