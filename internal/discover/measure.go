@@ -18,29 +18,46 @@ import (
 
 // This file has the calls that measure how a tool uses its routes.
 
-// findExpiring fails each request that the lease's instance has cached, after a rest. If the call then fails, the
-// instance kept nothing of the reply, not even to fall back on.
+// findExpiring fails each request that the lease's instance has cached, after a rest, and then on a fresh instance. If
+// the call fails alike on both, the used one kept nothing, not even to fall back on.
 func (e *exploration) findExpiring(ctx context.Context, lease *pool.Lease) error {
 	tool := &e.Tool
 	if e.Target.Clock().Name != history.VirtualClock || !tool.Healthy.Result().Succeeded() {
 		return nil
 	}
+	without := func(route history.RouteUse, fresh bool) (*history.History, error) {
+		task := e.Recipe.For(scenario.Without(tool, route.ID))
+		task.Fresh, task.Rested = fresh, true
+		h, err := lease.Call(ctx, task)
+		if err == nil {
+			lease.Verify(ctx, task, h)
+			e.keep(h)
+		}
+		return h, err
+	}
+	rested := make([]*history.History, len(tool.Routes))
 	for i, route := range tool.Routes {
 		if !route.Once || route.Unawaited || route.Count > 1 {
 			continue
 		}
-		task := e.Recipe.For(scenario.Without(tool, route.ID))
-		task.Rested = true
-		h, err := lease.Call(ctx, task)
+		h, err := without(route, false)
 		if err != nil {
 			return err
 		}
-		e.keep(h)
-		lease.Verify(ctx, task, h)
-		tool.Routes[i].Expires = !h.Fresh && h.Fired && h.Result().Failed()
 		if h.Fresh || !h.Answered || !h.Fired {
 			break // the instance that has the replies is gone
 		}
+		rested[i] = h
+	}
+	for i, h := range rested {
+		if h == nil || !h.Result().Failed() {
+			continue
+		}
+		fresh, err := without(tool.Routes[i], true)
+		if err != nil {
+			return err
+		}
+		tool.Routes[i].Expires = classify.FailsAlike(h, fresh)
 	}
 	return nil
 }

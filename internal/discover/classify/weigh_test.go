@@ -76,3 +76,20 @@ func TestASuccessThatAResetDoesNotChangeIsHollow(t *testing.T) {
 	tool.Healthy.Calls[0].Result.Text = "It is completed."
 	assert.True(t, QuotesReply(tool.Healthy))
 }
+
+func TestARestedInstanceMustFailAsAFreshOneDoes(t *testing.T) {
+	ending := func(text string, isError bool, routes ...string) *history.History {
+		result := &history.Result{At: time.Second, Text: text, IsError: isError}
+		h := &history.History{Answered: true, Calls: []history.Call{{Role: history.Subject, Result: result}}}
+		for _, route := range routes {
+			h.Exchanges = append(h.Exchanges, history.Exchange{Route: history.ParseRoute(route)})
+		}
+		return h
+	}
+	rested, crashed := ending("Failed after 12 ms", true, "GET a/x"), ending("Failed after 12 ms", true, "GET a/x")
+	crashed.Answered = false
+	assert.True(t, FailsAlike(rested, ending("Failed after 31 ms", true, "GET a/x", "GET a/x")))
+	assert.False(t, FailsAlike(rested, ending("[]", false, "GET a/x")))
+	assert.False(t, FailsAlike(rested, ending("Failed after 12 ms", true, "GET a/x", "PUT a/x")))
+	assert.False(t, FailsAlike(rested, crashed))
+}
