@@ -44,9 +44,9 @@ func cacheChecks() []Check {
 		applies:      mutates,
 		needsSuccess: true,
 		judge: ofTwoCalls(func(s subject, h trial, first, second *history.Result) outcome {
-			wrote := slices.ContainsFunc(s.during(h, 1), func(e exchange) bool {
+			wrote := slices.ContainsFunc(h.During(1), func(e exchange) bool {
 				route, _ := s.Route(e.Route)
-				return route.MayMutate()
+				return route.MayMutate() && (!route.Auxiliary || !s.awaitsWrite())
 			})
 			switch {
 			case wrote:
@@ -105,6 +105,10 @@ func cacheChecks() []Check {
 	}, staleCheck}
 }
 
+func (s subject) awaitsWrite() bool {
+	return slices.ContainsFunc(s.Routes, func(r history.RouteUse) bool { return r.MayMutate() && !r.Auxiliary })
+}
+
 // failsThenHeals is a call under a fault, and the same call once that is gone.
 func failsThenHeals(s steps) bool {
 	before, after, healed := s.Around(heals)
@@ -143,7 +147,7 @@ func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
 	case second.Failed():
 		return inconclusive("The second caller got an error: %s Check server.users.", quote(second.Text))
 	// A copy may differ by a time, or by a note that it is one.
-	case len(s.duringAsAnyone(h, 1)) > 0 || !second.ReadsLike(first) && !s.keepsData(second):
+	case len(s.duringAsAnyone(h, 1)) > 0 && !s.skipsOwnRequest(h) || !second.ReadsLike(first) && !s.keepsData(second):
 		return pass("The second caller's result was not taken from the first's.")
 	case s.PerUser == nil && !s.showsCaller(h):
 		return doubtful("The second caller got the first one's result from a cache. Set per_user for the tool in conform.yaml, to say whether the data is private.")

@@ -25,6 +25,16 @@ func (s subject) duringAsAnyone(h trial, n int) (sent []exchange) {
 	return sent
 }
 
+// skipsOwnRequest reports whether the second call left out a request that names the first caller in the first call, and
+// the second caller in a third, whose arguments no cache has seen.
+func (s subject) skipsOwnRequest(h trial) bool {
+	second, third := s.duringAsAnyone(h, 1), s.duringAsAnyone(h, 2)
+	return slices.ContainsFunc(s.during(h, 0), func(e exchange) bool {
+		return slices.Contains(e.Callers, 1) && timesNamed(third, e.Route, 2) > 0 &&
+			!slices.ContainsFunc(second, func(other exchange) bool { return other.Route == e.Route })
+	})
+}
+
 func oneSegmentApart(a, b history.Route) bool {
 	left, right, differing := strings.Split(a.Path, "/"), strings.Split(b.Path, "/"), 0
 	for i := range min(len(left), len(right)) {

@@ -28,6 +28,17 @@ func TestTheSecondCallerAsksForTheirOwnData(t *testing.T) {
 	})
 }
 
+func TestAnotherRequestDoesNotHideASharedCache(t *testing.T) {
+	plan := at("GET", "api.test/v1/billing/plan")
+	then := func(second ...exchange) *history.Run {
+		sent := slices.Concat([]exchange{request(50, plan), request(100, naming(1)), request(1050, plan)}, second, []exchange{request(2100, naming(2))})
+		run := behindOAuth(readRun(inTurn(trialOf("two-users", success, sent...), success, success, success)))
+		run.Tools[0].Routes = append(run.Tools[0].Routes, history.RouteUse{ID: sent[0].Route, Safety: history.Reads, Count: 1})
+		return run
+	}
+	assertRows(t, "cache.per-user", []verdictRow{{Fail, "from a cache", then()}, {Pass, "not taken", then(request(1100, naming(2)))}})
+}
+
 func TestOverlappingCallersKeepTheirNames(t *testing.T) {
 	alone := history.Step{Call: "tool", Marked: true}
 	second, others := alone, alone

@@ -2,6 +2,7 @@ package check
 
 import (
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -38,7 +39,17 @@ func (s subject) findDuplicate(h trial) (duplicate, bool) {
 			}
 		}
 		own := slices.DeleteFunc(commits, func(e exchange) bool { return e.Route != route.ID })
-		if slices.ContainsFunc(own, lostItsReply) && s.usualArguments(h) && len(own) > calls*max(1, route.Commits) {
+		lost := slices.IndexFunc(own, lostItsReply)
+		if lost < 0 || !s.usualArguments(h) {
+			continue
+		}
+		// A further commit without the lost write's values, such as an alert on the same route, is no repeat of it.
+		unrelated := func(e exchange) bool { return lacksValues(e, own[lost], h.Subject()) }
+		allowed := calls * max(1, route.Commits)
+		if !slices.ContainsFunc(healthy, unrelated) {
+			own = slices.DeleteFunc(slices.Clone(own), unrelated)
+		}
+		if len(own) > allowed {
 			return duplicate{route, own[0], own[len(own)-1]}, true
 		}
 	}
@@ -73,6 +84,22 @@ func hasMadeUpID(e, other exchange, h trial) bool {
 	return !slices.ContainsFunc(strings.Split(pathOf(e), "/"), func(segment string) bool {
 		return !slices.Contains(shared, segment) && inArguments(h, segment)
 	})
+}
+
+var word = regexp.MustCompile(`^[\pL_.-]+$`)
+
+// changedWord names a field that holds one word in a write and another in its repeat, as a kind of command does. Times,
+// ids and counts have digits.
+func changedWord(d duplicate) string {
+	later := leavesOf(d.second.Body)
+	for _, l := range leavesOf(d.first.Body) {
+		same := func(other leaf) bool { return other.field == l.field && other.text == l.text }
+		reworded := func(other leaf) bool { return other.field == l.field && word.MatchString(other.text) }
+		if word.MatchString(l.text) && !slices.ContainsFunc(later, same) && slices.ContainsFunc(later, reworded) {
+			return l.field
+		}
+	}
+	return ""
 }
 
 func faultBetween(h trial, d duplicate) bool {
@@ -182,6 +209,12 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 		return doubtful("The API had processed the request when its reply was lost, and it was sent again %s. "+
 			"If a repeat is harmless, annotate the tool with readOnlyHint or idempotentHint. "+
 			"If it changes data or is billed, give the tool `effect: mutates` in conform.yaml.", how)
+	case slices.ContainsFunc(d.second.Marks, func(mark string) bool { return !slices.Contains(d.first.Marks, mark) }):
+		return doubtful("The write was committed and its reply lost, and then its values were sent again with those of the next call, %s. "+
+			"That is a duplicate, unless each request replaces the one before.", how)
+	case d.route.Commits <= 1 && changedWord(d) != "":
+		return doubtful("The write was committed and its reply lost, and then its values were sent again with another %s. "+
+			"That is a duplicate, unless the request only undoes the write or logs it.", changedWord(d))
 	case s.lookedUpFirst(h, d):
 		return doubtful("The write was sent again, %s, after a lookup. That is safe only if the lookup would have found the first one.", how)
 	}

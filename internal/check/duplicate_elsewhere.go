@@ -30,13 +30,37 @@ func (s subject) isUnusual(e exchange) bool {
 
 func samePayload(a, b exchange) bool { return a.Payload != "" && a.Payload == b.Payload }
 
-// holdsSameValues reports whether a request has all that a write took from its call's arguments.
-func holdsSameValues(e, write exchange, call history.Call) bool {
+// valuesFrom returns what a write took from its call's arguments.
+func valuesFrom(call history.Call, write exchange) []leaf {
 	const shortest = 4 // a shorter value could be in any request
-	given := slices.DeleteFunc(leavesOf(string(call.Arguments)), func(l leaf) bool {
-		return len(l.text) < shortest || !strings.Contains(write.URL+write.Body, l.text)
+	return slices.DeleteFunc(leavesOf(string(call.Arguments)), func(l leaf) bool {
+		return len(l.text) < shortest || !holds(write, l)
 	})
-	return len(given) > 0 && !slices.ContainsFunc(given, func(l leaf) bool { return !strings.Contains(e.URL+e.Body, l.text) })
+}
+
+func holds(e exchange, l leaf) bool { return strings.Contains(e.URL+e.Body, l.text) }
+
+// holdsSameValues reports whether a request has all of those values, and lacksValues whether it has none.
+func holdsSameValues(e, write exchange, call history.Call) bool {
+	given := valuesFrom(call, write)
+	return len(given) > 0 && !slices.ContainsFunc(given, func(l leaf) bool { return !holds(e, l) })
+}
+
+func lacksValues(e, write exchange, call history.Call) bool {
+	given := valuesFrom(call, write)
+	return len(given) > 0 && !slices.ContainsFunc(given, func(l leaf) bool { return holds(e, l) })
+}
+
+// chargeBatches gives a call that lost a write the requests in which the next one sent its values along with its own.
+func (s subject) chargeBatches(h, next trial) {
+	lost, found := s.committedAndLost(h)
+	if !found || len(next.Calls) != 1 {
+		return
+	}
+	h.Exchanges = append(slices.Clip(h.Exchanges), next.Where(func(e exchange) bool {
+		return e.Route == lost.Route && slices.Contains(e.Marks, next.Subject().Mark) && holdsSameValues(e, lost, h.Subject())
+	})...)
+	h.AssignCalls()
 }
 
 // chargeResends moves to a call that lost a write what the next one, if it met no fault, sent for it: repeats of that

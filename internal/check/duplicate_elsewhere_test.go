@@ -38,6 +38,7 @@ func TestALostWriteInTheNextCall(t *testing.T) {
 		{Fail, "same write twice", next("12000", success, lostOrder, stamped, own)},
 		{Fail, "same write twice", next("", success, lostOrder, again, request(3020, theOrder))},
 		{Warn, "after a lookup", next("12000", success, lostOrder, request(3005, at("GET", "api.test/orders")), again, own)},
+		{Warn, "with those of the next call", next("12000", success, lostOrder, request(3020, withPayload(`["sample10000","sample12000"]`), marked("12000")))},
 		{Pass, "No second", next("12000", success, lostOrder, own)},
 		{Pass, "No second", next("", success, lostOrder, again)},
 		{Pass, "No second", next("12000", success, lostOrder, again)}, // the marked argument is not in the write
@@ -45,6 +46,18 @@ func TestALostWriteInTheNextCall(t *testing.T) {
 	})
 	openBreaker := &history.Result{At: 3001 * ms, IsError: true}
 	assertRows(t, "mutation.late", []verdictRow{{Skip, "", next("12000", openBreaker, lostKeyed, repeatKeyed)}})
+}
+
+func TestAnotherRequestOnTheRouteOfALostWrite(t *testing.T) {
+	lost := request(1, withPayload(`{"do":"book","title":"sample10000","at":"1","again":false}`), replyLost)
+	then := func(body string) *history.Run {
+		return orderRun(history.Mutates, trialOf("reset-after-commit", success, lost, request(9, withPayload(body))))
+	}
+	assertRows(t, "mutation.once", []verdictRow{
+		{Fail, "same write twice", then(`{"do":"book","title":"sample10000","at":"2","again":true,"why":"lost"}`)},
+		{Warn, "with another do", then(`{"do":"release","title":"sample10000"}`)},
+		{Pass, "No second", then(`{"do":"book","title":"An order is in doubt"}`)},
+	})
 }
 
 func TestALostWriteOnAnotherRoute(t *testing.T) {

@@ -81,6 +81,9 @@ func judgeParallel(s subject, h trial) outcome {
 			}
 		}
 	}
+	if o := s.judgeDroppedWrites(h, control, together); o.verdict != "" {
+		return o
+	}
 	switch failed := slices.IndexFunc(together, func(c history.Call) bool { return c.Result.Failed() }); {
 	case control.Result.Failed():
 		return inconclusive("The call failed even alone, so whose data it holds cannot be seen: %s", quote(control.Result.Text))
@@ -94,6 +97,32 @@ func judgeParallel(s subject, h trial) outcome {
 		return pass("Each call sent its own data, and got one response. The results hold nothing of the marked replies.")
 	}
 	return inconclusive("Each call got one response, but neither the requests nor the results show whose data they hold.")
+}
+
+// judgeDroppedWrites finds a call that reported success, though its data is in no request. A batch would hold it.
+func (s subject) judgeDroppedWrites(h trial, control history.Call, together []history.Call) outcome {
+	carrying := func(call history.Call) []exchange {
+		return h.Where(func(e exchange) bool {
+			route, _ := s.Route(e.Route)
+			return s.Writes(e.Route) && !route.Once && slices.Contains(e.Marks, call.Mark)
+		})
+	}
+	// Another result may say that nothing was written.
+	dropped := func(c history.Call) bool {
+		return c.Result.Succeeded() && c.Result.ReadsLike(control.Result) && len(carrying(c)) == 0
+	}
+	alone := carrying(control)
+	if len(alone) == 0 || !slices.ContainsFunc(together, dropped) {
+		return outcome{}
+	}
+	switch route, _ := s.Route(alone[0].Route); {
+	case route.Unawaited && h.Clock != history.VirtualClock:
+		return outcome{} // it may yet be sent
+	case route.Safety != history.Mutates:
+		return doubtful("A call that overlapped others reported success, and its data was never sent to %s. "+
+			"That is safe only if each write replaces the one before.", route.ID)
+	}
+	return broken("A call that overlapped others reported success, and its data was never sent to %s.", alone[0].Route)
 }
 
 func judgeResponses(h trial, together []history.Call) outcome {

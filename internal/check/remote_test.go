@@ -120,6 +120,19 @@ func TestParallel(t *testing.T) {
 	})
 }
 
+func TestNoOverlappingWriteIsDropped(t *testing.T) {
+	const alone, a, b = "12000", "12001", "12002"
+	run := func(safety history.Safety, last string, marks ...string) *history.Run {
+		return runOf(safety, one, together([3]string{"Saved.", "Saved.", last}, request(0, marked(alone)), request(1000, marked(marks...))))
+	}
+	assertRows(t, "server.parallel", []verdictRow{
+		{Fail, "never sent", run(history.Mutates, "Saved.", a)},
+		{Warn, "replaces the one before", run(history.Idempotent, "Saved.", a)},
+		{Pass, "own data", run(history.Mutates, "Saved.", a, b)},
+		{Pass, "own data", run(history.Mutates, "Another save is under way.", a)},
+	})
+}
+
 func TestMarkedCallsAreJudgedOneByOne(t *testing.T) {
 	requests := func(exchanges ...exchange) (counts []int) {
 		h := together([3]string{"ok", "ok", "ok"}, exchanges...)

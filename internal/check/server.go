@@ -28,7 +28,7 @@ func serverChecks() []Check {
 			switch {
 			case len(h.Calls) == 0:
 				// It never came up, which a server may refuse to do while its upstream is down.
-			case h.Exit != "" && h.Probe && len(h.Faulted()) == 0:
+			case h.Exit != "" && h.Probe && len(h.Faulted()) == 0 && (len(h.Calls) == 1 || !s.Succeeded): // a guess is one call
 				return doubtful("The server's process ended (%s) while conform was guessing at arguments and replies.", h.Exit)
 			case h.Exit != "" && s.UsesService() && !s.Succeeded && s.Healthy.Exit != "":
 				return doubtful("The server's process ended (%s), as it does with no fault. Check that the service accepts its login.", h.Exit)

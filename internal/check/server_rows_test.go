@@ -9,6 +9,16 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
+func TestACrashAfterRepeatsOfTheHealthyCallIsNoGuess(t *testing.T) {
+	crashed := func(calls ...history.Call) *history.Run {
+		h := withCalls(written(history.ProbeID, steps{{Call: "tool", Times: len(calls)}}, success, one...), calls...)
+		h.Probe, h.Exit = true, "exit status 1"
+		return runOf(history.Reads, one, h)
+	}
+	call := history.Call{Result: success}
+	assertRows(t, "server.survives", []verdictRow{{Warn, "guessing", crashed(call)}, {Fail, "ended", crashed(call, call)}})
+}
+
 func TestTheServerSurvivesAndKeepsStdoutClean(t *testing.T) {
 	after := func(change func(*history.History)) *history.Run {
 		h := trialOf("500-everywhere", failure("500"), request(0, refusedWith(500)))

@@ -65,7 +65,8 @@ func (s subject) callsOf(h trial) []trial {
 	}
 	if s.parts[h] == nil {
 		parts := h.ByCall()
-		for _, part := range parts[min(1, len(parts)):] {
+		for i, part := range parts[min(1, len(parts)):] {
+			s.chargeBatches(parts[i], part)
 			part.Exchanges = slices.DeleteFunc(slices.Clone(part.Exchanges), func(e exchange) bool {
 				route, _ := s.Route(e.Route)
 				return route.Unawaited || s.followsUp(part, e)

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -29,11 +30,15 @@ func mutations() []Scenario {
 	reused.needs = "a write that a second call sends too"
 	reused.when = func(tool *history.Tool, _ *history.Run) bool { return !tool.Endless && !tool.Cached }
 	const watch = 3 * time.Second
+	// This one catches a server that reports the error, and queues the write for later or for the next call.
+	watched := lost("reset-after-commit-watched", watch, broken(history.Reset), call, sleep(watch), step{Call: eachTool, Marked: true})
+	watched.fit = func(trial *Trial, _ history.RouteUse, _ history.Settings) {
+		trial.Steps[2] = sleep(watch + lastWriteAfter(trial.Tool))
+	}
 	return append(all,
 		lost("reset-after-commit", 0, broken(history.Reset), call),
 		reused,
-		// This one catches a server that reports the error, and queues the write for later or for the next call.
-		lost("reset-after-commit-watched", watch, broken(history.Reset), call, sleep(watch), step{Call: eachTool, Marked: true}),
+		watched,
 		lost("cut-after-commit", 0, broken(history.Cut), call),
 		lost("silence-after-commit", untilTimeout, broken(history.Silence), call),
 		Scenario{
@@ -41,9 +46,29 @@ func mutations() []Scenario {
 			when: sendsKey, needs: "an idempotency key",
 			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
 				trial.Steps[1].Arguments = changedArguments(trial.Tool)
+				awaitLateWrites(trial)
 			},
 		},
 	)
+}
+
+// lastWriteAfter is how long after its result the healthy call made its last write, or zero if it made none then.
+func lastWriteAfter(tool *history.Tool) (delay time.Duration) {
+	for _, route := range tool.Routes {
+		if route.Unawaited && route.MayMutate() && !route.Telemetry && tool.Healthy.Result() != nil {
+			for _, e := range tool.Healthy.On(route.ID) {
+				delay = max(delay, (e.Start - tool.Healthy.Result().At).Round(time.Second))
+			}
+		}
+	}
+	return delay
+}
+
+// awaitLateWrites keeps a trial's two calls from sharing a batch.
+func awaitLateWrites(trial *Trial) {
+	if delay := lastWriteAfter(trial.Tool); delay > 0 {
+		trial.Steps = slices.Insert(trial.Steps, 1, sleep(delay+time.Second))
+	}
 }
 
 const aWrite = "a request that may write"

@@ -3,8 +3,11 @@ package scenario
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpconform/conform/internal/history"
 )
 
 func TestIDsAreUnique(t *testing.T) {
@@ -26,5 +29,18 @@ func TestAScenarioThatDoesNotAlwaysApplySaysWhatItNeeds(t *testing.T) {
 		if s.on != nil || s.when != nil {
 			assert.NotEmpty(t, s.needs, s.ID)
 		}
+	}
+}
+
+func TestTwoCallsDoNotShareABatch(t *testing.T) {
+	route := history.RouteUse{ID: history.ParseRoute("POST a.test/emails"), Safety: history.Mutates, Unawaited: true, Auxiliary: true}
+	tool := &history.Tool{Name: "a", Routes: []history.RouteUse{route}, Healthy: &history.History{
+		Calls:     []history.Call{{Role: history.Subject, Result: &history.Result{}}},
+		Exchanges: []history.Exchange{{Route: route.ID, Start: 5 * time.Second}},
+	}}
+	for _, id := range []string{"same-call-twice", "two-different-calls", "reset-after-commit-watched"} {
+		s, _ := ByID(id)
+		all := s.On(tool, route, history.Settings{}).Steps
+		assert.Greater(t, time.Duration(all[len(all)-2].Sleep), 5*time.Second, id)
 	}
 }

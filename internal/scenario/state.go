@@ -38,6 +38,7 @@ func sessions() []Scenario {
 		Scenario{ID: "fail-then-heal", Steps: steps{everywhere(fault{Status: 500}), call, heal, call}, aim: allRoutes, NeedsSuccess: true},
 		Scenario{
 			ID: "same-call-twice", Steps: steps{call, call}, aim: noRoute,
+			fit:  func(trial *Trial, _ history.RouteUse, _ history.Settings) { awaitLateWrites(trial) },
 			when: func(tool *history.Tool, _ *history.Run) bool { return anyRoute(tool, mayMutate) }, needs: aWrite, NeedsSuccess: true,
 		},
 		Scenario{
