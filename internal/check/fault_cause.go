@@ -170,6 +170,8 @@ func judgeCode(_ subject, c cause, result *history.Result, others []*history.Res
 
 func judgeActionable(s subject, c cause, result *history.Result, others []*history.Result) outcome {
 	switch {
+	case !s.Succeeded && result.ReadsLike(s.Healthy.Result()):
+		return s.untested() // the error is not about the fault
 	case !s.namesCause(c, result) && c.code == causes[429].code && s.run.Settings.Limiting != nil:
 		return broken("After the API's rate-limit reply, the error does not name the cause: %s", quote(result.Text))
 	case !s.namesCause(c, result):

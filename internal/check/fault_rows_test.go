@@ -6,6 +6,14 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
+func TestAnErrorThatComesWithNoFaultTooIsNotJudged(t *testing.T) {
+	refusal := failure("Invalid URL")
+	run := runOf(history.Reads, one, trialOf("429-forever", refusal, request(1, refusedWith(429))))
+	assertRows(t, "fault.actionable", []verdictRow{{Warn, "does not name", run}})
+	run.Tools[0].Succeeded, run.Tools[0].Healthy.Calls[0].Result = false, refusal
+	assertRows(t, "fault.actionable", []verdictRow{{Inconclusive, "", run}})
+}
+
 func TestAFailureIsReportedAsOne(t *testing.T) {
 	under := func(scenario string, status int, result *history.Result) *history.Run {
 		return readRun(trialOf(scenario, result, request(0, refusedWith(status))))

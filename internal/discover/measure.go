@@ -19,7 +19,7 @@ import (
 // This file has the calls that measure how a tool uses its routes.
 
 // findExpiring fails each request that the lease's instance has cached, after a rest, and then on a fresh instance. If
-// the call fails alike on both, the used one kept nothing, not even to fall back on.
+// the call ends alike on both, the used one kept nothing, not even to fall back on.
 func (e *exploration) findExpiring(ctx context.Context, lease *pool.Lease) error {
 	tool := &e.Tool
 	if e.Target.Clock().Name != history.VirtualClock || !tool.Healthy.Result().Succeeded() {
@@ -50,14 +50,14 @@ func (e *exploration) findExpiring(ctx context.Context, lease *pool.Lease) error
 		rested[i] = h
 	}
 	for i, h := range rested {
-		if h == nil || !h.Result().Failed() {
+		if h == nil {
 			continue
 		}
 		fresh, err := without(tool.Routes[i], true)
 		if err != nil {
 			return err
 		}
-		tool.Routes[i].Expires = classify.FailsAlike(h, fresh)
+		tool.Routes[i].Expires = classify.EndAlike(h, fresh)
 	}
 	return nil
 }

@@ -36,7 +36,11 @@ func (h *History) HasForeignRequest(healthy *History) bool {
 	for _, i := range healthy.afterSilence() {
 		usual[healthy.Exchanges[i].Route] = true
 	}
+	for _, e := range healthy.Exchanges {
+		usual[e.Route] = usual[e.Route] || e.Unprompted && len(healthy.On(e.Route)) == 0
+	}
 	over, ended := h.AllOverAt()
+	healthyOver, _ := healthy.AllOverAt()
 	return slices.ContainsFunc(h.afterSilence(), func(i int) bool {
 		e := h.Exchanges[i]
 		repeats := slices.ContainsFunc(h.Exchanges[:i], func(earlier Exchange) bool {
@@ -44,7 +48,10 @@ func (h *History) HasForeignRequest(healthy *History) bool {
 			explains := !ended || e.Start <= over || !e.Reads() || earlier.Start >= over && earlier.Fault.Fails()
 			return explains && e.Repeats(earlier)
 		})
-		return !usual[e.Route] && !repeats
+		onTime := ended && slices.ContainsFunc(healthy.On(e.Route), func(x Exchange) bool {
+			return (e.Start - over - (x.Start - healthyOver)).Abs() < InFlight
+		})
+		return !usual[e.Route] && !repeats && !onTime
 	})
 }
 

@@ -21,19 +21,26 @@ func TestWhichRequestsAnEarlierTrialMayHaveCaused(t *testing.T) {
 		e.Fault.Status = 503
 		return e
 	}
+	report := Exchange{Route: ParseRoute("POST b/reports"), Start: time.Minute}
+	unprompted := report
+	unprompted.Unprompted = true
 	for name, tc := range map[string]struct {
 		h, healthy *History
 		want       bool
 	}{
-		"another write, long after":    {followsUp, plain, true},
-		"as the healthy run makes it":  {followsUp, followsUp, false},
-		"another write, at once":       {answeredAt(time.Second, write, sent("POST", "b", time.Second)), plain, false},
-		"a report of a late result":    {answeredAt(time.Minute, write, sent("POST", "b", time.Minute)), plain, false},
-		"the same write again":         {answeredAt(time.Second, write, sent("POST", "a", time.Minute)), plain, false},
-		"the same read, in the call":   {answeredAt(time.Hour, read, sent("GET", "", time.Minute)), plain, false},
-		"the same read, after its end": {answeredAt(time.Second, read, sent("GET", "", time.Minute)), plain, true},
-		"one that failed in the call":  {answeredAt(time.Second, failedRead(0), failedRead(time.Minute)), plain, true},
-		"a retry of a later read":      {answeredAt(time.Second, failedRead(time.Second), failedRead(time.Minute)), plain, false},
+		"another write, long after":   {followsUp, plain, true},
+		"as the healthy run makes it": {followsUp, followsUp, false},
+		"a little later than then": {
+			answeredAt(0, write, sent("POST", "b", 5100*time.Millisecond)), answeredAt(0, write, sent("POST", "b", 4900*time.Millisecond)), false,
+		},
+		"the server's own, in a long call": {answeredAt(time.Hour, write, report), answeredAt(time.Second, write, unprompted), false},
+		"another write, at once":           {answeredAt(time.Second, write, sent("POST", "b", time.Second)), plain, false},
+		"a report of a late result":        {answeredAt(time.Minute, write, sent("POST", "b", time.Minute)), plain, false},
+		"the same write again":             {answeredAt(time.Second, write, sent("POST", "a", time.Minute)), plain, false},
+		"the same read, in the call":       {answeredAt(time.Hour, read, sent("GET", "", time.Minute)), plain, false},
+		"the same read, after its end":     {answeredAt(time.Second, read, sent("GET", "", time.Minute)), plain, true},
+		"one that failed in the call":      {answeredAt(time.Second, failedRead(0), failedRead(time.Minute)), plain, true},
+		"a retry of a later read":          {answeredAt(time.Second, failedRead(time.Second), failedRead(time.Minute)), plain, false},
 	} {
 		assert.Equal(t, tc.want, tc.h.HasForeignRequest(tc.healthy), name)
 	}

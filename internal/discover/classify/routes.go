@@ -101,15 +101,15 @@ func GoesAlike(tool *history.Tool, h *history.History, failed history.Route) boo
 		})
 }
 
-// FailsAlike reports whether two attempts of a trial ended in the same error, after requests on the same routes.
-func FailsAlike(a, b *history.History) bool {
+// EndAlike reports whether two attempts of a trial had the same result, after requests on the same routes.
+func EndAlike(a, b *history.History) bool {
 	routes := func(h *history.History) (all []history.Route) {
 		for _, e := range h.Where(func(e history.Exchange) bool { return !e.TokenRequest && e.Start < h.Result().At }) {
 			all = append(all, e.Route)
 		}
 		return slices.Compact(all)
 	}
-	return a.Answered && b.Answered && a.Result().Failed() && a.Result().ReadsLike(b.Result()) && slices.Equal(routes(a), routes(b))
+	return a.Answered && b.Answered && a.Result().ReadsLike(b.Result()) && slices.Equal(routes(a), routes(b))
 }
 
 // Sides marks the requests that are no step towards the result: those that the call does not wait for, and those that

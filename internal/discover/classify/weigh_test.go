@@ -77,7 +77,7 @@ func TestASuccessThatAResetDoesNotChangeIsHollow(t *testing.T) {
 	assert.True(t, QuotesReply(tool.Healthy))
 }
 
-func TestARestedInstanceMustFailAsAFreshOneDoes(t *testing.T) {
+func TestARestedInstanceMustEndAsAFreshOneDoes(t *testing.T) {
 	ending := func(text string, isError bool, routes ...string) *history.History {
 		result := &history.Result{At: time.Second, Text: text, IsError: isError}
 		h := &history.History{Answered: true, Calls: []history.Call{{Role: history.Subject, Result: result}}}
@@ -88,8 +88,8 @@ func TestARestedInstanceMustFailAsAFreshOneDoes(t *testing.T) {
 	}
 	rested, crashed := ending("Failed after 12 ms", true, "GET a/x"), ending("Failed after 12 ms", true, "GET a/x")
 	crashed.Answered = false
-	assert.True(t, FailsAlike(rested, ending("Failed after 31 ms", true, "GET a/x", "GET a/x")))
-	assert.False(t, FailsAlike(rested, ending("[]", false, "GET a/x")))
-	assert.False(t, FailsAlike(rested, ending("Failed after 12 ms", true, "GET a/x", "PUT a/x")))
-	assert.False(t, FailsAlike(rested, crashed))
+	assert.True(t, EndAlike(rested, ending("Failed after 31 ms", true, "GET a/x", "GET a/x")))
+	assert.False(t, EndAlike(rested, ending("[]", false, "GET a/x")))
+	assert.False(t, EndAlike(rested, ending("Failed after 12 ms", true, "GET a/x", "PUT a/x")))
+	assert.False(t, EndAlike(rested, crashed))
 }
