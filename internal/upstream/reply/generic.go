@@ -16,6 +16,7 @@ func (t *trial) madeUp(r *mockupstream.Request, at target) config.Reply {
 		if reply, described := t.api.reply(r, t.learned.Seed); described {
 			return reply
 		}
+		shape, learned = t.learned.shapeOnAnotherHost(history.ParseRoute(r.Route))
 	}
 	selected, isGraphQL := graphQL(r, at, t.learned)
 	answer := modelAnswer(r)

@@ -177,6 +177,17 @@ func (p *Plan) Guessed(route history.Route) json.RawMessage {
 // Learned returns what the plan has been taught. The caller must not change it.
 func (p *Plan) Learned() Learned { return p.learned }
 
+// shapeOnAnotherHost serves a fallback host, which a server turns to only after a fault, and so never in discovery.
+func (l Learned) shapeOnAnotherHost(route history.Route) (shape Shape, found bool) {
+	var first string
+	for other, candidate := range l.Shapes {
+		if other.OnAnyHost() == route.OnAnyHost() && (!found || other.Host < first) {
+			shape, first, found = candidate, other.Host, true
+		}
+	}
+	return shape, found
+}
+
 // DiffersOn reports whether two plans for one tool may answer a route differently.
 func (p *Plan) DiffersOn(other *Plan, route history.Route) bool {
 	on := func(l Learned) string {

@@ -254,6 +254,14 @@ func TestBadOpenAPI(t *testing.T) {
 	}
 }
 
+func TestAFallbackHostGetsTheLearnedReply(t *testing.T) {
+	plan := planFor(t, config.Tool{}, config.Upstream{}).Learn(func(l *Learned) {
+		l.Shapes = map[history.Route]Shape{history.ParseRoute("GET a.test/hits"): {Body: []byte(`{"learned":true}`)}}
+	})
+	assert.JSONEq(t, `{"learned":true}`, ask(plan.Responder(Options{}), "GET b.test/hits"))
+	assert.NotContains(t, ask(plan.Responder(Options{}), "GET b.test/other"), "learned")
+}
+
 func FuzzOpenAPI(f *testing.F) {
 	f.Add(jobsAPI)
 	f.Add(`{"openapi":"3.1.0","paths":{"/jobs":{"$ref":"#/paths/~1jobs"}}}`)
