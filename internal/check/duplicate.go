@@ -165,6 +165,9 @@ func judgeOnce(s subject, h trial) outcome {
 		return o
 	}
 	switch changed := s.changedUnderKey(h); {
+	case s.rebatched[h] && !s.aimedAt(h).Telemetry:
+		return doubtful("The write was committed and its reply lost, and then its items were sent again with those of the next call. " +
+			"That is a duplicate, unless each request replaces the one before, or the API knows the items by an id.")
 	case changed != "":
 		return minor("The write was committed, and then sent again under the same key (%s) with a different payload. "+
 			"The API will refuse the second request, or drop it unread. Build the request once, before the first attempt.", changed)
@@ -209,9 +212,6 @@ func (s subject) judgeDuplicate(h trial, d duplicate) outcome {
 		return doubtful("The API had processed the request when its reply was lost, and it was sent again %s. "+
 			"If a repeat is harmless, annotate the tool with readOnlyHint or idempotentHint. "+
 			"If it changes data or is billed, give the tool `effect: mutates` in conform.yaml.", how)
-	case slices.ContainsFunc(d.second.Marks, func(mark string) bool { return !slices.Contains(d.first.Marks, mark) }):
-		return doubtful("The write was committed and its reply lost, and then its values were sent again with those of the next call, %s. "+
-			"That is a duplicate, unless each request replaces the one before.", how)
 	case d.route.Commits <= 1 && changedWord(d) != "":
 		return doubtful("The write was committed and its reply lost, and then its values were sent again with another %s. "+
 			"That is a duplicate, unless the request only undoes the write or logs it.", changedWord(d))

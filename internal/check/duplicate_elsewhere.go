@@ -1,6 +1,7 @@
 package check
 
 import (
+	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
@@ -51,16 +52,33 @@ func lacksValues(e, write exchange, call history.Call) bool {
 	return len(given) > 0 && !slices.ContainsFunc(given, func(l leaf) bool { return holds(e, l) })
 }
 
-// chargeBatches gives a call that lost a write the requests in which the next one sent its values along with its own.
-func (s subject) chargeBatches(h, next trial) {
+// inNextBatch reports whether a request of the next call lists, beside its own data, an item of a write that was lost.
+func (s subject) inNextBatch(h, next trial) bool {
 	lost, found := s.committedAndLost(h)
 	if !found || len(next.Calls) != 1 {
-		return
+		return false
 	}
-	h.Exchanges = append(slices.Clip(h.Exchanges), next.Where(func(e exchange) bool {
-		return e.Route == lost.Route && slices.Contains(e.Marks, next.Subject().Mark) && holdsSameValues(e, lost, h.Subject())
-	})...)
-	h.AssignCalls()
+	items := slices.DeleteFunc(listItems(lost.Body), func(item string) bool { return len(valuesFrom(h.Subject(), exchange{Body: item})) == 0 })
+	return slices.ContainsFunc(next.On(lost.Route), func(e exchange) bool {
+		repeats := slices.ContainsFunc(listItems(e.Body), func(item string) bool { return slices.Contains(items, item) })
+		return repeats && e.Committed && slices.Contains(e.Marks, next.Subject().Mark)
+	})
+}
+
+// listItems returns the objects in the outermost lists of a JSON document.
+func listItems(document string) (items []string) {
+	var list []json.RawMessage
+	var fields map[string]json.RawMessage
+	_, _ = json.Unmarshal([]byte(document), &list), json.Unmarshal([]byte(document), &fields) // it is one of them at most
+	for _, item := range list {
+		if item[0] == '{' {
+			items = append(items, string(item))
+		}
+	}
+	for _, value := range fields {
+		items = append(items, listItems(string(value))...)
+	}
+	return items
 }
 
 // chargeResends moves to a call that lost a write what the next one, if it met no fault, sent for it: repeats of that

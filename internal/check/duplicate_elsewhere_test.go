@@ -32,13 +32,16 @@ func TestALostWriteInTheNextCall(t *testing.T) {
 	own := request(3020, withPayload(`{"title":"sample12000"}`), marked("12000"))
 	again, stamped := request(3010, theOrder), request(3010, withPayload(`{"title":"sample10000","try":2}`))
 	keyed := func(e *exchange) { e.Key = "k" }
+	lostBatch := request(1, withPayload(`[{"title":"sample10000"}]`), replyLost)
+	nextBatch := func(body string) exchange { return request(3020, withPayload(body), marked("12000")) }
 	lostKeyed, repeatKeyed := request(1, theOrder, replyLost, keyed), request(4010, theOrder, replayed)
 	assertRows(t, "mutation.once", []verdictRow{
 		{Fail, "same write twice", next("12000", success, lostOrder, again, own)},
 		{Fail, "same write twice", next("12000", success, lostOrder, stamped, own)},
 		{Fail, "same write twice", next("", success, lostOrder, again, request(3020, theOrder))},
 		{Warn, "after a lookup", next("12000", success, lostOrder, request(3005, at("GET", "api.test/orders")), again, own)},
-		{Warn, "with those of the next call", next("12000", success, lostOrder, request(3020, withPayload(`["sample10000","sample12000"]`), marked("12000")))},
+		{Warn, "with those of the next call", next("12000", success, lostBatch, nextBatch(`[{"title":"sample10000"},{"title":"sample12000"}]`))},
+		{Pass, "No second", next("12000", success, lostBatch, nextBatch(`[{"title":"sample12000","folder":"sample10000"}]`))},
 		{Pass, "No second", next("12000", success, lostOrder, own)},
 		{Pass, "No second", next("", success, lostOrder, again)},
 		{Pass, "No second", next("12000", success, lostOrder, again)}, // the marked argument is not in the write

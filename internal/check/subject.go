@@ -26,6 +26,8 @@ type subject struct {
 	byTrial map[string][]trial
 	// parts keeps what callsOf has worked out, which every check that judges calls asks for.
 	parts map[trial][]trial
+	// rebatched says of a part whether the next one sent its lost write again, inside a batch.
+	rebatched map[trial]bool
 }
 
 func subjectsOf(run *history.Run) []subject {
@@ -40,7 +42,8 @@ func subjectsOf(run *history.Run) []subject {
 	var subjects []subject
 	for i := range run.Tools {
 		tool := &run.Tools[i]
-		s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name], byTrial: byTrial, parts: map[trial][]trial{}}
+		s := subject{Tool: tool, run: run, limits: run.Settings.Thresholds, trials: byTool[tool.Name], byTrial: byTrial}
+		s.parts, s.rebatched = map[trial][]trial{}, map[trial]bool{}
 		if tool.Healthy != nil {
 			s.trials = append([]trial{tool.Healthy}, s.trials...)
 		}
@@ -66,7 +69,7 @@ func (s subject) callsOf(h trial) []trial {
 	if s.parts[h] == nil {
 		parts := h.ByCall()
 		for i, part := range parts[min(1, len(parts)):] {
-			s.chargeBatches(parts[i], part)
+			s.rebatched[parts[i]] = s.inNextBatch(parts[i], part)
 			part.Exchanges = slices.DeleteFunc(slices.Clone(part.Exchanges), func(e exchange) bool {
 				route, _ := s.Route(e.Route)
 				return route.Unawaited || s.followsUp(part, e)
