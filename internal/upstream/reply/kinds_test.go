@@ -57,4 +57,8 @@ func TestAResumableUpload(t *testing.T) {
 	assert.Equal(t, http.StatusCreated, respond(create).Status)
 	assert.Equal(t, http.StatusNoContent, respond(send).Status)
 	assert.Equal(t, "5", respond(send).Header.Get("Upload-Offset"))
+
+	resume := request("HEAD x.test/files/a", "")
+	resume.Header = http.Header{"Tus-Resumable": {"1.0.0"}}
+	assert.Equal(t, "5", respond(resume).Header.Get("Upload-Offset"), "a client whose reply was lost sends nothing again")
 }

@@ -28,8 +28,8 @@ type trial struct {
 	counter  int
 	urls     int
 	polls    int
-	// uploadLength is the size of the last resumable upload.
-	uploadLength int
+	// uploadLength is the size of the last resumable upload, and uploaded how much of it has arrived.
+	uploadLength, uploaded int
 	// variedAtURL is how many signed URLs had been given out when the options last changed.
 	variedAtURL int
 	// probes holds, for each request seen, how many statuses it has been offered.
