@@ -188,3 +188,10 @@ func TestLearnAddress(t *testing.T) {
 		assert.Equal(t, want, verdict(set, "It failed with "+value+"."), address)
 	}
 }
+
+func TestALongNameInAURLStaysReadable(t *testing.T) {
+	const text = "UnassignIpv6Addresses listOpenInvoicesByDateV2"
+	set := Find(config.Server{})
+	set.LearnAddress("/listOpenInvoicesByDateV2", url.Values{"Action": {"UnassignIpv6Addresses"}}, 1)
+	assert.Equal(t, text, set.Mask(text))
+}
