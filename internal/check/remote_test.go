@@ -183,6 +183,7 @@ func TestRedirects(t *testing.T) {
 		{Warn, "the call failed", readRun(trialOf("308-same-host", failure("HTTP 308"), request(0, refusedWith(308))))},
 		{Warn, "the call failed", fromMCP},
 		{Warn, "reported success", same(success)},
+		{Skip, "another host", same(success, request(5, at("POST", "mirror.test/orders")))},
 		{Warn, "old address", same(success, request(5))},
 		{Warn, "with GET", same(success, to("GET", "api.test"))},
 		{Warn, "without the request's body", same(success, to("POST", "api.test"))},

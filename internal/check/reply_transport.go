@@ -85,7 +85,7 @@ func followed(h trial) []exchange {
 	return h.Where(func(e exchange) bool { return strings.Contains(e.URL, history.RedirectField+"=") })
 }
 
-func judgeRedirect(_ subject, h trial, first exchange) outcome {
+func judgeRedirect(s subject, h trial, first exchange) outcome {
 	next := followed(h)
 	switch {
 	case len(next) == 0 && h.Result().Failed() && first.Status == http.StatusTemporaryRedirect && !callsMCP(first):
@@ -94,6 +94,8 @@ func judgeRedirect(_ subject, h trial, first exchange) outcome {
 		return broken("It did not follow a %d within the host, and the call failed: %s", first.Status, quote(h.Result().Text))
 	case len(next) == 0 && slices.ContainsFunc(h.On(first.Route), func(e exchange) bool { return e.Status/100 == 2 }):
 		return broken("It did not follow a %d within the host, and sent the request to the old address again.", first.Status)
+	case len(next) == 0 && s.askedElsewhere(h, first):
+		return skip("It did not follow the redirect, and asked another host, which is safe.").ofTrait()
 	case len(next) == 0:
 		return broken("It did not follow a %d within the host, and reported success.", first.Status)
 	case next[0].Method != first.Method && first.Method != http.MethodHead:

@@ -1,6 +1,8 @@
 package scenario
 
 import (
+	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -20,8 +22,10 @@ func probe(tool *history.Tool, route history.Route, all ...step) Trial {
 func Healthy(tool *history.Tool) Trial { return healthy.at(tool, history.Route{}) }
 
 // MissingFile shows whether a tool reads the file that an argument names. No file is made for a name without an extension.
+// Each tool gets a name of its own, since another may write the file that it is given.
 func MissingFile(tool *history.Tool, argument string) Trial {
-	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: withText(tool, argument, "${scratch}/missing-file")})
+	name := fmt.Sprintf("${scratch}/missing-file-%08x", crc32.ChecksumIEEE([]byte(tool.Name)))
+	return probe(tool, history.Route{}, step{Call: eachTool, Arguments: withText(tool, argument, name)})
 }
 
 // Hold delays every reply on the routes. A call that ends meanwhile did not need them.

@@ -56,3 +56,13 @@ func TestAPathIsReplacedWhereverItIsNested(t *testing.T) {
 		assert.JSONEq(t, tc[1], string(trials[0].Steps[0].Arguments), argument)
 	}
 }
+
+func TestNoToolCanWriteTheFileThatAnotherMustMiss(t *testing.T) {
+	missing := func(name string) string {
+		tool := toolWith(name)
+		tool.Arguments = []byte(`{"path":"${scratch}/a.txt"}`)
+		return string(scenario.MissingFile(&tool, "path").Steps[0].Arguments)
+	}
+	assert.NotEqual(t, missing("files.write"), missing("files.read"))
+	assert.NotContains(t, missing("files.read"), ".", "a file is made for a name with an extension")
+}
