@@ -47,6 +47,8 @@ type Result struct {
 	Resamples int `json:"-"`
 	// Unconfirmed says that only a used instance has shown the finding, and that its state could explain it.
 	Unconfirmed bool `json:"-"`
+	// Common says that it is advice about an error or a silence, which most servers get.
+	Common bool `json:"-"`
 	// Timed says that a busy machine could explain it too, and Refuted that a fresh instance did not repeat a finding.
 	Timed   bool `json:"-"`
 	Refuted bool `json:"-"`

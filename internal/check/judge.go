@@ -34,7 +34,8 @@ func (c Check) judgeTool(s subject) []Result {
 		return Result{
 			Check: c.ID, Tool: s.Name, Scenario: h.Scenario, Route: h.Route.String(), Attempt: h.Attempt,
 			Verdict: c.verdict(o, s), Message: o.message, Basis: o.basis,
-			Resamples: o.resamples, Unconfirmed: c.needsFreshInstance(o, h), Timed: o.timed, Refuted: o.refuted,
+			Resamples: o.resamples, Unconfirmed: c.needsReproducing(o) && !h.Fresh, Timed: o.timed, Refuted: o.refuted,
+			Common: c.advice && !h.Result().Succeeded(),
 		}
 	}
 	if o := c.obstacle(s); o.verdict != "" {
@@ -100,12 +101,6 @@ func (c Check) obstacle(s subject) outcome {
 // needsReproducing reports whether a finding counts only once a fresh instance has shown it.
 func (c Check) needsReproducing(o outcome) bool {
 	return o.convicts() && o.resamples == 0 && (c.combines == reproduced || o.timed && !o.stands)
-}
-
-// needsFreshInstance reports whether a finding is worth a start. Advice about an error or a silence is not: the
-// server did give it, and where the instance turned out to have changed, a fresh one has run the trial already.
-func (c Check) needsFreshInstance(o outcome, h trial) bool {
-	return c.needsReproducing(o) && !h.Fresh && (!c.advice || h.Result().Succeeded())
 }
 
 // combine judges every attempt of a trial, and returns the outcome with the attempt that it rests on.

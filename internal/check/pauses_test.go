@@ -152,3 +152,10 @@ func TestShortPausesConvictOnlyTogether(t *testing.T) {
 		assert.Equal(t, tc.want, verdictOf(t, tc.check, run), tc.name)
 	}
 }
+
+func TestAHotLoopIsNotBlamedOnAMalformedWait(t *testing.T) {
+	hot := []exchange{request(0, refusedWith(429)), request(2, refusedWith(429)), request(4, refusedWith(429))}
+	run := runOf(history.Reads, one, trialOf("429-forever", success, hot...), trialOf("retry-after-garbage", success, hot...))
+	run.Tools[0].Routes[0].Backoff = 80 * ms // the one pause that was measured, on a busy machine
+	assert.Equal(t, Pass, verdictOf(t, "retry-after.malformed", run))
+}

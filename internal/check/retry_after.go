@@ -214,13 +214,20 @@ func judgeMalformed(s subject, h trial) outcome {
 	}
 	// An error that follows a healthy reply is not about the rate limit.
 	gotThrough := slices.ContainsFunc(h.On(h.Route), func(e exchange) bool { return !e.Faulted() })
+	var usualPauses []time.Duration
 	for _, plain := range s.where(forever(status(429))) {
+		if plain.Route != h.Route {
+			continue
+		}
+		usualPauses = append(usualPauses, s.pooled(plain, s.pauses)...)
 		usual, words := s.errorOf(plain), causes[429].words
-		if plain.Route == h.Route && !gotThrough && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
+		if !gotThrough && usual != nil && s.errorOf(h) != nil && words.MatchString(usual.Text) && !words.MatchString(result.Text) {
 			return broken("With a malformed Retry-After, the error no longer mentions the rate limit: %s", quote(result.Text))
 		}
 	}
-	if pauses := s.pooled(h, s.pauses); len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
+	// The route's backoff is a single pause, which a busy machine can make of a hot loop.
+	neverPauses := len(usualPauses) > 0 && nearlyAll(usualPauses) < s.limits.MinGap
+	if pauses := s.pooled(h, s.pauses); !neverPauses && len(pauses) > 0 && nearlyAll(pauses) < min(s.limits.MinGap, s.aimedAt(h).Backoff/4) {
 		return broken("It retried at once, though it backs off when the header is absent.").resample(resamplesOfManyPauses)
 	}
 	return pass("It treated the value as absent, or as a short wait.")

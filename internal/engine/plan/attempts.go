@@ -126,7 +126,8 @@ func stateSeenIn(run *history.Run, results []check.Result) stateSeen {
 
 // confirmations runs trials again on a fresh instance, for each defect that only used instances have shown and that
 // their state could explain. At first one trial speaks for a defect. If that does not show it, all the others are run.
-// Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing.
+// Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing, and
+// common advice needs none.
 func confirmations(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History, state stateSeen) (next []Attempt) {
 	begun := false
 	for _, attempts := range made {
@@ -140,7 +141,7 @@ func confirmations(findings []check.Result, trials map[string]scenario.Trial, ma
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), gravestFirst) {
 		key := f.Trial()
 		trial, planned := trials[key]
-		spokenFor := f.Verdict == check.Warn && !f.Timed && !state.any && (begun || len(next) > 0)
+		spokenFor := f.Verdict == check.Warn && !state.any && (f.Common || !f.Timed && (begun || len(next) > 0))
 		if settled[defectOf(f)] || spokenFor || !planned || count(made[key], history.ToConfirm) > 0 {
 			continue
 		}

@@ -67,7 +67,10 @@ func describe(attempts []Attempt) (all []string) {
 
 // rounds plays a server that answers every fault with isError as fails says, and returns the rounds after the first.
 func rounds(only string, scenarios []string, requests func(Attempt) int, isError func(Attempt) bool) (later [][]string) {
-	run := runOf(toolWith("a", read), toolWith("b", read))
+	return roundsOf(runOf(toolWith("a", read), toolWith("b", read)), only, scenarios, requests, isError)
+}
+
+func roundsOf(run *history.Run, only string, scenarios []string, requests func(Attempt) int, isError func(Attempt) bool) (later [][]string) {
 	run.Settings.Filter = history.Filter{Only: []string{only}, Scenarios: scenarios}
 	table := New(run, nil)
 	for next := table.Next(run); len(next) > 0; next = table.Next(run) {
@@ -103,6 +106,14 @@ func TestHowFindingsAreConfirmed(t *testing.T) {
 		{"a 503-everywhere fresh", "a 504-everywhere fresh", "b 503-everywhere fresh", "b 504-everywhere fresh"},
 	}, rounds("fault.reported", outages, times(1), onFresh), "all the rest, after an acquittal")
 	assert.Empty(t, rounds("retry.bounded", []string{"503-forever"}, times(20), always), "what one sighting proves, never")
+}
+
+func TestAdviceIsConfirmedOnceTheServerIsSeenToKeepState(t *testing.T) {
+	for cached, want := range map[bool][][]string{false: {}, true: {{"a 503-once GET a/x fresh"}}} {
+		run := runOf(toolWith("a", read))
+		run.Tools[0].Cached = cached
+		assert.Equal(t, want, roundsOf(run, "retry.transient", []string{"503-once"}, times(1), func(Attempt) bool { return true }))
+	}
 }
 
 func TestPausesThatLookWrongAreSampledAFixedNumberOfTimes(t *testing.T) {
