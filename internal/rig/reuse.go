@@ -66,7 +66,12 @@ func (r *Rig) Rest(ctx context.Context, task Task) bool {
 		return false
 	}
 	t := &trialRun{Rig: r, Task: task, ctx: ctx, origin: r.clock.Now(), endedBy: history.EndedByResult, windsDown: true}
+	// Each step wakes the runtime, so there are few. The last second is exact, for the late timers to finish their work.
+	t.stride = history.Rest / 4
 	t.watchLong(history.Rest, aftermathRequests, never)
+	if t.stride = 0; t.goesOn() && t.now() >= history.Rest {
+		t.watchLong(time.Second, aftermathRequests, never)
+	}
 	return t.goesOn() && t.now() >= history.Rest
 }
 

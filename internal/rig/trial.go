@@ -69,6 +69,8 @@ type trialRun struct {
 	coldStart time.Duration
 	// windsDown says that the trial is recorded, and the server is only being brought to rest.
 	windsDown bool
+	// stride is how late the server's timers may be.
+	stride time.Duration
 	// dropped says that a network step closed a connection to a service.
 	dropped bool
 	// effects is the services' last count, which was made after countedCalls of the calls.

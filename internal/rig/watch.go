@@ -173,7 +173,7 @@ func (t *trialRun) watch(length time.Duration, done condition, givesUp func(sinc
 			return false
 		case left <= 0 || givesUp != nil && givesUp(sinceJump.Elapsed()):
 			return false
-		case calm && t.jump(seen, clock.Step{Quiet: t.clock.Since(quietSince), ExactFor: t.exactFor(idle), Idle: idle}, until):
+		case calm && t.jump(seen, clock.Step{Quiet: t.clock.Since(quietSince), ExactFor: t.exactFor(idle), Idle: idle, Stride: t.stride}, until):
 			pause, sinceJump = 0, wait.Start()
 		default:
 			// While requests come and go, the server is at work, and asking it would only cost time.

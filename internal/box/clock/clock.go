@@ -33,6 +33,8 @@ type Step struct {
 	ExactFor time.Duration
 	// Idle says that no call is open and no request is waiting, so that no timeout is being counted in ticks.
 	Idle bool
+	// Stride is how late any wait may end. It is for time that only has to pass.
+	Stride time.Duration
 }
 
 // Outcome is what came of a look at the program, or of a jump.
@@ -78,6 +80,8 @@ func (s streak) isTicker(step Step) bool {
 // A retry loop is never late, since each of its requests ends the quiet.
 func (s Step) lateness(isTicker bool) time.Duration {
 	switch isTicker = isTicker && s.Quiet >= s.ExactFor; {
+	case s.Stride > 0:
+		return s.Stride
 	case isTicker && s.Idle:
 		return s.Quiet / 5
 	case isTicker || s.Quiet > longQuiet:

@@ -55,6 +55,7 @@ func TestHowFarAStepReaches(t *testing.T) {
 		"but not past a loop that sends":      {Step{Limit: time.Minute}, true, 100 * ms},
 		"or one whose ticks may be counted":   {Step{Limit: time.Minute, Quiet: time.Minute, ExactFor: time.Hour}, true, 100 * ms},
 		"a late ticker still comes first":     {Step{Limit: time.Second, Quiet: time.Minute}, true, 999 * ms},
+		"a stride past any wait":              {Step{Limit: time.Hour, Stride: time.Minute}, false, time.Minute + 100*ms},
 		"past any wait, after a quiet hour":   {Step{Limit: time.Hour, Quiet: time.Hour}, false, 3*time.Minute + 100*ms},
 	} {
 		assert.Equal(t, tc.want, tc.step.reach(100*ms, tc.isTicker), name)
