@@ -126,8 +126,8 @@ func stateSeenIn(run *history.Run, results []check.Result) stateSeen {
 
 // confirmations runs trials again on a fresh instance, for each defect that only used instances have shown and that
 // their state could explain. At first one trial speaks for a defect. If that does not show it, all the others are run.
-// Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing, and
-// common advice needs none.
+// Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing.
+// Common advice needs none until a fresh instance has refuted some finding.
 func confirmations(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History, state stateSeen) (next []Attempt) {
 	begun := false
 	for _, attempts := range made {
@@ -141,7 +141,8 @@ func confirmations(findings []check.Result, trials map[string]scenario.Trial, ma
 	for _, f := range slices.SortedStableFunc(slices.Values(findings), gravestFirst) {
 		key := f.Trial()
 		trial, planned := trials[key]
-		spokenFor := f.Verdict == check.Warn && !state.any && (f.Common || !f.Timed && (begun || len(next) > 0))
+		spokenFor := f.Verdict == check.Warn && !f.Timed && !state.any && (begun || len(next) > 0)
+		spokenFor = spokenFor || f.Common && len(state.refuted) == 0
 		if settled[defectOf(f)] || spokenFor || !planned || count(made[key], history.ToConfirm) > 0 {
 			continue
 		}

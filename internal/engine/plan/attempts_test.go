@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,11 +68,8 @@ func describe(attempts []Attempt) (all []string) {
 
 // rounds plays a server that answers every fault with isError as fails says, and returns the rounds after the first.
 func rounds(only string, scenarios []string, requests func(Attempt) int, isError func(Attempt) bool) (later [][]string) {
-	return roundsOf(runOf(toolWith("a", read), toolWith("b", read)), only, scenarios, requests, isError)
-}
-
-func roundsOf(run *history.Run, only string, scenarios []string, requests func(Attempt) int, isError func(Attempt) bool) (later [][]string) {
-	run.Settings.Filter = history.Filter{Only: []string{only}, Scenarios: scenarios}
+	run := runOf(toolWith("a", read), toolWith("b", read))
+	run.Settings.Filter = history.Filter{Only: strings.Split(only, ","), Scenarios: scenarios}
 	table := New(run, nil)
 	for next := table.Next(run); len(next) > 0; next = table.Next(run) {
 		later = append(later, describe(next))
@@ -108,12 +106,13 @@ func TestHowFindingsAreConfirmed(t *testing.T) {
 	assert.Empty(t, rounds("retry.bounded", []string{"503-forever"}, times(20), always), "what one sighting proves, never")
 }
 
-func TestAdviceIsConfirmedOnceTheServerIsSeenToKeepState(t *testing.T) {
-	for cached, want := range map[bool][][]string{false: {}, true: {{"a 503-once GET a/x fresh"}}} {
-		run := runOf(toolWith("a", read))
-		run.Tools[0].Cached = cached
-		assert.Equal(t, want, roundsOf(run, "retry.transient", []string{"503-once"}, times(1), func(Attempt) bool { return true }))
-	}
+func TestAdviceIsConfirmedOnceAUsedInstanceHasMisled(t *testing.T) {
+	const checks, confirmation = "retry.transient,fault.reported", "a 503-once GET a/x fresh"
+	scenarios := []string{"503-once", "500-everywhere"}
+	alike := rounds(checks, scenarios, times(1), func(a Attempt) bool { return a.ID == "503-once" })
+	assert.NotContains(t, slices.Concat(alike...), confirmation)
+	unlike := rounds(checks, scenarios, times(1), func(a Attempt) bool { return a.ID == "503-once" || a.Fresh })
+	assert.Contains(t, slices.Concat(unlike...), confirmation)
 }
 
 func TestPausesThatLookWrongAreSampledAFixedNumberOfTimes(t *testing.T) {

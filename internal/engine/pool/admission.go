@@ -24,13 +24,7 @@ type admission struct {
 	inside, resting, limit int
 }
 
-// newAdmission begins with one for each core, if the limit can move.
-func newAdmission(size Size) *admission {
-	if size.Min < size.Max {
-		return &admission{size: size, limit: min(size.Min, runtime.GOMAXPROCS(0))}
-	}
-	return &admission{size: size, limit: size.Min}
-}
+func newAdmission(size Size) *admission { return &admission{size: size, limit: size.Min} }
 
 type applicant struct {
 	rests    bool

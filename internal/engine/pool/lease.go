@@ -15,7 +15,6 @@ import (
 type Lease struct {
 	pool     *Pool
 	instance *instance
-	asked    time.Time
 	leave    func()
 	// incidents are the calls outside the plan in which the server misbehaved.
 	incidents []*history.History
@@ -30,7 +29,7 @@ func (p *Pool) lease(ctx context.Context, rests bool) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lease{pool: p, asked: time.Now(), leave: leave}, nil
+	return &Lease{pool: p, leave: leave}, nil
 }
 
 // Release ends the lease, and keeps its rig if that is fit for another trial.
@@ -91,16 +90,10 @@ func retries(h *history.History) bool {
 	})
 }
 
-// prepare gives the lease a rig that suits the task. It starts a server only if the task needs a fresh one, or has
-// waited for a used one as long as a start takes. Until its turn to start comes, it still takes one that is set free.
+// prepare gives the lease a rig that suits the task. If none is idle, it starts a server. Until its turn to start
+// comes, it still takes one that is set free.
 func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 	p, fresh := l.pool, task.Fresh || task.StartsServer()
-	patience := time.Until(l.asked.Add(p.target.StartCost()))
-	if fresh || task.Unretried || p.slots.count() == 1 {
-		patience = 0
-	}
-	waitedEnough := time.After(patience)
-	var turnToStart chan<- struct{}
 	for {
 		var freed <-chan struct{}
 		if l.instance == nil {
@@ -120,9 +113,7 @@ func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 		}
 		select {
 		case <-freed:
-		case <-waitedEnough:
-			turnToStart = p.starts
-		case turnToStart <- struct{}{}:
+		case p.starts <- struct{}{}:
 			return l.start(ctx, task)
 		case <-ctx.Done():
 			return ctx.Err()
