@@ -58,7 +58,7 @@ func serverChecks() []Check {
 	}, {
 		ID: "server.deadline", Level: Should, reads: anyOf(once(fault.Stalls), once(isCutRead)),
 		overTCP: true, advice: true,
-		Expects: "A silent upstream leads to an error, or to progress, within the call timeout.",
+		Expects: "A silent upstream leads to an error within the call timeout, or within 15 minutes if the call sends progress.",
 		Injects: "No reply at all, a body that stalls halfway, and one that is cut there.",
 		Why:     "The call hangs until the client gives up, and the model learns nothing of the cause.",
 		Ground:  drawingOn(cancellationGround + "#timeouts"),
@@ -153,6 +153,8 @@ func judgeDeadline(s subject, h trial, held exchange) outcome {
 		return outcome{} // answering a closed connection shows no deadline
 	case call.Result != nil && !h.TimedOut(call):
 		return pass("It answered within --call-timeout.")
+	case showsLife && call.Result == nil && h.FollowedToTheEnd(call):
+		return broken("With a silent upstream, it sent progress for %s and never gave up.", seconds(history.LongestCall))
 	case showsLife:
 		return pass("It sent progress while it waited.")
 	case h.TimedOut(call):

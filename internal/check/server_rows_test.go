@@ -53,7 +53,10 @@ func TestTheServerCopesWithAnUpstreamThatKeepsItWaiting(t *testing.T) {
 		h.Frames = frames
 		return readRun(h)
 	}
+	endless := silence(nil, history.Frame{Type: history.Progress, At: 5 * time.Second})
+	endless.Histories[0].Ended = history.LongestCall + time.Second
 	assertRows(t, "server.deadline", []verdictRow{
+		{Warn, "never gave up", endless},
 		{Pass, "answered", silence(failure("Timed out"))},
 		{Pass, "sent progress", silence(nil, history.Frame{Type: history.Progress, At: 5 * time.Second})},
 		{Warn, "neither", silence(nil, history.Frame{Type: history.Progress, At: 10 * ms})},
