@@ -13,8 +13,8 @@ import (
 )
 
 // The whole run on stdio is TestConformance in package suite. Here, stdio gets only the checks that HTTP left out.
+// It has the machine to itself, since jitter cannot be told from the noise of other runs.
 func TestTheReferencePassesEveryCheck(t *testing.T) {
-	t.Parallel()
 	unpassed := func(mode flawed.Mode, ids, only []string) []string {
 		reference := flawed.Variant{Name: flawed.Reference, Mode: mode | flawed.Thoroughly | flawed.InSandbox}
 		results := check.Judge(runVariant(t, reference, history.Filter{Only: only}, scenariosOf(flawed.Flaws()...)...))
