@@ -50,7 +50,7 @@ func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Po
 		idle: []*instance{{Rig: first}}, freed: make(chan struct{}),
 	}
 	ctx, p.stop = context.WithCancel(ctx)
-	go p.slots.followLoad(ctx, target.StartCost())
+	go p.slots.followLoad(ctx, target.StartCost(), func() bool { return target.Clock().Name == history.VirtualClock })
 	return p
 }
 
