@@ -3,7 +3,10 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpconform/conform/internal/history"
 )
@@ -19,9 +22,22 @@ func Failures(run *history.Run) []Result {
 
 func judgeBy(checks []Check, run *history.Run) (results []Result) {
 	subjects := subjectsOf(run)
-	for _, c := range checks {
-		for _, s := range subjects {
-			results = append(results, c.judgeTool(s)...)
+	// Nothing else runs between the rounds of a plan, so the tools are judged side by side.
+	byTool := make([][][]Result, len(subjects))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, s := range subjects {
+		group.Go(func() error {
+			for _, c := range checks {
+				byTool[i] = append(byTool[i], c.judgeTool(s))
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // none fails
+	for i := range checks {
+		for _, ofTool := range byTool {
+			results = append(results, ofTool[i]...)
 		}
 	}
 	return results
