@@ -72,11 +72,18 @@ func (t *Table) Next(run *history.Run) []Attempt {
 func (t *Table) untried(run *history.Run, made map[string][]*history.History) (next []Attempt) {
 	inRealTime := run.Clock.Name == history.RealClock
 	trials := slices.DeleteFunc(slices.Clone(t.Trials), func(trial Trial) bool { return len(made[trial.Key()]) > 0 })
+	turn := map[string]int{} // a tool that takes the scenarios about the server comes first
+	for i, tool := range run.Tools {
+		if turn[tool.Name] = i; tool.ServerStandIn != "" {
+			turn[tool.Name] += len(run.Tools)
+		}
+	}
 	slices.SortStableFunc(trials, func(a, b Trial) int {
 		if inRealTime { // the long waits set the length of the run
 			return cmp.Or(cmp.Compare(b.Wait, a.Wait), cmp.Compare(a.Rank, b.Rank))
 		}
-		return cmp.Compare(a.Rank, b.Rank)
+		// A long trial that came last would keep the other cores waiting. Tools stay apart, or all would wait at once.
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(turn[a.Tool.Name], turn[b.Tool.Name]), cmp.Compare(b.Wait, a.Wait))
 	})
 	for _, trial := range trials {
 		attempt := First(trial.Trial)

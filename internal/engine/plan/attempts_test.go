@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mcpconform/conform/internal/history"
+	"github.com/mcpconform/conform/internal/scenario"
 )
 
 func TestWhichAttemptsAreMadeAgainAtOnce(t *testing.T) {
@@ -57,6 +58,15 @@ func TestTheCoreMustsComeFirst(t *testing.T) {
 	run := runOf(toolWith("a", write))
 	run.Settings.Filter.Scenarios = []string{"400-forever", "502-after-commit", "500-everywhere"}
 	assert.Equal(t, []string{"a 500-everywhere", "a 502-after-commit POST a/x", "a 400-forever POST a/x"}, describe(New(run, nil).Next(run)))
+}
+
+func TestLongTrialsDoNotComeLast(t *testing.T) {
+	run := runOf(toolWith("a", write), toolWith("b", read))
+	scenario.ChooseForServer(run.Tools, nil)
+	run.Settings.Filter.Scenarios = []string{"400-forever", "many-404s-then-heal", "slow-close"}
+	assert.Equal(t, []string{
+		"b many-404s-then-heal", "b slow-close", "b 400-forever GET a/x", "a slow-close", "a 400-forever POST a/x",
+	}, describe(New(run, nil).Next(run)))
 }
 
 func describe(attempts []Attempt) (all []string) {
