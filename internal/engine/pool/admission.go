@@ -76,11 +76,11 @@ func (a *admission) update(change func()) {
 	}
 }
 
-// followLoad moves the limit until ctx ends. Where the load cannot be read, it stays where it is.
+// followLoad moves the limit until ctx ends, and calls coreIdles when most of a core has. Where the load cannot be read, it stays where it is.
 // One more rig may work each time that the processor has idled for as long as a start takes, so that starts which turn
 // out needless never cost more than the waiting did. While waits are skipped, it stops at twice Min: the processor
 // then idles only between the steps of the clock, and more rigs would blur the pauses that checks measure.
-func (a *admission) followLoad(ctx context.Context, startCost time.Duration, skipsWaits func() bool) {
+func (a *admission) followLoad(ctx context.Context, startCost time.Duration, skipsWaits func() bool, coreIdles func()) {
 	const beat, leastCost, full = 100 * time.Millisecond, 20 * time.Millisecond, 99
 	cost := max(startCost, leastCost)
 	var idled time.Duration
@@ -88,6 +88,10 @@ func (a *admission) followLoad(ctx context.Context, startCost time.Duration, ski
 		percent, err := cpu.PercentWithContext(ctx, beat, false)
 		if err != nil || len(percent) == 0 {
 			return
+		}
+		idle := beat * time.Duration(runtime.GOMAXPROCS(0)*int(100-percent[0])) / 100
+		if idle > beat*3/4 {
+			coreIdles()
 		}
 		most := a.size.Max
 		if skipsWaits() {
@@ -98,7 +102,7 @@ func (a *admission) followLoad(ctx context.Context, startCost time.Duration, ski
 			case percent[0] > full && a.limit > a.size.Min:
 				a.limit, idled = a.limit-1, 0
 			case a.atLimit():
-				idled += beat * time.Duration(runtime.GOMAXPROCS(0)*int(100-percent[0])) / 100
+				idled += idle
 				a.limit, idled = min(a.limit+int(idled/cost), most), idled%cost
 			}
 		})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/rig"
@@ -90,10 +89,11 @@ func retries(h *history.History) bool {
 	})
 }
 
-// prepare gives the lease a rig that suits the task. If none is idle, it starts a server. Until its turn to start
-// comes, it still takes one that is set free.
+// prepare gives the lease a rig that suits the task: one that is idle, or else the first that is started or set free.
 func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 	p, fresh := l.pool, task.Fresh || task.StartsServer()
+	var own *start
+	defer func() { p.giveUp(own) }()
 	for {
 		var freed <-chan struct{}
 		if l.instance == nil {
@@ -108,33 +108,40 @@ func (l *Lease) prepare(ctx context.Context, task rig.Task) error {
 				continue
 			}
 		}
+		if task.StartsServer() {
+			return l.open(ctx)
+		}
 		if fresh {
 			freed = nil
 		}
+		if own == nil {
+			own = p.claimStart()
+		}
+		if own == nil {
+			select {
+			case <-freed:
+				continue
+			case p.turns <- struct{}{}:
+				own = p.begin(true)
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
 		select {
 		case <-freed:
-		case p.starts <- struct{}{}:
-			return l.start(ctx, task)
+		case <-own.over:
+			ended := own
+			l.instance, own = ended.instance, nil
+			return ended.err
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
-// start uses the turn that the caller has taken, and gives it back.
-func (l *Lease) start(ctx context.Context, task rig.Task) error {
-	p, target := l.pool, l.pool.target
-	endTurn := func() { <-p.starts }
-	// A server that takes far longer than its computing explains is asleep, and need not keep others waiting.
-	sleeper := time.AfterFunc(time.Second+5*target.StartCost(), endTurn)
-	start := target.Start
-	if task.StartsServer() {
-		start = target.Open
-	}
-	r, err := start(ctx)
-	if sleeper.Stop() {
-		endTurn()
-	}
+// open gives the lease a rig whose server the trial will start.
+func (l *Lease) open(ctx context.Context) error {
+	r, err := l.pool.target.Open(ctx)
 	if err == nil {
 		l.instance = &instance{Rig: r}
 	}

@@ -16,18 +16,24 @@ import (
 type Pool struct {
 	target *rig.Target
 	slots  *admission
-	// starts bounds the servers that are starting. That is mostly computing, so more than one per core would only
+	// turns bounds the servers that are starting. That is mostly computing, so more than one per core would only
 	// delay the trials that are under way.
-	starts chan struct{}
+	turns chan struct{}
 	// room is how many rigs may exist, the idle ones included.
 	room int
-	stop context.CancelFunc
+	// ctx ends the work in the background.
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
 
 	mu sync.Mutex
 	// idle has the rig that has served the most calls at its end. freed is closed, and replaced, when one is added.
-	idle    []*instance
-	freed   chan struct{}
-	crashes []*history.History
+	idle     []*instance
+	freed    chan struct{}
+	crashes  []*history.History
+	starting []*start
+	// startFailed ends the starts that no lease has asked for.
+	startFailed bool
 }
 
 // instance is a rig with what the pool knows of its use.
@@ -46,11 +52,12 @@ func (in *instance) suits(task rig.Task) bool {
 // New returns a pool that owns first.
 func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Pool {
 	p := &Pool{
-		target: target, slots: newAdmission(size), starts: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
+		target: target, slots: newAdmission(size), turns: make(chan struct{}, runtime.GOMAXPROCS(0)), room: size.Max,
 		idle: []*instance{{Rig: first}}, freed: make(chan struct{}),
 	}
-	ctx, p.stop = context.WithCancel(ctx)
-	go p.slots.followLoad(ctx, target.StartCost(), func() bool { return target.Clock().Name == history.VirtualClock })
+	p.ctx, p.stop = context.WithCancel(ctx)
+	skipsWaits := func() bool { return target.Clock().Name == history.VirtualClock }
+	p.background.Go(func() { p.slots.followLoad(p.ctx, target.StartCost(), skipsWaits, p.startSpare) })
 	return p
 }
 
@@ -58,6 +65,7 @@ func New(ctx context.Context, target *rig.Target, size Size, first *rig.Rig) *Po
 // crashed while idle: that of its last trial, with the crash added.
 func (p *Pool) Close() []*history.History {
 	p.stop()
+	p.background.Wait()
 	var closing sync.WaitGroup
 	for _, in := range p.idle {
 		closing.Go(func() { p.discard(in) })
@@ -103,6 +111,10 @@ func (p *Pool) takeIdle(task rig.Task) (*instance, <-chan struct{}) {
 // idlePerSlot rigs are kept for each that may always work. Discovery leaves many, which can replace those that trials spend.
 const idlePerSlot = 4
 
+func (p *Pool) idleLimit() int {
+	return min(idlePerSlot*p.slots.size.Min, max(p.room-p.slots.count(), p.slots.size.Min))
+}
+
 // putBack keeps a rig that is fit for another trial.
 func (p *Pool) putBack(in *instance) {
 	if in == nil || in.Spent() {
@@ -113,7 +125,7 @@ func (p *Pool) putBack(in *instance) {
 	p.mu.Lock()
 	at := sort.Search(len(p.idle), func(i int) bool { return p.idle[i].Calls() > in.Calls() })
 	p.idle = slices.Insert(p.idle, at, in)
-	if len(p.idle) > min(idlePerSlot*p.slots.size.Min, max(p.room-p.slots.count(), p.slots.size.Min)) {
+	if len(p.idle) > p.idleLimit() {
 		surplus, p.idle = p.idle[0], p.idle[1:]
 	}
 	close(p.freed)

@@ -1,6 +1,9 @@
 package pool_test
 
 import (
+	"os"
+	"path/filepath"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -21,11 +24,20 @@ import (
 // poolOf has one instance of a server that dies in the call with this number, or with "after" just after that call.
 // The task is its healthy call, which the instance has served once.
 func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *rig.Rig) {
+	target, task, first := started(t, mortal(t, fatalCall, when))
+	return pool.New(t.Context(), target, pool.Size{Min: 1, Max: 1}, first), task, first
+}
+
+func mortal(t *testing.T, fatalCall int, when string) []string {
+	return []string{needs.Program(t, "/usr/bin/python3"), "testdata/mortal.py", strconv.Itoa(fatalCall), when}
+}
+
+func started(t *testing.T, command []string) (*rig.Target, rig.Task, *rig.Rig) {
 	if testing.Short() {
 		t.Skip("starts servers")
 	}
 	cfg := config.Default()
-	cfg.Server.Command = []string{needs.Program(t, "/usr/bin/python3"), "testdata/mortal.py", strconv.Itoa(fatalCall), when}
+	cfg.Server.Command = command
 	target, err := rig.NewTarget(cfg, history.ByEnv, secret.Find(cfg.Server))
 	require.NoError(t, err)
 	target.UseRealTime("") // so that each attempt is rechecked, and no aftermath sees a later crash
@@ -38,7 +50,7 @@ func poolOf(t *testing.T, fatalCall int, when string) (*pool.Pool, rig.Task, *ri
 	tool.Healthy, err = first.Run(t.Context(), task)
 	require.NoError(t, err)
 	task.Recheck = true
-	return pool.New(t.Context(), target, pool.Size{Min: 1, Max: 1}, first), task, first
+	return target, task, first
 }
 
 func TestASoundInstanceIsUsedAgain(t *testing.T) {
@@ -80,4 +92,40 @@ func TestATrialThatCannotBeRunGetsASecondTry(t *testing.T) {
 	require.Len(t, attempts, 2)
 	assert.Equal(t, history.EndedUnrun, attempts[len(attempts)-1].EndedBy)
 	assert.Contains(t, attempts[len(attempts)-1].Problem, "server.users")
+}
+
+func TestATrialTakesAFreedInstanceAndLeavesItsStartToTheNext(t *testing.T) {
+	dir := t.TempDir()
+	hold, held := filepath.Join(dir, "hold"), filepath.Join(dir, "held")
+	const gate = `while [ -e "$0/hold" ]; do touch "$0/held"; sleep 0.05; done; exec "$@"`
+	target, task, first := started(t, append([]string{needs.Program(t, "sh"), "-c", gate, dir}, mortal(t, 99, "during")...))
+	p := pool.New(t.Context(), target, pool.Size{Min: 2, Max: 2}, first)
+	require.NoError(t, os.WriteFile(hold, nil, 0o600))
+	holder, err := p.Lease(t.Context())
+	require.NoError(t, err)
+	holder.Run(t.Context(), task)
+
+	waiter := make(chan []*history.History)
+	go func() { waiter <- p.Run(t.Context(), task) }()
+	require.Eventually(t, func() bool { _, err := os.Stat(held); return err == nil }, time.Minute, 10*time.Millisecond)
+	holder.Release()
+	assert.Equal(t, 3, (<-waiter)[0].EarlierCalls)
+
+	require.NoError(t, os.Remove(hold))
+	task.Fresh = true
+	assert.True(t, p.Run(t.Context(), task)[0].Fresh)
+	p.Close()
+	assert.Equal(t, 2, target.Instances())
+}
+
+func TestSparesAreFewAndEndWithThePool(t *testing.T) {
+	target, task, first := started(t, mortal(t, 99, "during"))
+	p := pool.New(t.Context(), target, pool.Size{Min: 3, Max: 3}, first)
+	for range 10 {
+		p.StartSpare()
+	}
+	task.Fresh = true
+	assert.True(t, p.Run(t.Context(), task)[0].Fresh)
+	p.Close()
+	assert.Equal(t, 1+min(2, runtime.GOMAXPROCS(0)), target.Instances())
 }
