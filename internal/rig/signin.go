@@ -159,7 +159,7 @@ const authExample = `
       issuer: https://login.example.test/  # exactly as the server has it
       audience: https://mcp.example.test/mcp
       scopes: [read, write]
-      claims: {tenant: example}`
+      claims: {tenant: example}  # any that the server requires`
 
 func refusedAdvice(terms config.Auth) string {
 	return fmt.Sprintf("\nIt refused a token from the issuer %q for the audience %q with the scopes %q. "+
