@@ -93,5 +93,6 @@ func (f *Found) Repeats(other *Found) bool {
 	requests := func(f, other *Found) []string {
 		return learn.Requests(withNewLateWrites(f.Tool.Healthy, other.Tool.Healthy).Exchanges)
 	}
-	return f.Tool.Succeeded && other.Tool.Succeeded && slices.Equal(requests(f, other), requests(other, f))
+	writes := func(f *Found) int { return learn.MostWrites(untilResult(f.Tool.Healthy).Exchanges) }
+	return f.Tool.Succeeded && other.Tool.Succeeded && slices.Equal(requests(f, other), requests(other, f)) && writes(f) <= writes(other)
 }

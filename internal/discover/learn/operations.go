@@ -2,16 +2,13 @@ package learn
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
-	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
@@ -79,6 +76,9 @@ func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (
 	queue := []variant{start}
 	for i := 0; i < len(queue); i++ {
 		if err := v.answerLookupWithNothing(queue[i]); err != nil {
+			return nil, false, err
+		}
+		if err := v.lengthenLists(queue[i]); err != nil {
 			return nil, false, err
 		}
 		children, err := v.vary(queue[i])
@@ -287,33 +287,4 @@ func (v *variation) isNew(at *step, selector sample.Selector) bool {
 		isMore := slices.ContainsFunc(own, func(request string) bool { return !slices.Contains(known, request) })
 		return !isMore && (!selector.Required || len(own) == len(known))
 	})
-}
-
-// answerLookupWithNothing finds the other half of a tool that creates a thing if it is missing, and otherwise updates
-// it.
-func (v *variation) answerLookupWithNothing(parent variant) error {
-	awaited := parent.awaited()
-	write := slices.IndexFunc(awaited, func(e history.Exchange) bool { return !e.Reads() })
-	if write < 0 || parent.flagsOnly || !parent.good {
-		return nil
-	}
-	i := slices.IndexFunc(awaited, func(e history.Exchange) bool {
-		return e.Method == http.MethodGet && e.Start < awaited[write].Start && !parent.replies.Fixed(e)
-	})
-	if i < 0 {
-		return nil
-	}
-	lookup := parent.suspect(awaited[i])
-	lookup.status = http.StatusNotFound
-	at, err := v.observe(parent.answering(lookup, json.RawMessage(`{"message":"Not Found"}`)))
-	if err != nil {
-		return err
-	}
-	writes := slices.ContainsFunc(at.awaited(), func(e history.Exchange) bool {
-		return !e.Reads() && len(parent.history.On(e.Route)) == 0
-	})
-	if at.good && writes && v.isNew(at, sample.Selector{}) {
-		v.add(variant{step: at, choices: parent.choices, labels: append(slices.Clone(parent.labels), "lookup=404")})
-	}
-	return nil
 }

@@ -63,6 +63,31 @@ func TestOperationsAreVariantsWithOtherRequests(t *testing.T) {
 	}, routes)
 }
 
+func TestValuesThatADescriptionListsAreVaried(t *testing.T) {
+	routes, _ := operationsOf(t, taking(`{"required":["action","title"],"properties":{"title":{"type":"string"},
+		"action":{"type":"string","description":"What to do. One of: get, show or create."}}}`), manageNotes)
+	assert.Equal(t, map[string]string{"action=create": "POST x.test/notes"}, routes)
+}
+
+func TestAListGetsASecondMemberIfEachIsAWrite(t *testing.T) {
+	in := taking(`{"required":["cc","to"],"properties":{"cc":{"type":"array","items":{"type":"string"}},"to":{"type":"array","items":{"type":"string"}}}}`)
+	each := func(method string) toolFunc {
+		return func(c *call) string {
+			for _, member := range c.arguments["to"].([]any) {
+				c.fetch(method + " x.test/mail?to=" + printed(member))
+			}
+			return ""
+		}
+	}
+	routes, _ := operationsOf(t, in, each("POST"))
+	assert.Equal(t, map[string]string{"to=two": "POST x.test/mail"}, routes)
+	routes, _ = operationsOf(t, in, each("GET"))
+	assert.Empty(t, routes)
+	in.Config.Arguments = []byte(`{"to":["a"]}`)
+	routes, _ = operationsOf(t, in, each("POST"))
+	assert.Empty(t, routes)
+}
+
 func TestWhatTheConfigSetsIsNotVaried(t *testing.T) {
 	in := taking(notesSchema)
 	in.Config.Arguments = []byte(`{"action":"delete","sure":false}`)

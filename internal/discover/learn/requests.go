@@ -43,3 +43,15 @@ func Requests(exchanges []history.Exchange) []string {
 	}
 	return slices.Sorted(maps.Keys(kinds))
 }
+
+// MostWrites is the number of different requests that may write, on the route that has the most.
+func MostWrites(exchanges []history.Exchange) (most int) {
+	counts := map[history.Route]int{}
+	for i, e := range exchanges {
+		if !e.Reads() && !e.TokenRequest && !slices.ContainsFunc(exchanges[:i], e.Identical) {
+			counts[e.Route]++
+			most = max(most, counts[e.Route])
+		}
+	}
+	return most
+}

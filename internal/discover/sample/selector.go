@@ -59,7 +59,7 @@ func (s Schema) selectors(object any, path []string) []Selector {
 	for _, name := range s.Properties() {
 		property, at := s.Property(name), slices.Concat(path, []string{name})
 		current, present := Get(object, []string{name})
-		switch values := property.fixedValues(); {
+		switch values := property.offeredValues(); {
 		case name == tag:
 		case len(values) > 1:
 			if !present {
@@ -117,6 +117,17 @@ func (s Schema) fixedValues() []any {
 		}
 	}
 	return slices.DeleteFunc(values, func(value any) bool { return value == nil })
+}
+
+// offeredValues is fixedValues, or else the values that the description of a string lists.
+func (s Schema) offeredValues() []any {
+	values := s.fixedValues()
+	if flat := s.flat(0); values == nil && flat.kind() == "string" {
+		for _, word := range Listed(flat.text("description")) {
+			values = append(values, word)
+		}
+	}
+	return values
 }
 
 // tag returns the field that has another constant in each member of a union, and those constants.
