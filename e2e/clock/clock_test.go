@@ -133,6 +133,20 @@ func TestACallIsWatchedToTheEnd(t *testing.T) {
 	}
 }
 
+func TestATimerThatRenewsATokenMeetsAnOutage(t *testing.T) {
+	t.Parallel()
+	for flaw, want := range map[string][]string{"uncaught": {"server.survives"}, "none": nil} {
+		recorded := run(t, []string{needs.Program(t, "node"), "testdata/renews.mjs", flaw}, history.Filter{Scenarios: []string{"refresh-fails-while-idle"}})
+		var found []string
+		for _, result := range check.Judge(recorded) {
+			if result.Verdict.Severity() >= check.Warn.Severity() {
+				found = append(found, result.Check)
+			}
+		}
+		assert.Equal(t, want, found, flaw)
+	}
+}
+
 func TestATimerOfOneTrialIsNotChargedToTheNext(t *testing.T) {
 	t.Parallel()
 	recorded := run(t, append(runtimes["node"](t), "1", "follows-up-late"), only("mutation.once", "50?-after-commit"))

@@ -100,7 +100,16 @@ func tokenEnds() []Scenario {
 		all[i].aim, all[i].wait, all[i].OfServer = noRoute, 2*time.Second, true
 		all[i].when, all[i].needs = usesIssuedToken, "a token that the mock gave out"
 	}
-	return all
+	// A timer that renews the token has no call to report its error to. The life outlasts the usual margin of 5 minutes.
+	const life = 10 * time.Minute
+	return append(all, Scenario{
+		ID: "refresh-fails-while-idle", aim: noRoute, OfServer: true,
+		Steps: steps{lasting(life), start, call, anyRequest(fault{Status: http.StatusServiceUnavailable}), sleep(life + pastExpiry), uncached, heal},
+		when: func(tool *history.Tool, run *history.Run) bool {
+			return usesIssuedToken(tool, run) && tool.Healthy.Clock == history.VirtualClock
+		},
+		needs: "a token that the mock gave out, on the virtual clock",
+	})
 }
 
 func usesIssuedToken(tool *history.Tool, run *history.Run) bool {
