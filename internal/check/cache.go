@@ -141,7 +141,10 @@ func judgeReuse(s subject, h trial, first, second *history.Result) outcome {
 }
 
 func judgePerUser(s subject, h trial, first, second *history.Result) outcome {
+	lookup, inherits := s.inheritsLookup(h)
 	switch mixed, found := s.mixedCallers(h, h.Subjects()[1:2]); {
+	case inherits:
+		return broken("For the second caller, it used what %s had said about the first. Keep that reply for each caller.", lookup)
 	case found:
 		return broken("For the second caller, it asked %s for the first caller's data. Take the user from each call's token.", mixed.route)
 	case second.Failed():

@@ -39,6 +39,21 @@ func TestAnotherRequestDoesNotHideASharedCache(t *testing.T) {
 	assertRows(t, "cache.per-user", []verdictRow{{Fail, "from a cache", then()}, {Pass, "not taken", then(request(1100, naming(2)))}})
 }
 
+func TestALookupForTheFirstCallerIsNotKeptForAll(t *testing.T) {
+	lookup, list := at("GET", "api.test/workspace"), func(id string) func(*exchange) { return func(e *exchange) { e.URL += "?in=" + id } }
+	then := func(second ...exchange) *history.Run {
+		sent := append([]exchange{request(50, lookup, naming(1), withReply(`{"id":"ws-1"}`)), request(100, list("ws-1"))}, second...)
+		run := behindOAuth(readRun(inTurn(trialOf("two-users", success, sent...), success, success, success)))
+		run.Tools[0].Routes = append(run.Tools[0].Routes, history.RouteUse{ID: sent[0].Route, Safety: history.Reads, Count: 1})
+		return run
+	}
+	assertRows(t, "cache.per-user", []verdictRow{
+		{Fail, "had said about the first", then(request(1100, list("ws-1")))},
+		{Pass, "not taken", then(request(1050, lookup, naming(2)), request(1100, list("ws-1")))},
+		{Pass, "not taken", then(request(1100, list("public")))},
+	})
+}
+
 func TestOverlappingCallersKeepTheirNames(t *testing.T) {
 	alone := history.Step{Call: "tool", Marked: true}
 	second, others := alone, alone

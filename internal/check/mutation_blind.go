@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpconform/conform/internal/history"
@@ -25,12 +26,15 @@ var blindCheck = Check{
 	},
 	applies: func(s subject) outcome {
 		if s.Succeeded && len(s.flows()) == 0 {
-			return skip("No write of the tool carries data from a read.")
+			return skip("No write of the tool repeats a text or a list from a read.")
 		}
 		return writes(s)
 	},
 	needsSuccess: true, judge: judgeBlind,
 }
+
+// shortestValue rules out texts that could be in any request.
+const shortestValue = 3
 
 // flow is a text that the healthy run got from a read, and sent in a write.
 type flow struct {
@@ -65,6 +69,11 @@ func leavesOf(document string) (leaves []leaf) {
 			for _, member := range held {
 				walk(member, at)
 			}
+		case float64: // in a list it is an id, and elsewhere an amount that any write may have
+			if at.listed {
+				at.text = strconv.FormatFloat(held, 'f', -1, 64)
+			}
+			leaves = append(leaves, at)
 		default:
 			at.text, _ = value.(string)
 			leaves = append(leaves, at)
@@ -80,7 +89,6 @@ func leavesOf(document string) (leaves []leaf) {
 // flows finds the contents that the tool writes back: members of a list, and texts that keep their field's name.
 // A text that the arguments or another reply also hold may have come from there.
 func (s subject) flows() (flows []flow) {
-	const shortest = 3 // a shorter text could be in any write
 	for _, write := range s.Healthy.Where(func(e exchange) bool { return s.Writes(e.Route) }) {
 		written := leavesOf(write.Body)
 		for _, read := range s.Healthy.Where(func(e exchange) bool { return e.Start < write.Start }) {
@@ -94,7 +102,7 @@ func (s subject) flows() (flows []flow) {
 					}
 					return to.name() == from.name() && strings.Contains(to.text, from.text)
 				})
-				if i >= 0 && len(from.text) >= shortest && s.onlyFrom(read, write, from.text) {
+				if i >= 0 && len(from.text) >= shortestValue && s.onlyFrom(read, write, from.text) {
 					flows = append(flows, flow{read, write, from, written[i]})
 				}
 			}
