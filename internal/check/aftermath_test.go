@@ -78,7 +78,7 @@ func TestTheNextCallsWriteIsNotLate(t *testing.T) {
 
 func TestWritesAfterAFailedRead(t *testing.T) {
 	const (
-		stored   = `{"name":"Groceries","tags":["old-tag"],"sha":"abc123"}`
+		stored   = `{"name":"Groceries","tags":["old-tag"],"watchers":[48213],"size":512,"sha":"abc123"}`
 		extended = `{"tags":["old-tag","new"]}`
 		replaced = `{"tags":["new"]}`
 	)
@@ -91,6 +91,8 @@ func TestWritesAfterAFailedRead(t *testing.T) {
 		want                             Verdict
 	}{
 		{name: "a list is replaced", healthy: extended, sent: replaced, want: Fail},
+		{name: "a list of numbers is replaced", healthy: `{"watchers":[48213,7]}`, sent: `{"watchers":[7]}`, want: Fail},
+		{name: "an amount is the same by chance", healthy: `{"size":512}`, sent: `{"size":512}`, want: Skip},
 		{name: "by PATCH", method: "PATCH", healthy: extended, sent: replaced, want: Fail},
 		{name: "by a POST to the same URL", method: "POST", healthy: extended, sent: replaced, want: Fail},
 		{name: "through a URL beneath", url: "api.test/note/tags", healthy: extended, sent: replaced, want: Fail},
@@ -122,6 +124,17 @@ func TestWritesAfterAFailedRead(t *testing.T) {
 			assert.Equal(t, tc.want, result.Verdict, result.Message)
 		})
 	}
+}
+
+func TestALoopThatStartsOverDuplicatesItsFirstWrite(t *testing.T) {
+	then := func(again ...exchange) *history.Run {
+		sent := append([]exchange{request(0), request(5, otherBody, refusedWith(429))}, again...)
+		return runOf(history.Mutates, twoWrites, trialOf("later-write-throttled", success, sent...))
+	}
+	assertRows(t, "mutation.once", []verdictRow{
+		{Fail, "", then(request(1010), request(1015, otherBody))},
+		{Skip, "", then(request(1010, otherBody))},
+	})
 }
 
 func TestRetriesThatMeetTheirFirstAttempt(t *testing.T) {

@@ -133,6 +133,10 @@ var (
 		failing := slices.DeleteFunc(slices.Clone(i.Faults), fault.IsZero)
 		return i.Forever && i.Route != "" && len(failing) == 1 && status(500)(failing[0])
 	})
+	// laterThrottled is one 429 after a healthy reply.
+	laterThrottled = lone(func(i history.Injection) bool {
+		return !i.Forever && len(i.Faults) == 2 && i.Faults[0].IsZero() && i.Faults[1].Status == 429
+	})
 	lostReply fact = func(s steps) bool {
 		return slices.ContainsFunc(s.Faults(), func(f fault) bool { return f.LosesReply() && !f.Stalls() })
 	}

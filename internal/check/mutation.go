@@ -11,7 +11,7 @@ import (
 
 func mutationChecks() []Check {
 	return []Check{{
-		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, jobPolls), perCall: true, overlapping: true,
+		ID: "mutation.once", Level: Must, reads: anyOf(lostReply, transient, laterStepFails, laterThrottled, jobPolls), perCall: true, overlapping: true,
 		combines: anyAttempt, OfRequests: true, overTCP: true,
 		Expects: "One call commits a write at most once.",
 		Injects: "The write is committed, and then answered with 500, 502, 503 or 504, a reset, a cut reply or silence, on a new and on a reused connection. Another call follows. A later step or poll fails too.",

@@ -42,6 +42,14 @@ func mutations() []Scenario {
 		lost("cut-after-commit", 0, broken(history.Cut), call),
 		lost("silence-after-commit", untilTimeout, broken(history.Silence), call),
 		Scenario{
+			// A retry that starts a loop over sends the first write again.
+			ID: "later-write-throttled", Steps: steps{{Inject: &history.Injection{Route: aimedRoute, Faults: []fault{{}, {Status: 429, RetryAfter: seconds(1)}}}}, call},
+			aim: eachRoute, needs: "a write that the call makes several times",
+			on: func(tool *history.Tool, route history.RouteUse) bool {
+				return mayMutate(tool, route) && route.Count > 1
+			},
+		},
+		Scenario{
 			ID: "two-different-calls", Steps: steps{call, {Call: eachTool, Arguments: []byte("{}")}}, aim: noRoute, stateful: true,
 			when: sendsKey, needs: "an idempotency key",
 			fit: func(trial *Trial, _ history.RouteUse, _ history.Settings) {
