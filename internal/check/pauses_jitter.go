@@ -40,6 +40,15 @@ func (s subject) noise(first exchange) time.Duration {
 	return max(leastNoise, spread(times))
 }
 
+// readIsRetried lets a baseline hold a tool that only reads to its retries. A write may lose them on purpose.
+func readIsRetried(s subject) outcome {
+	refused := s.where(onOneRoute(status(429, 503)))
+	if s.OnlyReads() && len(refused) > 0 && !s.Retries() && !slices.ContainsFunc(refused, func(h trial) bool { return len(s.pauses(h)) > 0 }) {
+		return skip(neverRetries).ofTrait()
+	}
+	return outcome{}
+}
+
 // judgeJitter compares the pauses after one status, in all the trials that have it, with the machine's noise. Between a
 // pass and a warning lies a range in which it says neither, so that load cannot turn one into the other.
 func judgeJitter(s subject, h trial, faulted exchange) outcome {

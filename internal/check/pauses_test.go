@@ -159,3 +159,10 @@ func TestAHotLoopIsNotBlamedOnAMalformedWait(t *testing.T) {
 	run.Tools[0].Routes[0].Backoff = 80 * ms // the one pause that was measured, on a busy machine
 	assert.Equal(t, Pass, verdictOf(t, "retry-after.malformed", run))
 }
+
+func TestOnlyAReadIsHeldToItsRetries(t *testing.T) {
+	gaveUp := trialOf("503-forever", failure("503"), request(0, refusedWith(503)))
+	assert.Equal(t, Trait, resultOf(t, "retry.jitter", readRun(gaveUp)).Basis)
+	assert.NotEqual(t, Trait, resultOf(t, "retry.jitter", readRun()).Basis)
+	assert.NotEqual(t, Trait, resultOf(t, "retry.jitter", runOf(history.Mutates, one, gaveUp)).Basis)
+}

@@ -99,7 +99,7 @@ func retryChecks() []Check {
 			TypeScript: "Multiply the delay by 0.5 + Math.random().",
 			Python:     "Multiply the delay by random.uniform(0.5, 1.5).",
 		},
-		idle: neverRetries, judge: withFault(judgeJitter),
+		applies: readIsRetried, idle: neverRetries, judge: withFault(judgeJitter),
 	}}
 }
 
