@@ -103,6 +103,12 @@ func OnlyReads(name string) bool {
 	})
 }
 
+// BeginsWithRead reports whether a description opens with a verb for reading, and its first sentence joins no write to that.
+func BeginsWithRead(description string) bool {
+	sentence, _, _ := strings.Cut(description, ".")
+	return leading(Words(sentence)) == reads && VerbOf(sentence).Effect == Reads
+}
+
 // namespace is a service's name before an operation: "DynamoDB_20120810.", "tools/", or "eth_" before "getBalance".
 var namespace = regexp.MustCompile(`^.*[./]|^[a-z0-9]+_([a-z]+[A-Z])`)
 

@@ -141,7 +141,7 @@ func (e *exploration) limitMet() string {
 func (e *exploration) input() classify.Input {
 	hints := e.listed.Annotations
 	return classify.Input{
-		Tool: &e.Tool, Name: e.listed.Name, Effect: e.declared.Effect,
+		Tool: &e.Tool, Name: e.listed.Name, Description: e.listed.Description, Effect: e.declared.Effect,
 		ReadOnly: hints.ReadOnly, Destructive: hints.Destructive, Idempotent: hints.Idempotent,
 	}
 }

@@ -15,8 +15,8 @@ import (
 // Input is what is known of a tool besides its calls.
 type Input struct {
 	Tool *history.Tool
-	// Name is as the server lists it, and the hints are its annotations.
-	Name                  string
+	// Name and Description are as the server lists them, and the hints are its annotations.
+	Name, Description     string
 	ReadOnly, Destructive *bool
 	Idempotent            bool
 	// Effect is from the config.
@@ -172,6 +172,8 @@ func (e Input) safetyOfPost(request history.Exchange, endpoint convention.Endpoi
 	// Of the tools annotated read-only, only one that sends a mutation comes this far.
 	saysItWrites := e.ReadOnly != nil || e.Destructive != nil && *e.Destructive
 	switch {
+	case request.Route.IsMutation() && named != convention.Writes && onlyOverwrites(request.Route):
+		return history.Doubtful // as a PATCH is
 	case request.Route.IsMutation() && (saysItWrites || named != convention.Reads):
 		return history.Mutates
 	case endpoint.RPC && endpoint.Effect == convention.Reads:
@@ -181,10 +183,17 @@ func (e Input) safetyOfPost(request history.Exchange, endpoint convention.Endpoi
 	case endpoint.Effect == convention.Overwrites && (endpoint.RPC || named != convention.Writes && !endpoint.Collection):
 		return history.Doubtful // as a PATCH is
 	case saysItWrites, request.Guarded(), e.Tool.Job != nil, endpoint.Effect.Changes(), named.Changes(),
-		endpoint.Collection && named != convention.Computes:
+		endpoint.Collection && named != convention.Computes && !convention.BeginsWithRead(e.Description):
 		return history.Mutates
 	}
 	return history.Doubtful
+}
+
+// onlyOverwrites reports whether each field of a mutation is named like an update or a removal.
+func onlyOverwrites(mutation history.Route) bool {
+	return !slices.ContainsFunc(strings.Split(mutation.Operation, ","), func(field string) bool {
+		return convention.VerbOf(field).Effect != convention.Overwrites
+	})
 }
 
 func endpointOf(request history.Exchange) convention.Endpoint {

@@ -34,6 +34,9 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"create_payment", `{"readOnlyHint":false}`, "POST a/payments/collect", "", history.Mutates},
 		{"orders", `{"readOnlyHint":true}`, "POST a/orders", "", history.Reads},
 		{"orders", `{}`, "POST a/graphql query:orders", "", history.Reads},
+		{"set_title", `{}`, "POST a/graphql mutation:issueUpdate", "", history.Doubtful},
+		{"add_comment", `{}`, "POST a/graphql mutation:issueUpdate", "", history.Mutates},
+		{"set_title", `{}`, "POST a/graphql mutation:issueUpdate,commentCreate", "", history.Mutates},
 		{"orders", `{}`, "POST a/graphql mutation:listItem", "", history.Mutates},
 		{"orders", `{}`, "PATCH a/orders/{id}", "", history.Doubtful},
 		{"orders", `{}`, "POST a/orders/search", "", history.Doubtful},
@@ -47,7 +50,8 @@ func TestWhatIsAMutation(t *testing.T) {
 		{"get_note", `{"readOnlyHint":true}`, "DELETE a/notes/{id}", "", history.Idempotent},
 		{"get_note", `{"readOnlyHint":true}`, "PUT a/notes/{id}", "", history.Idempotent},
 		{"get_note", `{"readOnlyHint":true,"idempotentHint":true}`, "PATCH a/notes/{id}", "", history.Doubtful},
-		{"get_note", `{"readOnlyHint":true}`, "POST a/graphql mutation:markRead", "", history.Mutates},
+		{"get_note", `{"readOnlyHint":true}`, "POST a/graphql mutation:viewCreate", "", history.Mutates},
+		{"get_note", `{"readOnlyHint":true}`, "POST a/graphql mutation:markRead", "", history.Doubtful},
 
 		{"get_post", `{}`, "POST a/twirp/blog.Blog/GetPost", "", history.Reads},
 		{"get_job_run", `{}`, "POST a/ AWSGlue.GetJobRun", "", history.Reads},
@@ -91,6 +95,18 @@ func TestWhatIsAMutation(t *testing.T) {
 			ReadOnly: hints.ReadOnlyHint, Destructive: hints.DestructiveHint, Idempotent: hints.IdempotentHint,
 		}), "%+v", tc)
 	}
+}
+
+func TestADescriptionOutweighsOnlyAPluralPath(t *testing.T) {
+	safety := func(name, description string) history.Safety {
+		input := inputOf("{}", history.Exchange{Route: history.ParseRoute("POST a/shops")})
+		input.Name, input.Description = name, description
+		return safetyOfFirst(input)
+	}
+	assert.Equal(t, history.Doubtful, safety("nearby", "Search for shops near an address. Use it before you create an order."))
+	assert.Equal(t, history.Mutates, safety("nearby", "Find or create a shop."))
+	assert.Equal(t, history.Mutates, safety("nearby", "A new shop for the list."))
+	assert.Equal(t, history.Mutates, safety("create_shop", "Get a new shop."))
 }
 
 func TestSigningInIsAWriteOnlyWhereItIsTheToolsJob(t *testing.T) {
