@@ -44,7 +44,14 @@ func (v *variation) answerLookupWithNothing(parent variant) error {
 // lengthenLists finds the loop of a tool that writes once for each member of a list. With one member, a key that the
 // writes share or a retry that starts over cannot show.
 func (v *variation) lengthenLists(parent variant) error {
-	if parent.flagsOnly || !parent.good || MostWrites(parent.exchanges) == 0 {
+	var writes []history.Route
+	for _, e := range parent.awaited() {
+		if !e.Reads() {
+			writes = append(writes, e.Route)
+		}
+	}
+	isKnown := slices.ContainsFunc(writes, func(route history.Route) bool { return slices.Contains(v.looped, route) })
+	if parent.flagsOnly || !parent.good || len(writes) == 0 || isKnown {
 		return nil
 	}
 	given := decodeObject(v.in.Config.Arguments)
@@ -65,6 +72,7 @@ func (v *variation) lengthenLists(parent variant) error {
 		}
 		if at.good && MostWrites(at.exchanges) > MostWrites(parent.exchanges) {
 			v.add(variant{step: at, choices: parent.choices, labels: append(slices.Clone(parent.labels), name+"=two")})
+			v.looped = append(v.looped, writes...)
 			return nil
 		}
 	}

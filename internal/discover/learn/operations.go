@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
+	"github.com/mcpconform/conform/internal/history"
 	"github.com/mcpconform/conform/internal/upstream/reply"
 )
 
@@ -58,7 +59,9 @@ type variation struct {
 	tried  map[string]bool
 	// flipped says, by their arguments, whether the calls with all booleans changed made new requests.
 	flipped map[string]bool
-	began   time.Time
+	// looped holds the writes of the operations with a longer list.
+	looped []history.Route
+	began  time.Time
 	// cut says that a variant was left untried.
 	cut bool
 }
@@ -104,8 +107,10 @@ func (v *variation) vary(parent variant) (children []variant, err error) {
 		_, configured := sample.Get(given, selector.Argument())
 		return configured || chosen || !parent.isWorthVarying(selector, selectors)
 	})
-	if parent.unlikely {
+	if parent.flagsOnly {
 		v.calls = append(v.calls, parent.step) // its value may have left a trace in a path
+	}
+	if parent.unlikely {
 		if matter, err := v.flagsMatter(parent, open); !matter {
 			return nil, err
 		}

@@ -69,6 +69,19 @@ func TestValuesThatADescriptionListsAreVaried(t *testing.T) {
 	assert.Equal(t, map[string]string{"action=create": "POST x.test/notes"}, routes)
 }
 
+func TestValuesThatAreOnlyPastedIntoAPathMakeNoOperations(t *testing.T) {
+	for method, kind := range map[string]string{
+		"GET": `{"enum":["deals","leads","users"]}`, "POST": `{"type":"string","description":"One of: deals, leads, users."}`,
+	} {
+		in := taking(`{"required":["from","to"],"properties":{"all":{"type":"boolean"},"from":` + kind + `,"to":` + kind + `}}`)
+		routes, _ := operationsOf(t, in, func(c *call) string {
+			c.fetch(method + " x.test/" + printed(c.arguments["from"]) + "/links/" + printed(c.arguments["to"]))
+			return ""
+		})
+		assert.Empty(t, routes, method)
+	}
+}
+
 func TestAListGetsASecondMemberIfEachIsAWrite(t *testing.T) {
 	in := taking(`{"required":["cc","to"],"properties":{"cc":{"type":"array","items":{"type":"string"}},"to":{"type":"array","items":{"type":"string"}}}}`)
 	each := func(method string) toolFunc {

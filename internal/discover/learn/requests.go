@@ -12,7 +12,7 @@ import (
 
 // requested names the requests that a call waited for and its later writes, without the traces that any value of a
 // selector leaves: one piece of code reads /news/daily and /news/weekly, and an optional argument only adds its field
-// to a body.
+// to a body. A tool that takes any text pastes it into the path of a write too.
 func (at *step) requested(selector sample.Selector) []string {
 	awaited := at.awaited()
 	if result := at.history.Result(); result != nil {
@@ -21,7 +21,7 @@ func (at *step) requested(selector sample.Selector) []string {
 	for i, e := range awaited {
 		segments := strings.Split(e.Route.Path, "/")
 		for j, segment := range segments {
-			if e.Reads() && slices.Contains(textsAmong(selector.Values), segment) {
+			if (e.Reads() || selector.Described) && slices.Contains(textsAmong(selector.Values), segment) {
 				segments[j] = "*"
 			}
 		}

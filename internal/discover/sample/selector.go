@@ -18,6 +18,8 @@ type Selector struct {
 	Required bool
 	// Tag says that it is the constant which tells the members of a union apart.
 	Tag bool
+	// Described says that only its description lists the values.
+	Described bool
 }
 
 // Argument returns the path up to the first list on it. A list is given or replaced whole.
@@ -53,7 +55,7 @@ func (s Schema) selectors(object any, path []string) []Selector {
 	tag, values := s.tag()
 	if tag != "" {
 		current, _ := Get(object, []string{tag})
-		found = append(found, Selector{slices.Concat(path, []string{tag}), values, current, true, true})
+		found = append(found, Selector{Path: slices.Concat(path, []string{tag}), Values: values, Current: current, Required: true, Tag: true})
 		s = s.flat(max(0, slices.IndexFunc(values, func(value any) bool { return Equal(value, current) })))
 	}
 	for _, name := range s.Properties() {
@@ -65,7 +67,9 @@ func (s Schema) selectors(object any, path []string) []Selector {
 			if !present {
 				current = property.flat(0).node["default"]
 			}
-			found = append(found, Selector{at, values, current, slices.Contains(s.flat(0).required(), name), false})
+			found = append(found, Selector{
+				Path: at, Values: values, Current: current, Required: slices.Contains(s.flat(0).required(), name), Described: property.fixedValues() == nil,
+			})
 		case KindOf(current) == "object" && len(at) < selectorDepth:
 			found = append(found, property.selectors(current, at)...)
 		case current == nil && len(path) == 0 && property.flat(0).kind() == "object":
