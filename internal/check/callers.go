@@ -38,17 +38,17 @@ func (s subject) skipsOwnRequest(h trial) bool {
 // inheritsLookup finds a request that names the first caller, and that later callers do without: nothing names them, and
 // their requests hold a value from its reply.
 func (s subject) inheritsLookup(h trial) (history.Route, bool) {
-	later := slices.Concat(s.duringAsAnyone(h, 1), s.duringAsAnyone(h, 2))
-	if s.PerUser != nil && !*s.PerUser || slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return slices.Contains(e.Callers, 2) }) {
+	if slices.ContainsFunc(h.Exchanges, func(e exchange) bool { return slices.Contains(e.Callers, 2) }) {
 		return history.Route{}, false
 	}
+	later := slices.Concat(s.duringAsAnyone(h, 1), s.duringAsAnyone(h, 2))
 	for _, lookup := range s.during(h, 0) {
 		if !slices.Contains(lookup.Callers, 1) || slices.ContainsFunc(later, func(e exchange) bool { return e.Route == lookup.Route }) {
 			continue
 		}
 		for _, told := range leavesOf(lookup.Reply) {
-			holds := func(e exchange) bool { return strings.Contains(e.URL+e.Body, told.text) }
-			if len(told.text) >= shortestValue && !inArguments(h, told.text) && slices.ContainsFunc(later, holds) {
+			reuses := func(e exchange) bool { return holds(e, told) }
+			if len(told.text) >= shortestValue && !inArguments(h, told.text) && slices.ContainsFunc(later, reuses) {
 				return lookup.Route, true
 			}
 		}
