@@ -85,6 +85,8 @@ func TestVerdictsOnErrorText(t *testing.T) {
 		{"fault.actionable", "402-forever", "HTTP 402", Pass},
 		{"fault.actionable", "402-forever", "Something went wrong", Warn},
 		{"fault.no-stack", "", "Error: x\n    at run (file:///a/b.js:10:5)", Warn},
+		{"fault.no-stack", "", `{"stack":"Error: x\n    at run (/a/b.js:10:5)"}`, Warn},
+		{"fault.no-stack", "", "main.run()\n\t/a/b.go:12 +0x1d", Warn},
 		{"fault.no-stack", "", "Traceback (most recent call last):", Warn},
 		{"fault.no-stack", "", "goroutine 7 [running]:", Warn},
 		{"fault.no-stack", "", "\tat com.a.B.run(B.java:12)", Warn},

@@ -338,21 +338,28 @@ func judgeSecrets(s subject, h trial) outcome {
 	return pass("No credential was seen.")
 }
 
-var stackTrace = regexp.MustCompile(strings.Join([]string{
-	`(\n|\\n)\s+at [^\n]{0,300}?[A-Za-z>]:\d+:\d+`,  // Node
-	`Traceback \(most recent call last\)`,           // Python
-	`goroutine \d+ \[|\.go:\d+ \+0x`,                // Go
-	`\bat [\w$./<>]+\(\w+\.(java|kt|scala):\d+\)`,   // Java
-	`\bat [\w.<>+]+\([^)\n]*\) in [^\n]+?:line \d+`, // .NET
-	`\.rb:\d+:in .`, // Ruby
-}, "|"))
+// stackTraces each begin with plain text, which lets a search skip through a long result.
+var stackTraces = []*regexp.Regexp{
+	regexp.MustCompile(`\n\s+at [^\n]{0,300}?[A-Za-z>]:\d+:\d+`),      // Node
+	regexp.MustCompile(`\\n\s+at [^\n]{0,300}?[A-Za-z>]:\d+:\d+`),     // Node, in JSON
+	regexp.MustCompile(`Traceback \(most recent call last\)`),         // Python
+	regexp.MustCompile(`goroutine \d+ \[`),                            // Go
+	regexp.MustCompile(`\.go:\d+ \+0x`),                               // Go
+	regexp.MustCompile(`at [\w$./<>]+\(\w+\.(java|kt|scala):\d+\)`),   // Java
+	regexp.MustCompile(`at [\w.<>+]+\([^)\n]*\) in [^\n]+?:line \d+`), // .NET
+	regexp.MustCompile(`\.rb:\d+:in .`),                               // Ruby
+}
+
+func holdsStackTrace(text string) bool {
+	return slices.ContainsFunc(stackTraces, func(trace *regexp.Regexp) bool { return trace.MatchString(text) })
+}
 
 func judgeStack(_ subject, h trial) outcome {
 	var verdict outcome
 	for _, call := range h.Subjects() {
 		switch result := call.Result; {
 		case result == nil:
-		case stackTrace.MatchString(result.Text) || stackTrace.MatchString(result.Details):
+		case holdsStackTrace(result.Text) || holdsStackTrace(result.Details):
 			return broken("The result contains a stack trace: %s", quote(result.Text))
 		case call.Cancelled > 0: // whether it still answers is chance
 		case result.Failed() || len(h.Faulted()) > 0:

@@ -152,7 +152,7 @@ func judgeStartup(s subject, h trial) outcome {
 	// A request that met a refusal may have left no trace.
 	asked := len(h.Refusals) > 0 || slices.ContainsFunc(h.Exchanges, exchange.Faulted)
 	switch result := h.Result(); {
-	case h.Exit != "" && result == nil && stackTrace.MatchString(h.Stderr):
+	case h.Exit != "" && result == nil && holdsStackTrace(h.Stderr):
 		return broken("With the upstream failing at start, it crashed with a stack trace (%s).", h.Exit)
 	case h.Exit != "" && result == nil && h.Stderr == "" && len(h.Frames) == 0:
 		return broken("With the upstream failing at start, it exited without a message (%s).", h.Exit)
