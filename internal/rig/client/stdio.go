@@ -3,7 +3,6 @@ package client
 import (
 	"bufio"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"sync"
@@ -35,14 +34,21 @@ func (c *stdioConnection) Connect(context.Context) (mcp.Connection, error) {
 	return c, nil
 }
 
+// readLines uses no Scanner, which would hold on to room for its longest line for as long as the instance lives.
 func (c *stdioConnection) readLines() {
 	defer func() { _ = c.Close() }()
-	lines := bufio.NewScanner(c.stdout)
-	lines.Buffer(nil, MaxFrameBytes)
-	for lines.Scan() && c.wire.received(lines.Bytes(), c.deliver) {
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		c.wire.tap.frameTooLong()
+	room := &io.LimitedReader{R: c.stdout}
+	lines := bufio.NewReader(room)
+	for {
+		room.N = int64(MaxFrameBytes - lines.Buffered())
+		line, err := lines.ReadBytes('\n')
+		if err != nil && room.N == 0 {
+			c.wire.tap.frameTooLong()
+			return
+		}
+		if !c.wire.received(line, c.deliver) || err != nil {
+			return
+		}
 	}
 }
 
