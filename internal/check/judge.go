@@ -20,7 +20,7 @@ func Failures(run *history.Run) []Result {
 	return slices.DeleteFunc(judgeBy(checks, run), func(r Result) bool { return r.Verdict != Fail })
 }
 
-func judgeBy(checks []Check, run *history.Run) (results []Result) {
+func judgeBy(checks []Check, run *history.Run) []Result {
 	subjects := subjectsOf(run)
 	// Nothing else runs between the rounds of a plan, so the tools are judged side by side.
 	byTool := make([][][]Result, len(subjects))
@@ -31,16 +31,18 @@ func judgeBy(checks []Check, run *history.Run) (results []Result) {
 			for _, c := range checks {
 				byTool[i] = append(byTool[i], c.judgeTool(s))
 			}
+			subjects[i] = subject{} // it has gathered copies of its trials
 			return nil
 		})
 	}
 	_ = group.Wait() // none fails
+	var inOrder [][]Result
 	for i := range checks {
 		for _, ofTool := range byTool {
-			results = append(results, ofTool[i]...)
+			inOrder = append(inOrder, ofTool[i])
 		}
 	}
-	return results
+	return slices.Concat(inOrder...)
 }
 
 // judgeTool judges the trials that the check reads. A failure in any other trial counts too, unless one of those has

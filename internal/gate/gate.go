@@ -23,7 +23,7 @@ type Gate struct {
 
 // Result is a check's result with the gate's decision on it.
 type Result struct {
-	check.Result
+	*check.Result
 	// Blocks says that it fails the gate.
 	Blocks bool `json:"blocks,omitempty"`
 	// Known says that the baseline accepts it, and Reason is the one given there.
@@ -108,7 +108,7 @@ func (g Gate) threshold(run *history.Run) check.Verdict {
 func (d *Decision) decideResults(results []check.Result, comparison *baseline.Comparison) {
 	d.Results = make([]Result, len(results))
 	for i, result := range results {
-		decided := Result{Result: result, Advice: result.IsAdvice()}
+		decided := Result{Result: &results[i], Advice: result.IsAdvice()}
 		decided.Reason, decided.Known = comparison.Accepts(i)
 		decided.Blocks = !decided.Known && result.Verdict.Severity() >= d.FailOn.Severity()
 		if result.Route == "" && result.Verdict.Severity() > 0 {
@@ -133,7 +133,7 @@ func MarkSymptoms(results []Result) {
 			continue
 		}
 		for _, other := range findings[result.Tool] {
-			if result.IsSymptomOf(other.Result) && (other.Blocks || !result.Blocks) {
+			if result.IsSymptomOf(*other.Result) && (other.Blocks || !result.Blocks) {
 				results[i].SymptomOf = other.Check
 				break
 			}

@@ -178,33 +178,3 @@ func scenariosOf(results []gate.Result) []string {
 func checksOf(results []gate.Result) []string {
 	return distinct(results, func(result gate.Result) string { return result.Check })
 }
-
-func where[T any](all []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !keep(item) })
-}
-
-// group splits items by a key, in order of first appearance.
-func group[T any, K comparable](all []T, keyOf func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range all {
-		key := keyOf(item)
-		i, seen := index[key]
-		if !seen {
-			i, index[key], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
-// distinct returns the names that are not empty, in order of first appearance.
-func distinct[T any](all []T, nameOf func(T) string) []string {
-	var names []string
-	for _, items := range group(all, nameOf) {
-		if name := nameOf(items[0]); name != "" {
-			names = append(names, name)
-		}
-	}
-	return names
-}

@@ -105,8 +105,8 @@ func TestJUnitFailsWhereTheGateDoes(t *testing.T) {
 }
 
 func TestJUnitFailsForANewWarningBesideAKnownFailure(t *testing.T) {
-	known := gate.Result{Result: check.Result{Check: "mutation.once", Verdict: check.Fail}, Known: true}
-	added := gate.Result{Result: check.Result{Check: "mutation.once", Verdict: check.Warn}, Blocks: true}
+	known := gate.Result{Result: &check.Result{Check: "mutation.once", Verdict: check.Fail}, Known: true}
+	added := gate.Result{Result: &check.Result{Check: "mutation.once", Verdict: check.Warn}, Blocks: true}
 	assert.NotNil(t, mixed().junitCase([]gate.Result{known, added}).Failure)
 }
 

@@ -100,9 +100,9 @@ func (r *Report) writeHTML(w io.Writer) error {
 		Outcome: r.outcome(), Headline: r.Headline(), Name: r.serverName(), Duration: span(r.Run.Duration),
 		Clock: r.clock().Name, Counts: r.checkCounts(), Coverage: r.coverage(),
 		GapGroups: r.gapGroups(r.Gaps), Notes: r.notes(),
-		Families: distinct(where(r.Results, applies), familyOf), Scenarios: r.scenarios(), Replay: r.replay(""),
+		Families: distinct(r.Results, appliedFamily), Scenarios: r.scenarios(), Replay: r.replay(""),
 	}
-	links := map[check.Result]string{}
+	links := map[*check.Result]string{}
 	for i, c := range r.causes() {
 		finding := htmlFinding{Result: c[0], Checks: checksOf(c), Tools: toolsOf(c)}
 		if c[0].Verdict != check.Inconclusive {
@@ -124,11 +124,17 @@ func (r *Report) writeHTML(w io.Writer) error {
 	return htmlTemplate.Execute(w, page)
 }
 
-func applies(result gate.Result) bool { return result.Verdict != check.Skip }
+// appliedFamily is empty for a check that did not apply.
+func appliedFamily(result gate.Result) string {
+	if result.Verdict == check.Skip {
+		return ""
+	}
+	return familyOf(result)
+}
 
 func familyOf(result gate.Result) string { return check.Check{ID: result.Check}.Family() }
 
-func (r *Report) htmlRows(families []string, links map[check.Result]string) []htmlRow {
+func (r *Report) htmlRows(families []string, links map[*check.Result]string) []htmlRow {
 	checksByTool := map[string][]gate.Result{}
 	for _, results := range group(r.Results, checkAndTool) {
 		checksByTool[results[0].Tool] = append(checksByTool[results[0].Tool], worst(results))

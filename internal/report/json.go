@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"encoding/json"
 	"io"
 	"time"
@@ -16,6 +17,7 @@ import (
 // jsonFormat is the version of report.json, which schemas/report.schema.json describes.
 const jsonFormat = 1
 
+// jsonReport is all but the last key, "results".
 type jsonReport struct {
 	Format      int                  `json:"format"`
 	Conform     string               `json:"conform"`
@@ -40,7 +42,6 @@ type jsonReport struct {
 	Hosts       []hosts.Contact      `json:"hosts"`
 	Causes      []jsonCause          `json:"causes"`
 	Tools       []jsonTool           `json:"tools"`
-	Results     []jsonResult         `json:"results"`
 }
 
 type jsonServer struct {
@@ -106,8 +107,8 @@ type jsonEvent struct {
 	Outcome string    `json:"outcome,omitempty"`
 }
 
-func (r *Report) jsonFindings() ([]jsonCause, []jsonResult) {
-	causes, idOf := []jsonCause{}, map[check.Result]int{}
+func (r *Report) jsonCauses() (causes []jsonCause, idOf map[*check.Result]int) {
+	causes, idOf = []jsonCause{}, map[*check.Result]int{}
 	for i, c := range r.causes() {
 		first := c[0]
 		one := jsonCause{
@@ -122,22 +123,19 @@ func (r *Report) jsonFindings() ([]jsonCause, []jsonResult) {
 		}
 		causes = append(causes, one)
 	}
-	results := make([]jsonResult, len(r.Results))
-	for i, result := range r.Results {
-		results[i] = jsonResult{result, idOf[result.Result]}
-	}
-	return causes, results
+	return causes, idOf
 }
 
 func (r *Report) writeJSON(w io.Writer) error {
 	run, server := r.Run, r.Run.Server
+	causes, idOf := r.jsonCauses()
 	document := jsonReport{
 		Format: jsonFormat, Conform: run.Conform, Started: run.Started, DurationMs: run.Duration.Milliseconds(),
 		Server: jsonServer{
 			server.Name, server.Version, server.Package, server.Protocol, server.Transport, string(server.Capture),
 		},
 		Seed: run.Settings.Seed, Thorough: run.Settings.Thorough, Filter: run.Settings.Filter, Shard: run.Settings.Shard,
-		Partial: run.Partial, Clock: r.clock(),
+		Partial: run.Partial, Clock: r.clock(), Causes: causes,
 		Gate:   jsonGate{r.outcome(), r.ExitCode(), r.Headline(), r.FailOn, r.Baseline != nil},
 		Counts: count(r.Results), Checks: r.checkCounts(), Coverage: r.coverage(), Exploration: run.Exploration,
 		// An empty list is [] and never null.
@@ -148,7 +146,6 @@ func (r *Report) writeJSON(w io.Writer) error {
 		Drift:   []jsonDrift{},
 		Tools:   []jsonTool{},
 	}
-	document.Causes, document.Results = r.jsonFindings()
 	for _, c := range r.Drift() {
 		document.Drift = append(document.Drift, jsonDrift{c.Drift, c.Check, c.Tool, c.Host, c.Message})
 	}
@@ -159,12 +156,35 @@ func (r *Report) writeJSON(w io.Writer) error {
 			t.Reason, t.Remedy, t.StandIn, t.Omitted,
 		})
 	}
-	return encodeJSON(w, document)
+	// The results are written one by one, since an encoder would hold all their text in memory twice.
+	var text bytes.Buffer
+	if err := encodeJSON(&text, document); err != nil {
+		return err
+	}
+	text.Truncate(text.Len() - len("\n}\n"))
+	text.WriteString(",\n  \"results\": [")
+	encoder, separator := jsonEncoder(&text, "    "), ""
+	for _, result := range r.Results {
+		text.WriteString(separator + "\n    ")
+		if err := encoder.Encode(jsonResult{result, idOf[result.Result]}); err != nil {
+			return err
+		}
+		text.Truncate(text.Len() - len("\n"))
+		if _, err := text.WriteTo(w); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	text.WriteString("\n  ]\n}\n")
+	_, err := text.WriteTo(w)
+	return err
 }
 
-func encodeJSON(w io.Writer, document any) error {
+func encodeJSON(w io.Writer, document any) error { return jsonEncoder(w, "").Encode(document) }
+
+func jsonEncoder(w io.Writer, margin string) *json.Encoder {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	encoder.SetIndent(margin, "  ")
+	return encoder
 }

@@ -41,7 +41,7 @@ var outcomes = [...]string{"passed", "failed", "error"}
 
 // historyOf returns the trial behind a result, or nil.
 func (r *Report) historyOf(result gate.Result) *history.History {
-	return r.Trials.Behind(result.Result)
+	return r.Trials.Behind(*result.Result)
 }
 
 // routeOf names the route of a finding, or is empty if it was found with no fault.

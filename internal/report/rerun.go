@@ -45,24 +45,19 @@ func (r *Report) rerun(result gate.Result) string {
 
 // restsOnOtherScenarios reports whether a result comes of comparing scenarios, so that its own would not repeat it.
 func (r *Report) restsOnOtherScenarios(result gate.Result) bool {
-	follows := func(trials []history.History) bool {
-		tools := []history.Tool{r.Trials.Tool(result.Tool)}
-		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: tools, Histories: trials}
+	follows := func(alone bool) bool {
+		narrow := history.Run{Server: r.Run.Server, Settings: r.Run.Settings, Tools: []history.Tool{r.Trials.Tool(result.Tool)}}
+		for _, h := range r.Trials.OfTool(result.Tool) {
+			if h.Scenario != history.HealthyID && (!alone || h.Scenario == result.Scenario) {
+				narrow.Histories = append(narrow.Histories, *h)
+			}
+		}
 		narrow.Settings.Filter.Only = []string{result.Check}
 		return slices.ContainsFunc(check.Judge(&narrow), func(again check.Result) bool {
 			return again.Scenario == result.Scenario && again.Verdict == result.Verdict
 		})
 	}
-	var all, own []history.History
-	for _, h := range r.Trials.OfTool(result.Tool) {
-		if h.Scenario == history.HealthyID {
-			continue
-		}
-		if all = append(all, *h); h.Scenario == result.Scenario {
-			own = append(own, *h)
-		}
-	}
-	return !follows(own) && follows(all)
+	return !follows(true) && follows(false)
 }
 
 // toolGlob puts a wildcard for what a comma-separated flag cannot hold, and for a mask, which in a name is only text.

@@ -115,7 +115,7 @@ func (r *Report) stepsOf(result gate.Result) string {
 		return ""
 	}
 	text := oneLine(h.Steps.String())
-	if attempts := r.Trials.Attempts(result.Result); len(attempts) > 1 {
+	if attempts := r.Trials.Attempts(*result.Result); len(attempts) > 1 {
 		text += fmt.Sprintf(" (attempt %d of %d)", h.Attempt, len(attempts))
 	}
 	return text

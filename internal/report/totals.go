@@ -53,7 +53,7 @@ func (r *Report) checkCounts() counts {
 	var verdicts []gate.Result
 	for _, results := range group(r.Results, func(result gate.Result) string { return result.Check }) {
 		// A tool that could not be tested is named as a gap, and does not undo what the others showed.
-		if slices.ContainsFunc(results, gate.Result.Judged) {
+		if slices.ContainsFunc(results, r.explainedByGap) && slices.ContainsFunc(results, gate.Result.Judged) {
 			results = where(results, func(result gate.Result) bool { return !r.explainedByGap(result) })
 		}
 		verdicts = append(verdicts, worst(results))

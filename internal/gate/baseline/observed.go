@@ -45,7 +45,7 @@ type triedTool struct {
 
 // outcome is a result with the routes that its fault met.
 type outcome struct {
-	check.Result
+	*check.Result
 	routes []string
 	advice bool
 	// ofServer says that it is about the whole server, so that any tool may come to show it.
@@ -96,7 +96,7 @@ func (o *Observed) addResults(results []check.Result, index *trials.Index) {
 	}
 	found := make([]outcome, len(results))
 	for i, result := range results {
-		one := outcome{Result: result, routes: index.Routes(result), advice: result.IsAdvice()}
+		one := outcome{Result: &results[i], routes: index.Routes(result), advice: result.IsAdvice()}
 		if result.Verdict.Severity() >= check.Warn.Severity() {
 			one.intermittent = result.Resamples == 0 && index.OnlyAfterOtherCalls(result)
 			one.ofServer = one.intermittent || result.Basis == check.OutsideCalls
@@ -104,6 +104,7 @@ func (o *Observed) addResults(results []check.Result, index *trials.Index) {
 		}
 		found[i] = one
 	}
+	o.outcomes = make([]outcome, 0, len(found))
 	for _, one := range found {
 		one.ofServer = one.ofServer || aboutServer[one.Scenario] && !ofTool[one.subject()]
 		o.add(one)
@@ -129,7 +130,7 @@ func (f *File) Observed() *Observed {
 		if entry.Route == "" {
 			routes = o.tools[entry.Tool].requests()
 		}
-		result := check.Result{
+		result := &check.Result{
 			Check: entry.Check, Tool: entry.Tool, Scenario: entry.Scenario, Route: entry.Route, Verdict: entry.Verdict,
 		}
 		o.add(outcome{Result: result, routes: routes, advice: entry.Advice, ofServer: entry.Tool == wholeServer})

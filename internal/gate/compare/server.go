@@ -101,7 +101,7 @@ func resultsOf(record *baseline.File) []gate.Result {
 	var results []gate.Result
 	for _, entry := range record.Findings {
 		result := check.Result{Check: entry.Check, Tool: entry.Tool, Route: entry.Route, Verdict: entry.Verdict}
-		results = append(results, gate.Result{Result: result, Advice: entry.Advice || result.IsAdvice()})
+		results = append(results, gate.Result{Result: &result, Advice: entry.Advice || result.IsAdvice()})
 	}
 	gate.MarkSymptoms(results)
 	return results
