@@ -5,6 +5,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/mcpconform/conform/internal/discover/sample"
 	"github.com/mcpconform/conform/internal/history"
@@ -77,4 +79,59 @@ func (v *variation) lengthenLists(parent variant) error {
 		}
 	}
 	return nil
+}
+
+// addOptionalArguments finds the writes that an optional argument leads to, as in a tool that updates a thing if it is
+// given an id, and otherwise creates one. One call with all of them decides whether to try each.
+func (v *variation) addOptionalArguments(parent variant) error {
+	if parent.flagsOnly || !parent.good {
+		return nil
+	}
+	in := v.in
+	in.Known = &Known{Choices: parent.choices}
+	maker, current := newArguments(in), decodeObject(parent.arguments)
+	optional := decodeObject(maker.fuller(parent.arguments))
+	maps.DeleteFunc(optional, func(name string, _ any) bool { _, given := current[name]; return given })
+	for _, selector := range maker.schema.Selectors(current) {
+		delete(optional, selector.Path[0])
+	}
+	callWith := func(added map[string]any) (*step, error) {
+		return v.observe(candidate{arguments: sample.Encode(overlay(decodeObject(parent.arguments), added)), replies: parent.replies})
+	}
+	if len(optional) > 1 {
+		if at, err := callWith(optional); err != nil || at.good && !v.hasNewWrite(at) {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(optional)) {
+		if v.isSpent() {
+			v.cut = true
+			break
+		}
+		at, err := callWith(map[string]any{name: optional[name]})
+		if err != nil {
+			return err
+		}
+		if at.good && v.hasNewWrite(at) {
+			v.add(variant{step: at, choices: parent.choices, labels: append(slices.Clone(parent.labels), name+"=given")})
+		}
+	}
+	return nil
+}
+
+// hasNewWrite reports whether a call waited for a write that no known call makes. An argument in place of a default, as in
+// /teams/{id}/notes for /teams/main/notes, makes none.
+func (v *variation) hasNewWrite(at *step) bool {
+	isArgument := func(segment string) bool {
+		return segment == "{id}" || strings.Contains(string(at.arguments), strconv.Quote(segment))
+	}
+	return slices.ContainsFunc(at.awaited(), func(e history.Exchange) bool {
+		isSame := func(known history.Exchange) bool {
+			return known.Method == e.Method && known.Route.Operation == e.Route.Operation &&
+				slices.EqualFunc(strings.Split(e.Route.Path, "/"), strings.Split(known.Route.Path, "/"), func(own, other string) bool {
+					return own == other || isArgument(own)
+				})
+		}
+		return !e.Reads() && !e.TokenRequest && !slices.ContainsFunc(v.calls, func(known *step) bool { return slices.ContainsFunc(known.exchanges, isSame) })
+	})
 }

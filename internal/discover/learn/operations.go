@@ -90,6 +90,11 @@ func Operations(ctx context.Context, in Input, first Outcome, attempt Attempt) (
 		}
 		queue = append(queue, children...)
 	}
+	for _, parent := range queue { // last, so that a write which a selector leads to is named after that
+		if err := v.addOptionalArguments(parent); err != nil {
+			return nil, false, err
+		}
+	}
 	return v.found, !v.cut, nil
 }
 

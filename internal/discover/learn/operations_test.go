@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -106,7 +107,7 @@ func TestWhatTheConfigSetsIsNotVaried(t *testing.T) {
 	in.Config.Arguments = []byte(`{"action":"delete","sure":false}`)
 	routes, calls := operationsOf(t, in, manageNotes)
 	assert.Empty(t, routes)
-	assert.Equal(t, 2, calls, "only the order")
+	assert.Equal(t, 3, calls, "only the two orders, and the title")
 }
 
 func TestVariantsWithTheSameRequestsCostOneCall(t *testing.T) {
@@ -233,6 +234,27 @@ func TestNoOperationIsMissed(t *testing.T) {
 		}, map[string]string{"do=logs": "GET x.test/app/logs", "do=stats": "GET x.test/app/stats"}},
 		"but not a value that is put into a path": {actions(`["daily","weekly"]`), func(c *call) string {
 			c.fetch("GET x.test/news/" + printed(c.arguments["do"]))
+			return ""
+		}, map[string]string{}},
+		"an update that an optional id selects": {`{"properties":{"title":{"type":"string"},"page_id":{"type":"string"}}}`, func(c *call) string {
+			if id := c.arguments["page_id"]; id != nil {
+				c.fetch("POST x.test/pages/" + printed(id) + "/revisions")
+			} else {
+				c.fetch("POST x.test/pages")
+			}
+			return ""
+		}, map[string]string{"page_id=given": "POST x.test/pages/{id}/revisions"}},
+		"optional arguments that exclude each other": {`{"properties":{"name":{"type":"string"},"page_id":{"type":"string"}}}`, func(c *call) string {
+			if c.arguments["name"] != nil && c.arguments["page_id"] != nil {
+				return "Give only one."
+			}
+			if c.fetch("POST x.test/pages"); c.arguments["name"] != nil {
+				c.fetch("POST x.test/aliases")
+			}
+			return ""
+		}, map[string]string{"name=given": "POST x.test/aliases"}},
+		"but not one that replaces a default in a path": {`{"properties":{"team":{"type":"string"}}}`, func(c *call) string {
+			c.fetch("POST x.test/teams/" + printed(cmp.Or(c.arguments["team"], any("main"))) + "/notes")
 			return ""
 		}, map[string]string{}},
 		"the steps of a batch": {`{"required":["steps"],"properties":{"steps":{"type":"array","items":{"anyOf":[
