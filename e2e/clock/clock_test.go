@@ -133,6 +133,21 @@ func TestACallIsWatchedToTheEnd(t *testing.T) {
 	}
 }
 
+func TestAToolThatNeverSucceedsSharesItsInstances(t *testing.T) {
+	t.Parallel()
+	command := append(runtimes["node"](t), "1", "never-succeeds")
+	recorded := run(t, command, only("retry.permanent", "4*-forever"))
+	require.True(t, recorded.Tools[0].Endless && recorded.Tools[0].Retries())
+	assert.Equal(t, check.Pass, verdict(t, recorded).Verdict)
+	assert.False(t, standing(recorded, "404-forever").Fresh)
+
+	recorded = run(t, command, only("retry.permanent", "404-forever"), func(o *engine.Options) {
+		o.RealClock, o.Config.CallTimeout = true, 2*time.Second
+	})
+	require.True(t, recorded.Tools[0].Endless && recorded.Tools[0].Retries())
+	assert.Equal(t, check.Pass, verdict(t, recorded).Verdict)
+}
+
 func TestATimerThatRenewsATokenMeetsAnOutage(t *testing.T) {
 	t.Parallel()
 	for flaw, want := range map[string][]string{"uncaught": {"server.survives"}, "none": nil} {

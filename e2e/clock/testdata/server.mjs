@@ -21,6 +21,10 @@ async function countTicks(ticks) {
 async function order() {
   const followUp = { "follows-up-soon": 60_000, "follows-up-late": 900_000 }[flaw];
   if (followUp) sleep(followUp).then(() => post('{"note":"later"}')).catch(() => {}); // which is no flaw
+  if (flaw === "never-succeeds") { // it retries an outage, and answers only if it fails
+    await post().catch((error) => (error.message === "HTTP 503" ? sleep(200).then(() => post()) : Promise.reject(error)));
+    await new Promise(() => {});
+  }
   try {
     return await post();
   } catch (error) {

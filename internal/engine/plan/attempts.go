@@ -24,7 +24,7 @@ type Attempt struct {
 // First returns the first attempt of a trial. It takes a used instance unless that is known to hide something.
 func First(trial scenario.Trial) Attempt {
 	tool := trial.Tool
-	fresh, rested := trial.Stateful || tool.UsesService() || tool.Endless, false
+	fresh, rested := trial.Stateful || tool.UsesService(), false
 	for _, r := range tool.Routes {
 		if r.Once && (trial.Route.IsZero() && !r.Auxiliary || r.ID == trial.Route) {
 			fresh, rested = fresh || !r.Expires, true
@@ -57,13 +57,14 @@ func (t *Table) Next(run *history.Run) []Attempt {
 	if next := t.untried(run, made); len(next) > 0 {
 		return next
 	}
-	byKey := map[string]scenario.Trial{}
-	for _, trial := range t.Trials {
-		byKey[trial.Key()] = trial.Trial
+	byKey := map[string]*scenario.Trial{}
+	for i, trial := range t.Trials {
+		byKey[trial.Key()] = &t.Trials[i].Trial
 	}
 	results := check.Judge(run)
-	findings := slices.DeleteFunc(slices.Clone(results), func(r check.Result) bool { return r.Verdict.Severity() < check.Warn.Severity() })
-	if next := confirmations(findings, byKey, made, stateSeenIn(run, results)); len(next) > 0 && run.Server.StartedByUs() {
+	state := stateSeenIn(run, results)
+	findings := slices.DeleteFunc(results, func(r check.Result) bool { return r.Verdict.Severity() < check.Warn.Severity() })
+	if next := confirmations(findings, byKey, made, state); len(next) > 0 && run.Server.StartedByUs() {
 		return next
 	}
 	return samples(findings, byKey, made)
@@ -87,7 +88,7 @@ func (t *Table) untried(run *history.Run, made map[string][]*history.History) (n
 	})
 	for _, trial := range trials {
 		attempt := First(trial.Trial)
-		attempt.Fresh = attempt.Fresh || inRealTime && trial.MayTimeOut() // or a finding would need a second timeout
+		attempt.Fresh = attempt.Fresh || inRealTime && (trial.MayTimeOut() || trial.Tool.Endless) // or a finding would need a second timeout
 		next = append(next, attempt)
 	}
 	return next
@@ -135,7 +136,7 @@ func stateSeenIn(run *history.Run, results []check.Result) stateSeen {
 // their state could explain. At first one trial speaks for a defect. If that does not show it, all the others are run.
 // Until the server is seen to keep state, one confirmation speaks for all warnings that do not depend on timing.
 // Common advice needs none until a fresh instance has refuted some finding.
-func confirmations(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History, state stateSeen) (next []Attempt) {
+func confirmations(findings []check.Result, trials map[string]*scenario.Trial, made map[string][]*history.History, state stateSeen) (next []Attempt) {
 	begun := false
 	for _, attempts := range made {
 		begun = begun || count(attempts, history.ToConfirm) > 0
@@ -154,7 +155,7 @@ func confirmations(findings []check.Result, trials map[string]scenario.Trial, ma
 			continue
 		}
 		if !chosen[key] {
-			next = append(next, Attempt{Trial: trial, Reason: history.ToConfirm, Fresh: true, Recheck: trial.Tool.Retries()})
+			next = append(next, Attempt{Trial: *trial, Reason: history.ToConfirm, Fresh: true, Recheck: trial.Tool.Retries()})
 		}
 		chosen[key], settled[defectOf(f)] = true, !state.refuted[f.Check]
 	}
@@ -162,13 +163,13 @@ func confirmations(findings []check.Result, trials map[string]scenario.Trial, ma
 }
 
 // samples runs a trial a fixed number of times more if its pauses look wrong, since a sound server draws them at random.
-func samples(findings []check.Result, trials map[string]scenario.Trial, made map[string][]*history.History) (next []Attempt) {
+func samples(findings []check.Result, trials map[string]*scenario.Trial, made map[string][]*history.History) (next []Attempt) {
 	queued := map[string]int{}
 	for _, f := range findings {
 		key := f.Trial()
 		trial, planned := trials[key]
 		for ; planned && count(made[key], history.ToSample)+queued[key] < f.Resamples; queued[key]++ {
-			attempt := First(trial)
+			attempt := First(*trial)
 			attempt.Reason, attempt.Recheck = history.ToSample, false // a sample without pauses counts for nothing
 			next = append(next, attempt)
 		}

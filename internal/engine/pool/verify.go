@@ -44,9 +44,12 @@ func (l *Lease) Verify(ctx context.Context, task rig.Task, h *history.History) {
 // mayHaveChanged reports whether an attempt leaves a doubt that the next one would not clear up. On the virtual clock a
 // limiter has had the aftermath to relent, so that leaves a retry budget, which shows as no retry at all.
 func mayHaveChanged(tool *history.Tool, h *history.History) bool {
+	if h.Clock != history.VirtualClock {
+		return tool.Healthy.Result() != nil // or the call that would tell is never over
+	}
 	route, gaveUp := abandonedRoute(tool, h)
 	faulted := h.Where(func(e history.Exchange) bool { return e.Route == route.ID && e.Faulted() })
-	return h.Clock != history.VirtualClock || gaveUp && !h.Fresh && len(faulted) <= len(h.Subjects())
+	return gaveUp && !h.Fresh && len(faulted) <= len(h.Subjects())
 }
 
 // recheck makes the healthy call again. If it goes differently, a breaker, a limiter or a retry budget is at work.
@@ -54,7 +57,10 @@ func (l *Lease) recheck(ctx context.Context, recipe rig.Recipe, h *history.Histo
 	// A limiter may hold the call for as long as it was told to, which is no reason to wait for the call timeout.
 	const slack = 10 * time.Second
 	tool := recipe.Tool
-	trial, patience := scenario.Repeat(tool, 1), slack+2*tool.Healthy.Result().At
+	trial, patience := scenario.Repeat(tool, 1), slack
+	if healthy := tool.Healthy.Result(); healthy != nil {
+		patience += 2 * healthy.At
+	}
 	// Giving up may have been the server's policy, or the end of a retry budget that earlier trials spent.
 	if route, gaveUp := abandonedRoute(tool, h); gaveUp && !h.Fresh && l.pool.target.Launch != nil {
 		trial, patience = scenario.FailOnce(tool, route), patience+2*route.Backoff
@@ -98,6 +104,6 @@ func sameCourse(tool *history.Tool, probe *history.History) bool {
 		more := sent > route.Count && probe.Route.IsZero() // a retry may start the call over
 		return !route.Once && !route.Unsteady && !route.Unawaited && (sent < route.Count || more)
 	}
-	result := probe.Result()
-	return result != nil && result.Failed() == tool.Healthy.Result().Failed() && !slices.ContainsFunc(tool.Routes, differs)
+	result, healthy := probe.Result(), tool.Healthy.Result()
+	return (result == nil) == (healthy == nil) && result.Failed() == healthy.Failed() && !slices.ContainsFunc(tool.Routes, differs)
 }
