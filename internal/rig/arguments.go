@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -67,8 +68,8 @@ func overlay(base, over json.RawMessage) json.RawMessage {
 }
 
 // masked returns steps as they may be stored. A user's steps can hold a credential, by way of a variable.
-func (t *Target) masked(steps history.Steps) history.Steps {
-	steps = steps.Clone()
+func (t *Target) masked(given history.Steps) history.Steps {
+	steps := given.Clone()
 	for i, step := range steps {
 		if step.Arguments != nil {
 			steps[i].Arguments = MaskJSON(t.Secrets, step.Arguments)
@@ -84,6 +85,9 @@ func (t *Target) masked(steps history.Steps) history.Steps {
 		for n, fault := range step.Inject.Faults {
 			step.Inject.Faults[n] = t.maskedFault(fault)
 		}
+	}
+	if reflect.DeepEqual(steps, given) {
+		return given // the plan holds them for the whole run anyway
 	}
 	return steps
 }

@@ -111,6 +111,9 @@ func followsFailure(h *history.History, e history.Exchange) bool {
 func Shrunk(whole *history.History) *history.History {
 	h := *whole
 	h.Exchanges = slices.Clone(h.Exchanges)
+	if slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.Fault.Break == history.Large }) {
+		h.Calls = withoutFiller(h.Calls)
+	}
 	if len(h.Calls) > 1 && slices.ContainsFunc(h.Exchanges, func(e history.Exchange) bool { return e.Key != "" }) {
 		return &h // a key may have come from anywhere in a reply
 	}
@@ -124,4 +127,17 @@ func Shrunk(whole *history.History) *history.History {
 		}
 	}
 	return &h
+}
+
+// withoutFiller shortens the results that were cut anyway, after a reply that the mock made long. Their Size is what counts.
+func withoutFiller(calls []history.Call) []history.Call {
+	calls = slices.Clone(calls)
+	for i, call := range calls {
+		if call.Result.Succeeded() && call.Result.Size > len(call.Result.Text)+len(call.Result.Details) {
+			result := *call.Result
+			result.Text, result.Details = secret.Cut(result.Text, keptOfTrialBody), secret.Cut(result.Details, keptOfTrialBody)
+			calls[i].Result = &result
+		}
+	}
+	return calls
 }
