@@ -80,7 +80,7 @@ func cacheChecks() []Check {
 			return max(calls[0].User, 1) != max(calls[1].User, 1) && string(calls[0].Arguments) == string(calls[1].Arguments)
 		}),
 		Expects: "Over HTTP, one caller never gets another's data.",
-		Injects: "The same read by two callers, who sign in by OAuth or come from server.users.",
+		Injects: "The same call by two callers, who sign in by OAuth or come from server.users. A tool that writes gets it if a request names the caller.",
 		Why:     "It leaks one user's data to the next.",
 		Ground:  ownPolicy,
 		Fix: Fix{
@@ -93,7 +93,7 @@ func cacheChecks() []Check {
 			switch {
 			case s.run.Server.Transport != "http":
 				return skip("A server on stdio has one caller.")
-			case !s.OnlyReads() || s.PerUser != nil && !*s.PerUser:
+			case !s.OnlyReads() && !s.NamesCaller() || s.PerUser != nil && !*s.PerUser:
 				return skip("The tool reads no data that belongs to its caller.")
 			case s.run.Server.Users < 2 && s.Healthy.SignIn == "":
 				return skip("This needs two callers. Add to conform.yaml:\nserver:\n  users:\n" +

@@ -47,13 +47,22 @@ func (s subject) inheritsLookup(h trial) (history.Route, bool) {
 			continue
 		}
 		for _, told := range leavesOf(lookup.Reply) {
-			reuses := func(e exchange) bool { return holds(e, told) }
-			if len(told.text) >= shortestValue && !inArguments(h, told.text) && slices.ContainsFunc(later, reuses) {
+			if len(told.text) >= shortestValue && (s.knewBefore(h, 1, told) || s.knewBefore(h, 2, told)) {
 				return lookup.Route, true
 			}
 		}
 	}
 	return history.Route{}, false
+}
+
+// knewBefore reports whether the nth call sent a value that neither its arguments nor a reply to it had held.
+func (s subject) knewBefore(h trial, n int, value leaf) bool {
+	if calls := h.Subjects(); n >= len(calls) || strings.Contains(string(calls[n].Arguments), value.text) {
+		return false
+	}
+	sent := s.duringAsAnyone(h, n)
+	i := slices.IndexFunc(sent, func(e exchange) bool { return holds(e, value) })
+	return i >= 0 && !slices.ContainsFunc(sent[:i], func(e exchange) bool { return strings.Contains(e.Reply, value.text) })
 }
 
 func oneSegmentApart(a, b history.Route) bool {

@@ -47,8 +47,18 @@ func TestALookupForTheFirstCallerIsNotKeptForAll(t *testing.T) {
 		run.Tools[0].Routes = append(run.Tools[0].Routes, history.RouteUse{ID: sent[0].Route, Safety: history.Reads, Count: 1})
 		return run
 	}
+	firstGiven := func(text string, run *history.Run) *history.Run {
+		run.Histories[0].Calls[0].Arguments = []byte(`{"title":"` + text + `"}`)
+		return run
+	}
+	writing := func(tool *history.Tool) { tool.Routes[0].Safety = history.Mutates }
+	namingCaller := func(tool *history.Tool) { tool.Healthy.Exchanges = []exchange{request(50, lookup, naming(1))} }
 	assertRows(t, "cache.per-user", []verdictRow{
 		{Fail, "had said about the first", then(request(1100, list("ws-1")))},
+		{Fail, "had said about the first", toolThat(writing, toolThat(namingCaller, then(request(1100, list("ws-1")))))},
+		{Fail, "had said about the first", firstGiven("ws-1", then(request(1100, list("ws-1"))))},
+		{Pass, "not taken", then(request(1050, withReply(`{"id":"ws-1"}`)), request(1100, list("ws-1")))},
+		{Skip, "no data that belongs", toolThat(writing, then(request(1100, list("ws-1"))))},
 		{Pass, "not taken", then(request(1050, lookup, naming(2)), request(1100, list("ws-1")))},
 		{Pass, "not taken", then(request(1100, list("public")))},
 	})

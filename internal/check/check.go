@@ -111,6 +111,8 @@ type Check struct {
 	idle string
 	// applies returns why the check cannot judge a tool, or the zero outcome.
 	applies func(subject) outcome
+	// unawaited may judge the healthy run of a tool that waits for none of its requests, which is otherwise skipped.
+	unawaited func(subject) outcome
 	// judge gives the outcome of one trial whose fault fired, or the zero outcome if it has nothing to say.
 	judge func(subject, *history.History) outcome
 }

@@ -179,3 +179,20 @@ func TestRepeatsInAFailedHealthyRunAreNoAllowance(t *testing.T) {
 	run.Tools[0].Succeeded = false
 	assert.Equal(t, Inconclusive, verdictOf(t, "mutation.once", run))
 }
+
+func TestAToolThatDoesNotWaitForItsOnlyWrite(t *testing.T) {
+	for name, row := range map[string]struct {
+		change func(*history.Tool)
+		want   Verdict
+	}{
+		"a write":             {func(*history.Tool) {}, Warn},
+		"a declared fallback": {func(tool *history.Tool) { tool.Fallback = true }, Skip},
+		"telemetry":           {func(tool *history.Tool) { tool.Routes[0].Telemetry = true }, Skip},
+		"a read":              {func(tool *history.Tool) { tool.Routes[0].Safety = history.Reads }, Skip},
+	} {
+		run := runOf(history.Mutates, one)
+		run.Tools[0].Routes[0].Unawaited, run.Tools[0].Routes[0].Auxiliary = true, true
+		row.change(&run.Tools[0])
+		assert.Equal(t, row.want, verdictOf(t, "fault.reported", run), name)
+	}
+}

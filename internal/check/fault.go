@@ -28,7 +28,7 @@ func faultChecks() []Check {
 			TypeScript: "Return { isError: true, content } from every catch. Check response.ok too, since fetch does not throw on a status.",
 			Python:     "Raise ToolError. A returned message counts as a success, and under the fastmcp package so does a returned CallToolResult with isError.",
 		},
-		applies: noFallback, judge: withFault(judgeReported),
+		applies: noFallback, unawaited: judgeUnawaitedWrite, judge: withFault(judgeReported),
 	}, {
 		ID: "fault.is-error", Level: Should, reads: outage,
 		combines: anyAttempt, overTCP: true,
@@ -188,6 +188,16 @@ func faultChecks() []Check {
 }
 
 const noErrors = "The tool reported no error to judge."
+
+// judgeUnawaitedWrite only warns, since a result may say that the work is queued.
+func judgeUnawaitedWrite(s subject) outcome {
+	i := slices.IndexFunc(s.Routes, func(r history.RouteUse) bool { return r.Unawaited && r.Safety == history.Mutates && !r.Telemetry })
+	if i < 0 || !s.Succeeded || s.Fallback {
+		return outcome{}
+	}
+	return doubtful("It answered without waiting for %s, so the caller never learns that this write failed. "+
+		"Await it, or set fallback for the tool if its result says that the work is only queued.", s.Routes[i].ID)
+}
 
 func noFallback(s subject) outcome {
 	if s.Fallback {

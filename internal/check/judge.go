@@ -56,7 +56,9 @@ func (c Check) judgeTool(s subject) []Result {
 			Common: c.advice && !h.Result().Succeeded(),
 		}
 	}
-	if o := c.obstacle(s); o.verdict != "" {
+	if o := c.obstacle(s); o.convicts() {
+		return []Result{result(o, s.Healthy)}
+	} else if o.verdict != "" {
 		return []Result{result(o, &history.History{})}
 	}
 	var results, elsewhere []Result
@@ -101,6 +103,9 @@ func (c Check) obstacle(s subject) outcome {
 	case len(s.Routes) == 0 || !s.Testable():
 		return s.untested()
 	case !s.Awaits() && !c.OfRequests:
+		if c.unawaited != nil && c.unawaited(s).convicts() {
+			return c.unawaited(s)
+		}
 		return skip("The tool answers without waiting for its requests.")
 	case s.OnlyTCP() && c.needsHTTP():
 		return skip("This check needs HTTP, and the tool calls only a TCP service.")

@@ -231,6 +231,14 @@ func (t *Tool) Awaits() bool {
 	return slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return !r.Auxiliary })
 }
 
+// NamesCaller reports whether a request of the healthy run held the name of the tool's caller.
+func (t *Tool) NamesCaller() bool {
+	return t.Succeeded && t.Healthy != nil && slices.ContainsFunc(t.Healthy.Exchanges, func(e Exchange) bool {
+		_, own := t.Route(e.Route)
+		return own && len(e.Callers) > 0
+	})
+}
+
 // Retries reports whether the server was seen to retry one of the tool's routes.
 func (t *Tool) Retries() bool {
 	return slices.ContainsFunc(t.Routes, func(r RouteUse) bool { return r.Backoff > 0 })

@@ -68,7 +68,7 @@ func asksForToken(tool *history.Tool, _ *history.Run) bool {
 // addSecondCaller lets another caller's call overlap the rest, where requests show whose call they belong to. It goes
 // first, so that its session is open before any of them is under way.
 func addSecondCaller(trial *Trial, _ history.RouteUse, _ history.Settings) {
-	if slices.ContainsFunc(healthyRequests(trial.Tool), func(e history.Exchange) bool { return len(e.Callers) > 0 }) {
+	if trial.Tool.NamesCaller() {
 		second := step{Call: eachTool, User: 2, Marked: true, Background: true}
 		trial.Steps = slices.Insert(trial.Steps, len(trial.Steps)-1, second)
 	}

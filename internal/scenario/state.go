@@ -50,9 +50,9 @@ func sessions() []Scenario {
 			aim: noRoute, stateful: true,
 			when: func(tool *history.Tool, run *history.Run) bool {
 				return run.Server.Transport == "http" && (run.Server.Users > 1 || asksForToken(tool, run)) &&
-					tool.Awaits() && !anyRoute(tool, surelyChanges)
+					tool.Awaits() && (tool.NamesCaller() || !anyRoute(tool, surelyChanges))
 			},
-			needs: "two callers over HTTP, and a tool that may only read", NeedsSuccess: true,
+			needs: "two callers over HTTP, and a tool that names its caller or may only read", NeedsSuccess: true,
 		},
 	)
 }
