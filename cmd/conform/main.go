@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -33,13 +32,6 @@ const stopPatience = 20 * time.Second
 const repeatedSignal = 300 * time.Millisecond
 
 func main() { os.Exit(execute()) }
-
-// paceCollector collects garbage after 32 MB and a quarter of the heap. Go's default, each time that the heap has doubled,
-// is too often in a small run and doubles the memory of a large one. The padding is never touched, so it takes none.
-func paceCollector() (padding []byte) {
-	debug.SetGCPercent(25)
-	return make([]byte, 128<<20)
-}
 
 func execute() int {
 	defer runtime.KeepAlive(paceCollector())
