@@ -94,7 +94,7 @@ func (g *gateFlags) prepare() (baselineTools []string, err error) {
 // conclude judges a run, writes and prints its reports, and returns its exit code.
 func (g *gateFlags) conclude(cmd *cobra.Command, run *history.Run) error {
 	outliveReader()
-	defer spareMemory()()
+	reporting.Store(true)
 
 	stdout := cmd.OutOrStdout()
 	terminal := terminalOf(stdout)

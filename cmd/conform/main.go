@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -34,7 +33,7 @@ const repeatedSignal = 300 * time.Millisecond
 func main() { os.Exit(execute()) }
 
 func execute() int {
-	defer runtime.KeepAlive(paceCollector())
+	paceCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, func() {

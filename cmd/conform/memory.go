@@ -1,17 +1,25 @@
 package main
 
-import "runtime/debug"
+import (
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+)
 
-// paceCollector collects garbage after 32 MB and a quarter of the heap. Go's default, each time that the heap has doubled,
-// is too often in a small run and doubles the memory of a large one. The padding is never touched, so it takes none.
-func paceCollector() (padding []byte) {
-	debug.SetGCPercent(25)
-	return make([]byte, 128<<20)
-}
+// reporting is set once the heap is at its largest, and no server needs the processor.
+var reporting atomic.Bool
 
-// spareMemory collects more often until restore is called. It is for the reports, when the heap is at its largest and
-// no server needs the processor.
-func spareMemory() (restore func()) {
-	before := debug.SetGCPercent(10)
-	return func() { debug.SetGCPercent(before) }
+// paceCollector has garbage collected after 32 MB and a share of the heap. Go's default, each time that the heap has
+// doubled, is too often in a small run and doubles the memory of a large one. It runs again after each collection.
+func paceCollector() {
+	const room, smallestHeap = 32 << 20, 4 << 20
+	percent := uint64(25)
+	if reporting.Load() {
+		percent = 5
+	}
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetGCPercent(int(percent + 100*room/max(live[0].Value.Uint64(), smallestHeap)))
+	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }
