@@ -103,8 +103,10 @@ func (c Check) obstacle(s subject) outcome {
 	case len(s.Routes) == 0 || !s.Testable():
 		return s.untested()
 	case !s.Awaits() && !c.OfRequests:
-		if c.unawaited != nil && c.unawaited(s).convicts() {
-			return c.unawaited(s)
+		if c.unawaited != nil {
+			if o := c.unawaited(s); o.convicts() {
+				return o
+			}
 		}
 		return skip("The tool answers without waiting for its requests.")
 	case s.OnlyTCP() && c.needsHTTP():
