@@ -43,6 +43,8 @@ type agent struct {
 	server     *child
 	trust      *Trust
 	neighbours clock.Neighbours
+	// asked reports whether an open or a rename of the server waits for our answer. It is nil if none can.
+	asked func() bool
 }
 
 func (a *agent) serve(control *net.UnixConn) {
@@ -99,6 +101,7 @@ func (a *agent) do(r request, reply *answer) (files []*os.File, err error) {
 
 func (a *agent) start(r request, reply *answer) (files []*os.File, err error) {
 	launch := launch{command: r.Command, env: r.Env, dir: a.dir, restrictThread: func() error { return a.restrictThread(reply) }}
+	launch.owesAnswer = func() bool { return a.asked != nil && a.asked() }
 	if r.Neighbours != nil {
 		a.neighbours, launch.onClock = *r.Neighbours, true
 	}
@@ -112,7 +115,8 @@ func (a *agent) start(r request, reply *answer) (files []*os.File, err error) {
 func (a *agent) restrictThread(reply *answer) error {
 	if a.trust != nil {
 		// Most servers trust the CA without this, so the run goes on if the kernel refuses.
-		if err := substituteReads(a.trust.copyOf); machine.ShortageIn(err) != nil {
+		var err error
+		if a.asked, err = substituteReads(a.trust.copyOf); machine.ShortageIn(err) != nil {
 			return err
 		} else if err != nil {
 			reply.Text = "seccomp: " + err.Error()

@@ -39,6 +39,7 @@ type launch struct {
 	onClock      bool
 	// restrictThread is called on the thread that starts the process. The thread then ends, so the agent stays unrestricted.
 	restrictThread func() error
+	owesAnswer     func() bool
 }
 
 // start returns the parent's ends of the process's stdin, stdout and stderr, and of a pipe that reports its exit.
@@ -77,7 +78,8 @@ func (l launch) start() (*child, []*os.File, error) {
 	defer statusPipes.Unlock()
 	c := &child{allReaped: make(chan struct{})}
 	if l.onClock {
-		c.tracer, c.pid, c.realTime = clock.Start(start, tellExit, func() { close(c.allReaped) })
+		c.tracer, c.pid, c.realTime = clock.Start(start,
+			clock.Parent{Exited: tellExit, AllGone: func() { close(c.allReaped) }, OwesAnswer: l.owesAnswer})
 	}
 	if machine.ShortageIn(c.realTime) != nil {
 		return nil, nil, c.realTime

@@ -48,18 +48,18 @@ type (
 
 // substituteReads makes each child of this thread ask substitute before it opens a file for reading.
 // The child gets the content that substitute returns, or the file if that is nil. The thread must be locked.
-// In the sandbox, a child also gets help in renaming a directory.
-func substituteReads(substitute func(path string) []byte) error {
+// In the sandbox, a child also gets help in renaming a directory. asked reports whether a child waits for an answer.
+func substituteReads(substitute func(path string) []byte) (asked func() bool, err error) {
 	calls, ok := openCallsOf[runtime.GOARCH]
 	if !ok {
-		return errors.ErrUnsupported
+		return nil, errors.ErrUnsupported
 	}
 	filter, err := calls.filter(os.Getenv(modeVariable) == modeSandbox)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return err
+		return nil, err
 	}
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
 	install := func(flags uintptr) (uintptr, unix.Errno) {
@@ -74,12 +74,16 @@ func substituteReads(substitute func(path string) []byte) error {
 		listener, errno = install(0)
 	}
 	if errno != 0 {
-		return errno
+		return nil, errno
 	}
 	// This only saves time, and needs Linux 6.6.
 	_ = unix.IoctlSetInt(int(listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 	go calls.answer(listener, substitute)
-	return nil
+	return func() bool {
+		// The listener is readable until a question is taken, and then writable until it is answered.
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN | unix.POLLOUT}}, 0)
+		return ready != 0 // also if a signal interrupted the poll
+	}, nil
 }
 
 // filter lets every call pass, except one that opens a file for reading only, and renames if they are asked for.

@@ -22,7 +22,7 @@ func enterSandbox(Spec) (string, error)  { return "", errNeedsLinux }
 func refusalSocket() ([]*os.File, error) { return nil, errNeedsLinux }
 func dropPrivileges() error              { return errNeedsLinux }
 
-func substituteReads(func(string) []byte) error { return errNeedsLinux }
+func substituteReads(func(string) []byte) (func() bool, error) { return nil, errNeedsLinux }
 
 func usageOf(int) Usage { return Usage{} }
 

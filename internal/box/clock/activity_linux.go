@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -76,7 +75,7 @@ func (th *thread) sleeps() bool {
 func (th *thread) beginsRest() bool {
 	var buffer [128]byte
 	ran := string(readInto(buffer[:], th.schedstat))
-	if th.woken || th.process == nil || !th.sleeps() || ran != th.ran && !th.call.isWait() && th.opensFile() {
+	if th.woken || th.process == nil || !th.sleeps() || ran != th.ran && !th.call.isWait() && !th.exited && !th.awaitsEvent() {
 		return false
 	}
 	th.ran = ran
@@ -87,12 +86,4 @@ func (th *thread) beginsRest() bool {
 func (th *thread) stillRests() bool {
 	var buffer [128]byte
 	return th.ran != "" && !th.woken && th.sleeps() && string(readInto(buffer[:], th.schedstat)) == th.ran
-}
-
-// opensFile reports whether the thread sleeps in an open, which the agent may be about to answer.
-func (th *thread) opensFile() bool {
-	var buffer [16]byte
-	first, _, _ := bytes.Cut(readInto(buffer[:], th.syscall), []byte(" "))
-	number, err := strconv.Atoi(string(first))
-	return !th.exited && (err != nil || number == unix.SYS_OPENAT || number == unix.SYS_OPENAT2 || number == sysOpen)
 }

@@ -12,6 +12,7 @@ var stub []byte
 const (
 	auditArch = unix.AUDIT_ARCH_X86_64
 	sysOpen   = unix.SYS_OPEN
+	sysPause  = unix.SYS_PAUSE
 )
 
 // archCalls are the system calls that newer architectures lack.

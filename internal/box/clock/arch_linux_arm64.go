@@ -12,7 +12,8 @@ var stub []byte
 
 const (
 	auditArch = unix.AUDIT_ARCH_AARCH64
-	sysOpen   = unix.SYS_OPENAT // there is no other
+	// This architecture has neither call, and no call has this number.
+	sysOpen, sysPause = -2, -2
 )
 
 var archCalls []call

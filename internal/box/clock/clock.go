@@ -15,6 +15,15 @@ import (
 // Starter starts a process with the given attributes. It is called on a locked thread that ends afterwards.
 type Starter func(*syscall.SysProcAttr) (pid int, err error)
 
+// Parent is the caller's side of a [Tracer].
+type Parent struct {
+	// Exited is told of each child that ends, and AllGone when none is left.
+	Exited  func(pid int, how syscall.WaitStatus)
+	AllGone func()
+	// OwesAnswer reports whether a system call of the program waits for the caller to answer it.
+	OwesAnswer func() bool
+}
+
 // Neighbours says whom the program may be connected to while its clock jumps.
 type Neighbours struct {
 	// Isolated says that the program can reach nothing but the caller.

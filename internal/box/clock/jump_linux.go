@@ -86,7 +86,7 @@ func (t *Tracer) look(n Neighbours, threads []*thread) {
 		return
 	}
 	asleep, doubt := t.beginRest(threads)
-	if !asleep && doubt == nil {
+	if !asleep && doubt == nil || t.owesAnswer() {
 		return
 	}
 	var sockets []socket

@@ -17,7 +17,8 @@ import (
 
 // Tracer follows a process and its descendants, and keeps their clock.
 type Tracer struct {
-	root int
+	root       int
+	owesAnswer func() bool
 
 	mu      sync.Mutex
 	threads map[int]*thread
@@ -61,16 +62,15 @@ type thread struct {
 
 // Start starts a process under a new tracer, and tests all that a jump needs before the process runs.
 //
-// The tracer then waits for all children of the caller: it reports each exit, and calls allGone when none is left.
-// After an error, no process is left.
-func Start(start Starter, exited func(pid int, how syscall.WaitStatus), allGone func()) (*Tracer, int, error) {
+// The tracer then waits for all children of the caller. After an error, no process is left.
+func Start(start Starter, parent Parent) (*Tracer, int, error) {
 	pid, err := startStopped(start)
 	if err != nil {
 		return nil, 0, err
 	}
 	// With one P, each stop of a thread would wake the runtime's monitor to hand that P over.
 	runtime.GOMAXPROCS(max(4, runtime.GOMAXPROCS(0)))
-	t := &Tracer{root: pid, socketsMade: 1, threads: map[int]*thread{}}
+	t := &Tracer{root: pid, owesAnswer: parent.OwesAnswer, socketsMade: 1, threads: map[int]*thread{}}
 	attached := make(chan error)
 	go func() {
 		runtime.LockOSThread() // ptrace takes requests only from the thread that attached
@@ -80,8 +80,8 @@ func Start(start Starter, exited func(pid int, how syscall.WaitStatus), allGone 
 		}
 		attached <- err
 		if err == nil {
-			t.follow(exited)
-			allGone()
+			t.follow(parent.Exited)
+			parent.AllGone()
 		}
 	}()
 	if err := <-attached; err != nil {

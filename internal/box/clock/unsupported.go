@@ -2,10 +2,7 @@
 
 package clock
 
-import (
-	"errors"
-	"syscall"
-)
+import "errors"
 
 var errUnsupported = errors.New("it needs Linux on amd64 or arm64")
 
@@ -13,7 +10,7 @@ var errUnsupported = errors.New("it needs Linux on amd64 or arm64")
 type Tracer struct{}
 
 // Start fails on this system.
-func Start(Starter, func(int, syscall.WaitStatus), func()) (*Tracer, int, error) {
+func Start(Starter, Parent) (*Tracer, int, error) {
 	return nil, 0, errUnsupported
 }
 
