@@ -91,7 +91,7 @@ func (b *rootBuilder) seedShared() error {
 var errNotHandled = errors.New("not handled")
 
 // renameDirectory renames a directory for the server. The overlay cannot rename one that came from the host (EXDEV),
-// so that is copied and removed, as mv does.
+// nor most others before Linux 6.6, whose tmpfs keeps no user attributes. So it is copied and removed, as mv does.
 func renameDirectory(from, to string) error {
 	if info, err := os.Lstat(from); err != nil || !info.IsDir() {
 		return errNotHandled
@@ -105,15 +105,11 @@ func renameDirectory(from, to string) error {
 	if isWithin(to, from) {
 		return unix.EINVAL
 	}
-	copied, err := os.MkdirTemp(filepath.Dir(to), ".conform-rename-")
-	if err != nil {
-		return err
+	if taken, _ := os.ReadDir(to); len(taken) > 0 { // the kernel has refused all else but a directory or a free name
+		return unix.ENOTEMPTY
 	}
-	if err = copyTree(from, copied); err == nil {
-		err = unix.Rename(copied, to)
-	}
-	if err != nil {
-		return errors.Join(err, os.RemoveAll(copied))
+	if err := copyTree(from, to); err != nil {
+		return errors.Join(err, os.RemoveAll(to))
 	}
 	_ = os.RemoveAll(from) // only a mount point can remain, and the new name is complete
 	return nil

@@ -77,18 +77,23 @@ func TestOrdinaryWorkInTheSandbox(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, "old/inner/file", "taken/file", "other/file")
 	require.NoError(t, os.Symlink("inner/file", dir+"/old/link"))
-	assert.Equal(t, "dummy\n['new', 'other', 'taken'] ENOTEMPTY b'typed\\n'\n",
+	assert.Equal(t, "dummy\n['file']\n['empty', 'new', 'taken'] ENOTEMPTY ENOTDIR b'typed\\n'\n",
 		output(t, box.Sandbox, box.Spec{Dir: dir}, systemPython, "-c", `
 import errno, os
 os.chdir("taken")
 os.rename("../old", "../new")
 os.chdir("..")
 print(open("new/link").read(), end="")
-try: os.rename("other", "taken")
-except OSError as e: refusal = errno.errorcode[e.errno]
+refusals = []
+for taken in "taken", "taken/file":
+    try: os.rename("other", taken)
+    except OSError as e: refusals.append(errno.errorcode[e.errno])
+os.mkdir("empty")
+os.rename("other", "empty")
+print(os.listdir("empty"))
 near, far = os.openpty()
 os.write(near, b"typed\n")
-print(sorted(name for name in os.listdir() if name != ".conform-scratch"), refusal, os.read(far, 9))`))
+print(sorted(name for name in os.listdir() if name != ".conform-scratch"), *refusals, os.read(far, 9))`))
 	assert.FileExists(t, dir+"/old/inner/file")
 }
 
