@@ -38,8 +38,8 @@ func (e *exploration) findHealthyRun(ctx context.Context) (again *history.Histor
 	tool, healthy := &e.Tool, s.last
 	tool.Healthy, tool.Endless = healthy, healthy.Result() == nil && healthy.Subject().Failure == ""
 	e.Found.Known, e.Reused, e.Hurried = e.outcome.Known, e.outcome.Reused, e.outcome.Hurried
-	e.Target.AddUnprompted(classify.Periodic(healthy)...)
-	healthy.MarkUnprompted(e.Target.IsUnprompted)
+	e.Target.NoteHabits(healthy)
+	healthy.MarkUnprompted(e.Target.IsHabit)
 	tool.Routes, tool.Background = classify.Routes(healthy)
 	e.limitRoutes()
 

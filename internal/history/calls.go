@@ -134,15 +134,3 @@ func (h *History) AllOverAt() (at time.Duration, over bool) {
 	}
 	return at, at < math.MaxInt64
 }
-
-// MarkUnprompted marks the requests that follow or lie between the calls, on routes which the server uses of its own
-// accord.
-func (h *History) MarkUnprompted(unprompted func(Route) bool) {
-	at, _ := h.AllOverAt()
-	calls := h.Subjects()
-	for i, e := range h.Exchanges {
-		open := func(c Call) bool { return c.Sent <= e.Start && e.Start <= c.end() }
-		between := len(calls) > 1 && e.Start > calls[0].Sent && !slices.ContainsFunc(calls, open)
-		h.Exchanges[i].Unprompted = (e.Start > at || between) && unprompted(e.Route)
-	}
-}

@@ -13,7 +13,7 @@ func TestAPeriodicRequestIsUnpromptedWhileNoCallIsOpen(t *testing.T) {
 			Calls:     []Call{{Role: Subject, Sent: 10, Result: &Result{At: 20}}, {Role: Subject, Sent: 30, Result: &Result{At: 40}}},
 			Exchanges: []Exchange{{Start: start}},
 		}
-		h.MarkUnprompted(func(Route) bool { return true })
+		h.MarkUnprompted(func(Exchange) bool { return true })
 		assert.Equal(t, want, h.Exchanges[0].Unprompted, start)
 	}
 }

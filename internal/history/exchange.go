@@ -13,7 +13,7 @@ type Exchange struct {
 	// Start is when the request arrived. Replied is just before the reply or the fault went out, or zero.
 	Start   time.Duration `json:"start"`
 	Replied time.Duration `json:"replied,omitempty"`
-	// Unprompted says that it came after or between the calls, on a route that the server uses of its own accord.
+	// Unprompted says that it came after or between the calls, and is one of the server's habits.
 	Unprompted bool `json:"unprompted,omitempty"`
 	// Connected is when its connection was opened; Reused says that it had carried a request before.
 	Connected time.Duration `json:"connected,omitempty"`
@@ -67,6 +67,8 @@ type Exchange struct {
 	Service       string `json:"service,omitempty"`
 	HoldsArgument bool   `json:"holdsArgument,omitempty"`
 	Encrypted     bool   `json:"encrypted,omitempty"`
+	// Closes says that its connection to a TCP service ended with it.
+	Closes bool `json:"closes,omitempty"`
 	// RetryAfter is the header sent, and NotBefore the time that it names.
 	RetryAfter string        `json:"retryAfter,omitempty"`
 	NotBefore  time.Duration `json:"notBefore,omitempty"`

@@ -20,7 +20,7 @@ func (t *trialRun) watchAftermath() {
 	// A call that is still at work would go on into the next trial.
 	t.spent = t.spent || slices.ContainsFunc(t.outline().Exchanges, func(e history.Exchange) bool {
 		_, own := t.Tool.Route(e.Route)
-		return e.Start > (began+t.now())/2 && (e.Faulted() || own && t.virtual) && !t.target.IsUnprompted(e.Route)
+		return e.Start > (began+t.now())/2 && (e.Faulted() || own && t.virtual) && !t.target.IsHabit(e)
 	})
 	healthy := len(t.Steps.Faults()) == 0 && !t.Steps.Refuses()
 	if healthy && t.lastLook.Ticks {

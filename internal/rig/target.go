@@ -46,8 +46,8 @@ type Target struct {
 	opened, closed atomic.Int64
 	// answersPings says that the first instance answered one.
 	answersPings bool
-	// unprompted holds the routes, and idlePorts the ports without a listener, that the server uses of its own accord.
-	unprompted, idlePorts sync.Map
+	// habits holds what the server sends of its own accord, and idlePorts the ports without a listener that it tries so.
+	habits, idlePorts sync.Map
 	// ticks says that with no fault it has a timer that fires without end, and leavesIdle that it shuts down for lack of calls.
 	ticks, leavesIdle atomic.Bool
 	// hangs holds the tools of which a call was followed to the end, and never answered although the API had.

@@ -160,7 +160,7 @@ func (t *trialRun) complete(h *history.History) {
 	t.recordAccess(h)
 	h.TraceCalls()
 	h.AssignCalls()
-	h.MarkUnprompted(t.target.IsUnprompted)
+	h.MarkUnprompted(t.target.IsHabit)
 	if !h.Fresh && t.box != nil && t.Tool.Healthy != nil && h.HasForeignRequest(t.Tool.Healthy) {
 		h.Leftovers, t.spent = true, true
 	}

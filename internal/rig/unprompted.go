@@ -25,9 +25,7 @@ func (r *Rig) WatchIdle(ctx context.Context) (quiet bool) {
 	if waits && len(h.Exchanges) > 0 {
 		r.target.firstRequestAfter = h.Exchanges[0].Start
 	}
-	for _, e := range h.Exchanges {
-		r.target.AddUnprompted(e.Route)
-	}
+	r.target.NoteHabits(h)
 	for _, refusal := range h.Refusals {
 		r.target.idlePorts.Store(refusal.Port, true)
 	}
@@ -36,17 +34,18 @@ func (r *Rig) WatchIdle(ctx context.Context) (quiet bool) {
 	return h.Clock == history.VirtualClock && r.clock.Accepted() == 0 && len(h.Refusals) == 0
 }
 
-// AddUnprompted notes routes that the server uses of its own accord.
-func (t *Target) AddUnprompted(routes ...history.Route) {
-	for _, route := range routes {
-		t.unprompted.Store(route, true)
+// NoteHabits keeps what a watch with no fault shows the server to do of its own accord.
+func (t *Target) NoteHabits(h *history.History) {
+	for _, habit := range h.Habits() {
+		t.habits.Store(habit, true)
 	}
 }
 
-// IsUnprompted reports whether the server uses a route of its own accord.
-func (t *Target) IsUnprompted(route history.Route) bool {
-	_, known := t.unprompted.Load(route)
-	return known
+// IsHabit reports whether the server sends such a request of its own accord.
+func (t *Target) IsHabit(e history.Exchange) bool {
+	_, onRoute := t.habits.Load(history.Habit{Route: e.Route, HoldsArgument: e.HoldsArgument})
+	_, ofSize := t.habits.Load(history.Habit{Route: e.Route, HoldsArgument: e.HoldsArgument, Size: e.BodySize})
+	return onRoute || ofSize
 }
 
 func (t *Target) isIdleRefusal(refusal history.Refusal) bool {

@@ -13,22 +13,6 @@ import (
 	"github.com/mcpconform/conform/internal/history"
 )
 
-// Periodic returns the routes that a server kept using for as long as it was watched after its call.
-func Periodic(h *history.History) (routes []history.Route) {
-	over, ended := h.AllOverAt()
-	if !ended || h.Clock != history.VirtualClock {
-		return nil
-	}
-	later := h.Where(func(e history.Exchange) bool { return e.Start > over })
-	for i, e := range later {
-		repeats := slices.ContainsFunc(later[:i], func(earlier history.Exchange) bool { return earlier.Route == e.Route })
-		if repeats && e.Start > (over+h.Ended)/2 && !slices.Contains(routes, e.Route) {
-			routes = append(routes, e.Route)
-		}
-	}
-	return routes
-}
-
 // Routes returns the routes of a healthy run in order of first use. Token requests, and those that the server sends
 // whether or not it is called, are background.
 func Routes(healthy *history.History) (routes []history.RouteUse, background []history.Route) {

@@ -58,9 +58,9 @@ func TestWhatFollowsTheResultBelongsToTheCallUnlessItNeverStops(t *testing.T) {
 		h.Exchanges[i].Start = minutes * time.Minute
 	}
 	heartbeat := history.ParseRoute("POST a/heartbeat")
-	require.Equal(t, []history.Route{heartbeat}, Periodic(h))
+	require.Equal(t, []history.Habit{{Route: heartbeat}}, h.Habits())
 
-	h.MarkUnprompted(func(r history.Route) bool { return r == heartbeat })
+	h.MarkUnprompted(func(e history.Exchange) bool { return e.Route == heartbeat })
 	routes, background := Routes(h)
 	assert.Equal(t, []history.RouteUse{{ID: history.ParseRoute("POST a/emails"), Count: 2, Unawaited: true}}, routes)
 	assert.Equal(t, []history.Route{heartbeat}, background)

@@ -34,7 +34,7 @@ type request struct {
 	fault  history.Fault
 	step   int
 
-	holdsArgument, encrypted bool
+	holdsArgument, encrypted, closes bool
 }
 
 // delivered reports whether the request goes on to the service.
@@ -150,6 +150,15 @@ func (r *Recorder) answered(open *request) {
 	open.replied = r.Clock.Now()
 }
 
+// ended notes that a connection is over.
+func (r *Recorder) ended(c *connection) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c.last != nil {
+		c.last.closes = r.Clock.Since(c.last.start) < history.InFlight
+	}
+}
+
 // settling is how long a service may pause within a reply, or before its greeting. Its protocol is not parsed, and it
 // is on the machine's clock, so nothing else shows that it has finished.
 const settling = time.Second
@@ -171,7 +180,7 @@ func (r *Recorder) Exchanges(origin time.Time) []history.Exchange {
 			Route: q.route, Method: q.route.Method, URL: q.route.Host, Service: q.route.Host, Declared: true,
 			Start: q.start.Sub(origin), Connected: q.connected.Sub(origin), Reused: q.reused,
 			BodySize: q.size, Digest: fmt.Sprintf("%016x", q.digest.Sum64()), HoldsArgument: q.holdsArgument, Encrypted: q.encrypted,
-			Committed: q.delivered(), Fault: q.fault, Step: q.step,
+			Committed: q.delivered(), Fault: q.fault, Step: q.step, Closes: q.closes,
 		}
 		if !q.replied.IsZero() {
 			e.Replied = q.replied.Sub(origin)

@@ -104,6 +104,7 @@ func (r *Relay) carry(server net.Conn) {
 		}
 	})
 	c.passRequests(ctx)
+	r.recorder.ended(c)
 	end()
 	replies.Wait()
 }
