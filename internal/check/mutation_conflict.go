@@ -21,7 +21,7 @@ var conflictCheck = Check{
 		TypeScript: "An SDK hides its retries. Set maxRetries to 0 for the write and retry it yourself, or take 404 to a DELETE as success.",
 		Python:     "urllib3's Retry repeats DELETE and PUT unseen. Look at response.raw.retries.history, or take 404 to a DELETE as success.",
 	},
-	applies: writes, idle: "The tool repeats no write that could meet its own first attempt.", judge: judgeConflict,
+	applies: writes, idle: "The tool makes no write whose repeat the API may refuse.", judge: judgeConflict,
 }
 
 func isConflict(status int) bool {

@@ -45,6 +45,17 @@ func TestATimelineIsThatOfTheAttemptThatWasJudged(t *testing.T) {
 	assert.Contains(t, render(t, r.writeHTML), "connection reset after the commit; call a (attempt 1 of 2)")
 }
 
+func TestATimelineNamesTheRequestThatWasSent(t *testing.T) {
+	for kind, method := range map[history.Kind]string{
+		history.KindPrompt: "prompts/get", history.KindResource: "resources/read", history.KindTemplate: "resources/read",
+	} {
+		s := newSample("a").duplicate("a", "reset")
+		s.Tools[0].Kind = kind
+		r := s.report(Gate{})
+		assert.Contains(t, r.Explain(r.Results[1]), "client -> "+method+" a\n")
+	}
+}
+
 func TestAFindingNamesItsRouteWhereTheFaultWasAimedAtAll(t *testing.T) {
 	const route = "GET api.example.test/jobs"
 	s := newSample("a").early("a").add("fault.actionable", "a", "refused", check.Warn, "It says nothing.")

@@ -51,7 +51,7 @@ func (r *Report) timeline(result gate.Result) []event {
 	if h == nil {
 		return nil
 	}
-	events := slices.Concat(callEvents(h), r.requestEvents(h), r.frameEvents(h))
+	events := slices.Concat(r.callEvents(h), r.requestEvents(h), r.frameEvents(h))
 	for _, refusal := range h.Refusals {
 		events = append(events, event{At: refusal.At, Kind: requestEvent, Text: fmt.Sprintf("connect to port %d", refusal.Port),
 			Outcome: "refused", Reply: "refused", Replied: refusal.At, Faulted: true})
@@ -121,10 +121,23 @@ func (r *Report) stepsOf(result gate.Result) string {
 	return text
 }
 
-func callEvents(h *history.History) []event {
+// methodFor is the request of MCP that calls a tool, or what is tested as one.
+func (r *Report) methodFor(tool string) string {
+	i := slices.IndexFunc(r.Run.Tools, func(t history.Tool) bool { return t.Name == tool })
+	switch {
+	case i < 0 || r.Run.Tools[i].Kind == history.KindTool:
+		return "tools/call"
+	case r.Run.Tools[i].Kind == history.KindPrompt:
+		return "prompts/get"
+	}
+	return "resources/read"
+}
+
+func (r *Report) callEvents(h *history.History) []event {
 	var events []event
 	for _, call := range h.Calls {
-		request := "tools/call " + name(cmp.Or(call.Tool, h.Tool))
+		tool := cmp.Or(call.Tool, h.Tool)
+		request := r.methodFor(tool) + " " + name(tool)
 		if call.Role == history.Bystander {
 			request = "tools/list"
 		}

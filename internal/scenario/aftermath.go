@@ -79,7 +79,7 @@ func preconditionOf(tool *history.Tool, route history.RouteUse) string {
 
 func mayMeetItself(tool *history.Tool, route history.RouteUse) bool {
 	return writes(tool, route) &&
-		(route.ID.Method == http.MethodDelete || preconditionOf(tool, route) != "" || mayMutate(tool, route) && route.Backoff > 0)
+		(route.ID.Method == http.MethodDelete || preconditionOf(tool, route) != "" || mayMutate(tool, route))
 }
 
 // answerAsIfRepeated picks the status with which an API refuses the second of two such requests.
