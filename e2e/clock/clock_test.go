@@ -227,6 +227,7 @@ func TestRealTimeIsUsedInTheOpen(t *testing.T) {
 	}{
 		"asked for":           {"python", "none", "", true},
 		"an alarm":            {"python", "alarm", "a timer that cannot be moved (alarm)", false},
+		"a stopped child":     {"python", "stops-a-child", "one of its threads is stopped", false},
 		"a server that spins": {"node", "spins", "does not come to rest", false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -96,13 +96,14 @@ func TestTheClockJumpsPastAThreadThatWaitsForGood(t *testing.T) {
 	needs.Sandbox(t)
 	for name, wait := range map[string]string{
 		"for a FIFO, as .NET does for a debugger": `os.mkfifo("fifo"); open("fifo")`,
-		"for a pipe":   `os.read(os.pipe()[0], 1)`,
-		"to write":     `os.write(os.pipe()[1], bytes(1 << 22))`,
-		"for a socket": `pair = socket.socketpair(); pair[0].recv(1)`,
-		"for a caller": `socket.create_server(("127.0.0.1", 0)).accept()`,
-		"for a signal": `signal.pause()`,
-		"for a lock":   `files = [open("lock", "w") for _ in "ab"]; [fcntl.flock(f, fcntl.LOCK_EX) for f in files]`,
-		"for a child":  `os.system("exec /bin/sleep 9999999 >&- 2>&-")`,
+		"for a pipe":     `os.read(os.pipe()[0], 1)`,
+		"for an eventfd": `os.eventfd_read(os.eventfd(0))`,
+		"to write":       `os.write(os.pipe()[1], bytes(1 << 22))`,
+		"for a socket":   `pair = socket.socketpair(); pair[0].recv(1)`,
+		"for a caller":   `socket.create_server(("127.0.0.1", 0)).accept()`,
+		"for a signal":   `signal.pause()`,
+		"for a lock":     `files = [open("lock", "w") for _ in "ab"]; [fcntl.flock(f, fcntl.LOCK_EX) for f in files]`,
+		"for a child":    `os.system("exec /bin/sleep 9999999 >&- 2>&-")`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			printed, skipped := pythonOnClock(t, box.Sandbox, t.TempDir(), `

@@ -1,5 +1,5 @@
 """One tool that places an order. Arguments: the request's timeout in seconds, and a flaw. See clock_test.go."""
-import contextlib, json, signal, socket, sys, threading, time, urllib.request
+import contextlib, json, signal, socket, subprocess, sys, threading, time, urllib.request
 
 TIMEOUT, FLAW = float(sys.argv[1]), sys.argv[2]
 writing = threading.Lock()
@@ -17,6 +17,8 @@ def post_quietly():
 def order():
     if FLAW == "alarm":
         signal.alarm(3600)
+    if FLAW == "stops-a-child":
+        subprocess.Popen(["/bin/sh", "-c", "kill -STOP $$"])
     try:
         return post()
     except OSError as error:

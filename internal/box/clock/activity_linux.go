@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,6 +16,9 @@ type activity struct {
 	stat, schedstat, syscall int
 	// ran is the thread's schedstat when it was last seen asleep. It changes whenever the thread runs.
 	ran string
+	// stuckAt is its schedstat when it was last seen at work, and stuckSince when that last changed.
+	stuckAt    string
+	stuckSince time.Time
 	// exited marks a leader that has ended while its other threads live.
 	exited bool
 }
@@ -80,6 +84,21 @@ func (th *thread) beginsRest() bool {
 	}
 	th.ran = ran
 	return true
+}
+
+// stuckPatience is longer than a busy machine keeps a thread from its processor or its disk.
+const stuckPatience = 10 * time.Second
+
+// stuck is for a thread that is not at rest. It returns an error once that has lasted, and the thread has not run either.
+func (th *thread) stuck() error {
+	var buffer [128]byte
+	if ran := readInto(buffer[:], th.schedstat); string(ran) != th.stuckAt {
+		th.stuckAt, th.stuckSince = string(ran), time.Now()
+	}
+	if th.stuckAt == "" || time.Since(th.stuckSince) < stuckPatience {
+		return nil
+	}
+	return errors.New("one of its threads is stopped, or waits for something that conform cannot see")
 }
 
 // stillRests is the second look. If it holds, the thread has slept all the time since the first.

@@ -86,7 +86,7 @@ func (t *Tracer) look(n Neighbours, threads []*thread) {
 		return
 	}
 	asleep, doubt := t.beginRest(threads)
-	if !asleep && doubt == nil || t.owesAnswer() {
+	if doubt == nil && (!asleep || t.owesAnswer()) {
 		return
 	}
 	var sockets []socket
@@ -123,7 +123,7 @@ func (t *Tracer) beginRest(threads []*thread) (asleep bool, err error) {
 		}
 		if err != nil || !th.beginsRest() {
 			t.lastAwake = th
-			return false, err
+			return false, cmp.Or(err, th.stuck())
 		}
 	}
 	return true, nil
