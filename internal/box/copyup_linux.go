@@ -105,8 +105,10 @@ func renameDirectory(from, to string) error {
 	if isWithin(to, from) {
 		return unix.EINVAL
 	}
-	if taken, _ := os.ReadDir(to); len(taken) > 0 { // the kernel has refused all else but a directory or a free name
+	if taken, err := os.ReadDir(to); len(taken) > 0 {
 		return unix.ENOTEMPTY
+	} else if err != nil && exists(to) {
+		return err
 	}
 	if err := copyTree(from, to); err != nil {
 		return errors.Join(err, os.RemoveAll(to))

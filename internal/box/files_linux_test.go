@@ -77,7 +77,7 @@ func TestOrdinaryWorkInTheSandbox(t *testing.T) {
 	dir := t.TempDir()
 	writeFiles(t, dir, "old/inner/file", "taken/file", "other/file")
 	require.NoError(t, os.Symlink("inner/file", dir+"/old/link"))
-	assert.Equal(t, "dummy\n['file']\n['empty', 'new', 'taken'] ENOTEMPTY ENOTDIR b'typed\\n'\n",
+	assert.Equal(t, "dummy\n['file']\n['empty', 'new', 'taken'] ENOTEMPTY ENOTDIR ENOTDIR b'typed\\n'\n",
 		output(t, box.Sandbox, box.Spec{Dir: dir}, systemPython, "-c", `
 import errno, os
 os.chdir("taken")
@@ -85,9 +85,11 @@ os.rename("../old", "../new")
 os.chdir("..")
 print(open("new/link").read(), end="")
 refusals = []
-for taken in "taken", "taken/file":
+open("/dev/shm/on-another-mount", "w")
+for taken in "taken", "taken/file", "/dev/shm/on-another-mount":
     try: os.rename("other", taken)
     except OSError as e: refusals.append(errno.errorcode[e.errno])
+os.remove("/dev/shm/on-another-mount")
 os.mkdir("empty")
 os.rename("other", "empty")
 print(os.listdir("empty"))
