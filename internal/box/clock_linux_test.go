@@ -15,16 +15,21 @@ import (
 	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
-// pythonOnClock runs a script, and asks for jumps of an hour until it ends. It returns what the script printed, and how
-// far the clock moved.
-func pythonOnClock(t *testing.T, launch box.Launch, dir, script string) (printed string, skipped time.Duration) {
+func startPythonOnClock(t *testing.T, launch box.Launch, dir, script string) (*box.Box, *box.Process) {
 	b, err := box.Open(t.Context(), launch, box.Spec{Dir: dir})
 	require.NoError(t, err)
-	defer b.Close()
+	t.Cleanup(b.Close)
 	require.NoError(t, b.Trust(box.Trust{}))
 	process, err := b.StartOnClock([]string{needs.Program(t, systemPython), "-c", script}, nil, clock.Neighbours{})
 	require.NoError(t, err)
 	require.Empty(t, process.RealTime)
+	return b, process
+}
+
+// pythonOnClock runs a script, and asks for jumps of an hour until it ends. It returns what the script printed, and how
+// far the clock moved.
+func pythonOnClock(t *testing.T, launch box.Launch, dir, script string) (printed string, skipped time.Duration) {
+	b, process := startPythonOnClock(t, launch, dir, script)
 	for stuck := time.After(time.Minute); ; {
 		select {
 		case <-process.Done:

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpconform/conform/internal/box"
-	"github.com/mcpconform/conform/internal/box/clock"
 	"github.com/mcpconform/conform/internal/testkit/needs"
 )
 
@@ -29,13 +28,7 @@ for _ in range(1000):
     libc.close(file)
 os.mkfifo("fifo")
 print(failed, libc.open(b"fifo", 0), flush=True)`
-	b, err := box.Open(t.Context(), box.Sandbox, box.Spec{Dir: t.TempDir()})
-	require.NoError(t, err)
-	defer b.Close()
-	require.NoError(t, b.Trust(box.Trust{}))
-	process, err := b.StartOnClock([]string{needs.Program(t, systemPython), "-c", script}, nil, clock.Neighbours{})
-	require.NoError(t, err)
-	require.Empty(t, process.RealTime)
+	_, process := startPythonOnClock(t, box.Sandbox, t.TempDir(), script)
 	printed, err := io.ReadAll(process.Stdout)
 	require.NoError(t, err)
 	assert.Equal(t, "0 -1\n", string(printed))

@@ -92,10 +92,7 @@ func (s subject) unmet(expect history.Expectation, call history.Call, sent []exc
 
 // count leaves out token requests, background traffic, and side requests that are not known to write. A commit is a write that took effect.
 func (s subject) count(toolName string, sent []exchange) (requests, commits int) {
-	tool := &history.Tool{}
-	if i := slices.IndexFunc(s.run.Tools, func(t history.Tool) bool { return t.Name == toolName }); i >= 0 {
-		tool = &s.run.Tools[i]
-	}
+	tool := s.run.Tool(toolName)
 	for _, e := range sent {
 		route, known := tool.Route(e.Route)
 		if e.TokenRequest || slices.Contains(tool.Background, e.Route) || route.Auxiliary && route.Safety != history.Mutates {

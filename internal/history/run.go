@@ -32,6 +32,14 @@ type Run struct {
 	Exploration *Exploration `json:"exploration,omitempty"`
 }
 
+// Tool returns the tool with a name. If the run has none, it returns one of which nothing else is known.
+func (r *Run) Tool(name string) *Tool {
+	if i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name }); i >= 0 {
+		return &r.Tools[i]
+	}
+	return &Tool{Name: name}
+}
+
 // ByTrial returns the attempts of each trial, in order.
 func (r *Run) ByTrial() map[string][]*History {
 	attempts := map[string][]*History{}

@@ -61,11 +61,7 @@ var checksOfFormat1 = strings.Fields(`mutation.once mutation.key-unique mutation
 	auth.refresh url.refresh cache.errors cache.mutations cache.reuse cache.per-user path.ambiguous path.home input.no-shell`)
 
 func (h history1) migrate(run *history.Run) history.History {
-	tool := &history.Tool{Name: h.Tool}
-	if i := slices.IndexFunc(run.Tools, func(t history.Tool) bool { return t.Name == h.Tool }); i >= 0 {
-		tool = &run.Tools[i]
-	}
-	return h.withSteps(tool, run.Settings)
+	return h.withSteps(run.Tool(h.Tool), run.Settings)
 }
 
 // withSteps takes a trial's steps from the catalogue, since format 1 stored only the scenario's id.

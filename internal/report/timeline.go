@@ -123,14 +123,14 @@ func (r *Report) stepsOf(result gate.Result) string {
 
 // methodFor is the request of MCP that calls a tool, or what is tested as one.
 func (r *Report) methodFor(tool string) string {
-	i := slices.IndexFunc(r.Run.Tools, func(t history.Tool) bool { return t.Name == tool })
-	switch {
-	case i < 0 || r.Run.Tools[i].Kind == history.KindTool:
+	switch r.Run.Tool(tool).Kind {
+	case history.KindTool:
 		return "tools/call"
-	case r.Run.Tools[i].Kind == history.KindPrompt:
+	case history.KindPrompt:
 		return "prompts/get"
+	default:
+		return "resources/read"
 	}
-	return "resources/read"
 }
 
 func (r *Report) callEvents(h *history.History) []event {

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Besides the traced calls, these can block until something happens. signal(7) lists them.
+// Besides the traced calls, these can block until something happens. Most are listed in signal(7).
 var (
 	awaitOthers = []int{
 		unix.SYS_WAIT4, unix.SYS_WAITID, unix.SYS_RT_SIGSUSPEND, sysPause, unix.SYS_FLOCK, unix.SYS_FCNTL,
